@@ -1,0 +1,188 @@
+//! Literals, operators, and the expressions that build values.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprStruct, ExprUnary, Lit, Member, Stmt, UnOp};
+
+use super::{Code, Translator, location, member_name, peeled};
+use crate::tokens::generate;
+
+/// Whether a cast's type reaches a literal through this, as in `-(1) as u64` or `255 as u8`.
+fn is_literal(expression: &Expr) -> bool {
+    match peeled(expression) {
+        Expr::Lit(literal) => {
+            matches!(literal.lit, Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_))
+        }
+        Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)) && is_literal(&unary.expr),
+        Expr::Cast(cast) => is_literal(&cast.expr),
+        Expr::Block(block) => {
+            matches!(&block.block.stmts[..], [Stmt::Expr(tail, None)] if is_literal(tail))
+        }
+        _ => false,
+    }
+}
+
+/// The name of an arithmetic operator's trait, and whether the operator assigns.
+pub fn operator_trait(operator: &BinOp) -> Option<(&'static str, bool)> {
+    macro_rules! table {
+        ($($plain:ident $assigning:ident),*) => {
+            match operator {
+                $(BinOp::$plain(_) => Some((stringify!($plain), false)),)*
+                $(BinOp::$assigning(_) => Some((stringify!($plain), true)),)*
+                _ => None,
+            }
+        };
+    }
+    table!(
+        Add AddAssign, Sub SubAssign, Mul MulAssign, Div DivAssign, Rem RemAssign,
+        BitAnd BitAndAssign, BitOr BitOrAssign, BitXor BitXorAssign, Shl ShlAssign, Shr ShrAssign
+    )
+}
+
+impl Translator {
+    pub(super) fn value(&mut self, expression: &Expr) -> TokenStream {
+        self.code(expression).into_value()
+    }
+
+    pub(super) fn code(&mut self, expression: &Expr) -> Code {
+        let expression = peeled(expression);
+        if is_literal(expression) && !matches!(expression, Expr::Block(_)) {
+            return Code::Value(generate!(expression => __cl::literal(#expression)));
+        }
+        Code::Value(match expression {
+            Expr::Block(block) => return self.labelled_block(block),
+            Expr::If(branch) => return self.branch(branch),
+            Expr::Match(choice) => return self.choice(choice),
+            Expr::Loop(endless) => return self.endless_loop(endless),
+            Expr::While(conditional) => return self.while_loop(conditional),
+            Expr::ForLoop(counted) => return self.for_loop(counted),
+            Expr::Break(exit) => return self.break_out(exit),
+            Expr::Continue(next) => return self.continue_loop(next),
+            Expr::Return(exit) => return self.early_return(exit),
+            Expr::Macro(call) => return self.macro_call(&call.mac),
+            Expr::Assign(assignment) => return self.assignment(assignment),
+            Expr::Binary(binary) => return self.binary(binary),
+            Expr::Try(question) => self.question_mark(question),
+            Expr::Path(_) | Expr::Field(_) | Expr::Index(_) => self.read(expression),
+            Expr::Unary(unary) => self.unary(unary),
+            Expr::Reference(reference) if reference.mutability.is_none() => {
+                self.value(&reference.expr)
+            }
+            Expr::Cast(ExprCast { expr, ty, as_token, .. }) => {
+                let value = self.value(expr);
+                generate!(as_token => __cl::cast::<_, #ty>(#value))
+            }
+            Expr::Call(call) => return self.call(call),
+            Expr::MethodCall(call) => self.method_call(call),
+            Expr::Tuple(tuple) => {
+                let items: Vec<_> = tuple.elems.iter().map(|item| self.value(item)).collect();
+                generate!(tuple => __cl::pack((#(#items,)*)))
+            }
+            Expr::Array(array) => {
+                let items: Vec<_> = array.elems.iter().map(|item| self.value(item)).collect();
+                generate!(array => __cl::array([#(#items),*]))
+            }
+            Expr::Repeat(repeat) => {
+                let (item, len) = (self.value(&repeat.expr), &repeat.len);
+                generate!(repeat => __cl::repeat(#item, [(); #len]))
+            }
+            Expr::Struct(ExprStruct { path, fields, rest, .. }) => {
+                let fields = fields.iter().map(|field| (field.member.clone(), &field.expr));
+                self.structure(path, fields.collect(), rest.as_deref())
+            }
+            Expr::Const(block) => generate!(block => __cl::constant(&#block)),
+            _ => self.refuse(expression, why_not(expression)),
+        })
+    }
+
+    fn unary(&mut self, unary: &ExprUnary) -> TokenStream {
+        let (value, operator) = (self.value(&unary.expr), unary.op);
+        let marker = match operator {
+            UnOp::Neg(_) => quote!(Neg),
+            UnOp::Not(_) => quote!(Not),
+            _ => return value,
+        };
+        generate!(operator => __cl::unary(__cl::op::#marker, #value, |a| #operator a))
+    }
+
+    fn binary(&mut self, binary: &ExprBinary) -> Code {
+        let operator = binary.op;
+        let arithmetic =
+            operator_trait(&operator).map(|(name, assigns)| (format_ident!("{name}"), assigns));
+        if let Some((marker, true)) = &arithmetic {
+            return self.compound_assignment(binary, marker);
+        }
+        let (left, right) = (self.value(&binary.left), self.value(&binary.right));
+        let at = location(operator);
+        Code::Value(match (arithmetic, operator) {
+            (Some((marker, _)), _) => generate!(operator =>
+                __cl::binary(#at, __cl::op::#marker, #left, #right, |a, b| a #operator b)
+            ),
+            (_, BinOp::And(_)) => generate!(operator => __cl::and(#left, || #right)),
+            (_, BinOp::Or(_)) => generate!(operator => __cl::or(#left, || #right)),
+            (_, BinOp::Eq(_)) => generate!(operator => __cl::eq(#left, #right)),
+            (_, BinOp::Ne(_)) => generate!(operator => __cl::ne(#left, #right)),
+            (_, BinOp::Lt(_)) => generate!(operator => __cl::lt(#left, #right)),
+            (_, BinOp::Le(_)) => generate!(operator => __cl::le(#left, #right)),
+            (_, BinOp::Gt(_)) => generate!(operator => __cl::gt(#left, #right)),
+            (_, BinOp::Ge(_)) => generate!(operator => __cl::ge(#left, #right)),
+            _ => self.refuse(operator, "this operator is not available in a kernel"),
+        })
+    }
+
+    pub(super) fn structure(
+        &mut self,
+        path: &syn::Path,
+        fields: Vec<(Member, &Expr)>,
+        base: Option<&Expr>,
+    ) -> TokenStream {
+        let names: Vec<_> = fields.iter().map(|_| self.temporary()).collect();
+        let values: Vec<_> = fields.iter().map(|(_, value)| self.value(value)).collect();
+        let members: Vec<_> = fields.iter().map(|(member, _)| member).collect();
+        let labels = members.iter().map(|member| member_name(member));
+        let plain = fields
+            .iter()
+            .zip(&names)
+            .map(|((_, value), name)| generate!(value => __cl::plain(#name)));
+        let (base_statement, base, rest) = match base {
+            Some(base) => {
+                let (name, value) = (self.temporary(), self.value(base));
+                let some = quote!(::core::option::Option::Some(#name));
+                (quote!(let #name = #value;), some, quote!(..__cl::plain(#name)))
+            }
+            None => (quote!(), quote!(::core::option::Option::None), quote!()),
+        };
+        generate!(path => {
+            #(let #names = #values;)*
+            #base_statement
+            __cl::build(&[#((#labels, #names.untyped())),*], #base, || #path { #(#members: #plain,)* #rest })
+        })
+    }
+}
+
+fn why_not(expression: &Expr) -> &'static str {
+    match expression {
+        Expr::Lit(literal) if matches!(literal.lit, Lit::Char(_)) => {
+            "kernels have no `char`; use a byte such as `b'a'`, or a `u32`"
+        }
+        Expr::Lit(_) => {
+            "kernels have no strings; return a number or an enum, and format it afterwards"
+        }
+        Expr::Reference(_) | Expr::RawAddr(_) => {
+            "a mutable reference can only be passed to a function; assign to the variable itself"
+        }
+        Expr::Closure(_) => {
+            "a closure cannot be stored in a kernel; write a function with `#[cl_fn]`"
+        }
+        Expr::Range(_) => {
+            "a range cannot be stored in a kernel; loop over it, or keep its two ends"
+        }
+        Expr::Unsafe(_) => "kernels have no `unsafe`; indexing is checked, and cheap",
+        Expr::Async(_) | Expr::Await(_) => {
+            "a kernel cannot wait; await outside it and capture the result"
+        }
+        _ => {
+            "this expression is not available in a kernel; compute it outside and capture the result"
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Rewrites a closure's or a function's body into code that stages it.
+//!
+//! Every value becomes a `Val<T>` of its plain type `T`. Where only rustc can tell a result's
+//! type, the expansion adds a *witness*: the same operation on plain values, checked but never run.
+
+mod call;
+mod control;
+mod expression;
+mod iterator;
+mod macros;
+mod pattern;
+mod place;
+
+use std::fmt::Display;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::spanned::Spanned;
+use syn::{Error, Expr, Ident, Member};
+
+use self::control::Target;
+use crate::tokens::runtime;
+
+/// What is being translated. A function knows its name, to refuse calling itself.
+pub enum Context {
+    Closure,
+    Function(Ident),
+    Method(Ident),
+    Operator,
+}
+
+/// Translated code, by what it gives.
+enum Code {
+    /// An expression that is a `Val`.
+    Value(TokenStream),
+    /// Statements, for an expression of type `()`.
+    Unit(TokenStream),
+    /// Statements, for an expression that never ends normally and so has every type.
+    Diverges(TokenStream),
+}
+
+impl Code {
+    fn into_value(self) -> TokenStream {
+        match self {
+            Code::Value(value) => value,
+            Code::Unit(statements) => quote!({ #statements __cl::pack(()) }),
+            Code::Diverges(statements) => quote!({ #statements __cl::never() }),
+        }
+    }
+
+    fn into_statements(self) -> TokenStream {
+        match self {
+            Code::Value(value) => quote!(let _ = #value;),
+            Code::Unit(statements) | Code::Diverges(statements) => quote!({ #statements }),
+        }
+    }
+
+    /// The same code, after `statements`.
+    fn after(self, statements: TokenStream) -> Code {
+        match self {
+            Code::Value(value) => Code::Value(quote!({ #statements #value })),
+            Code::Unit(rest) => Code::Unit(quote!(#statements #rest)),
+            Code::Diverges(rest) => Code::Diverges(quote!(#statements #rest)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Binding {
+    Immutable,
+    Mutable,
+    /// A `&mut`, which passes on as one.
+    MutableReference,
+}
+
+pub struct Translator {
+    context: Context,
+    locals: Vec<(Ident, Binding)>,
+    /// What `break`, `continue` and `return` can leave, innermost last.
+    targets: Vec<Target>,
+    /// Each captured path is taken once: its text, its name, and the statement that takes it.
+    captures: Vec<(String, Ident, TokenStream)>,
+    called_twins: Vec<Ident>,
+    temporaries: usize,
+    errors: Option<Error>,
+}
+
+impl Translator {
+    pub fn new(context: Context) -> Translator {
+        Translator {
+            context,
+            locals: Vec::new(),
+            targets: Vec::new(),
+            captures: Vec::new(),
+            called_twins: Vec::new(),
+            temporaries: 0,
+            errors: None,
+        }
+    }
+
+    /// Wraps translated statements in a block that has all that they refer to.
+    pub fn finish(self, body: TokenStream) -> syn::Result<TokenStream> {
+        if let Some(errors) = self.errors {
+            return Err(errors);
+        }
+        let runtime = runtime();
+        let captures = self.captures.iter().map(|(_, _, statement)| statement);
+        let twins = &self.called_twins;
+        // Lookup tries `&mut self` last, so these only word the error for a method with no twin.
+        let unmarked = (!twins.is_empty()).then(|| {
+            quote! {
+                #[allow(unused_imports)]
+                use __cl::twins::*;
+                #[allow(dead_code, non_snake_case)]
+                trait __Unmarked {#(
+                    fn #twins<A, R>(&mut self) -> fn(A) -> __cl::Val<R>
+                    where
+                        Self: __cl::MarkedMethod,
+                        R: __cl::Element,
+                    {
+                        |_| __cl::never()
+                    }
+                )*}
+                impl<__T> __Unmarked for __T {}
+            }
+        });
+        Ok(quote!({
+            use #runtime as __cl;
+            #unmarked
+            #(#captures)*
+            #body
+        }))
+    }
+
+    pub fn temporary(&mut self) -> Ident {
+        self.temporaries += 1;
+        format_ident!("__v{}", self.temporaries, span = Span::mixed_site())
+    }
+
+    /// Records an error, and gives code to go on with.
+    pub fn refuse(&mut self, at: impl ToTokens, message: impl Display) -> TokenStream {
+        let error = Error::new_spanned(at, message);
+        match &mut self.errors {
+            Some(errors) => errors.combine(error),
+            None => self.errors = Some(error),
+        }
+        quote!(__cl::never())
+    }
+
+    /// Forgets the variables that `translate` declares.
+    fn scoped<R>(&mut self, translate: impl FnOnce(&mut Self) -> R) -> R {
+        let outer = self.locals.len();
+        let result = translate(self);
+        self.locals.truncate(outer);
+        result
+    }
+
+    fn lookup(&self, name: &Ident) -> Option<Binding> {
+        self.locals.iter().rev().find(|(local, _)| local == name).map(|(_, binding)| *binding)
+    }
+}
+
+/// A twin has no `self`, so the receiver goes by another name.
+fn local_name(name: &Ident) -> Ident {
+    match name == "self" {
+        true => Ident::new("__self", crate::tokens::generated(name.span())),
+        false => name.clone(),
+    }
+}
+
+/// The file and line that a fault here is reported at.
+fn location(at: impl Spanned) -> TokenStream {
+    let span = at.span().unwrap();
+    let (file, line) = (span.file(), span.line() as u32);
+    quote!((#file, #line))
+}
+
+/// The expression without its parentheses.
+pub fn peeled(expression: &Expr) -> &Expr {
+    match expression {
+        Expr::Paren(inner) => peeled(&inner.expr),
+        Expr::Group(inner) => peeled(&inner.expr),
+        _ => expression,
+    }
+}
+
+pub fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.to_string(),
+        Member::Unnamed(position) => position.index.to_string(),
+    }
+}

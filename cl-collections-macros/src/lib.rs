@@ -1,0 +1,36 @@
+//! The procedural macros of `cl-collections`, which re-exports and documents them.
+//!
+//! A macro sees no types, and a device's extensions are known only at run time. So these print no
+//! OpenCL C: they rewrite Rust into Rust that builds typed IR, and rustc infers the types.
+
+mod body;
+mod builtin;
+mod closure;
+mod element;
+mod function;
+mod tokens;
+
+use proc_macro::TokenStream;
+use syn::parse_macro_input;
+
+#[proc_macro]
+pub fn cl(input: TokenStream) -> TokenStream {
+    closure::expand(input.into()).into()
+}
+
+#[proc_macro_attribute]
+pub fn cl_fn(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    function::expand(arguments.into(), parse_macro_input!(item)).into()
+}
+
+#[proc_macro_derive(Element)]
+pub fn derive_element(input: TokenStream) -> TokenStream {
+    let input = parse_macro_input!(input);
+    element::expand(&input).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn builtin(name: TokenStream, item: TokenStream) -> TokenStream {
+    builtin::expand(&parse_macro_input!(name), parse_macro_input!(item)).into()
+}

@@ -1,0 +1,42 @@
+//! Running totals of what a device has done.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+#[derive(Debug, Default)]
+pub struct Counter(AtomicU64);
+
+impl Counter {
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    /// Gives the new total.
+    pub(crate) fn add(&self, amount: usize) -> u64 {
+        self.0.fetch_add(amount as u64, Relaxed) + amount as u64
+    }
+
+    pub(crate) fn subtract(&self, amount: usize) {
+        self.0.fetch_sub(amount as u64, Relaxed);
+    }
+
+    pub(crate) fn raise_to(&self, value: u64) {
+        self.0.fetch_max(value, Relaxed);
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Counters {
+    /// Kernels compiled from source.
+    pub builds: Counter,
+    pub disk_cache_hits: Counter,
+    /// Passes over a collection. One may take several launches.
+    pub passes: Counter,
+    pub launches: Counter,
+    /// Steps that were meant for this device and ran on the host.
+    pub fallbacks: Counter,
+    pub bytes_uploaded: Counter,
+    pub bytes_downloaded: Counter,
+    /// Device memory held now, idle buffers included.
+    pub bytes_held: Counter,
+    pub most_bytes_held: Counter,
+}

@@ -1,0 +1,63 @@
+//! The process's back ends, each made once.
+
+use std::sync::OnceLock;
+
+use crate::counters::Counters;
+use crate::host::{Host, SimdLevel};
+use crate::opencl::{self, OpenCl};
+use crate::plan::Limits;
+
+/// The host cannot portably ask how much memory it has.
+const LARGEST_KEPT_ON_HOST: usize = if usize::BITS == 64 { 1 << 31 } else { 1 << 28 };
+const MOST_BUFFERS_PER_KERNEL: usize = 48;
+
+#[allow(clippy::large_enum_variant, reason = "there are a few, and they never move")]
+pub enum Backend {
+    Host(Host),
+    OpenCl(OpenCl),
+}
+
+pub fn host() -> &'static Backend {
+    static HOST: OnceLock<Backend> = OnceLock::new();
+    HOST.get_or_init(|| Backend::Host(Host::new(SimdLevel::best())))
+}
+
+pub fn opencl_devices() -> &'static [Backend] {
+    static DEVICES: OnceLock<Vec<Backend>> = OnceLock::new();
+    DEVICES.get_or_init(|| {
+        opencl::discover().into_iter().map(OpenCl::new).map(Backend::OpenCl).collect()
+    })
+}
+
+impl Backend {
+    pub fn name(&self) -> &str {
+        self.opencl().map_or("host", |device| &device.description.name)
+    }
+
+    pub fn opencl(&self) -> Option<&OpenCl> {
+        match self {
+            Backend::Host(_) => None,
+            Backend::OpenCl(device) => Some(device),
+        }
+    }
+
+    pub fn counters(&self) -> &Counters {
+        match self {
+            Backend::Host(host) => &host.counters,
+            Backend::OpenCl(device) => &device.counters,
+        }
+    }
+
+    pub fn limits(&self) -> Limits {
+        match self.opencl().map(OpenCl::capabilities) {
+            None => Limits {
+                buffers_per_kernel: MOST_BUFFERS_PER_KERNEL,
+                largest_kept_bytes: LARGEST_KEPT_ON_HOST,
+            },
+            Some(device) => Limits {
+                buffers_per_kernel: device.column_arguments().min(MOST_BUFFERS_PER_KERNEL),
+                largest_kept_bytes: device.largest_allocation.min(device.memory / 8),
+            },
+        }
+    }
+}

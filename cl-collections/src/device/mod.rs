@@ -1,0 +1,165 @@
+//! Devices, and which one a collection runs on.
+
+mod backend;
+mod select;
+#[allow(missing_docs)]
+pub mod testing;
+
+use std::cell::Cell;
+use std::fmt;
+
+pub(crate) use self::backend::Backend;
+use crate::error::Result;
+use crate::plan::Placement;
+
+/// Somewhere to compute: an OpenCL device, or the host's CPU.
+///
+/// ```
+/// use cl_collections::prelude::*;
+///
+/// println!("running on {}", Device::current()?);
+/// let sum = Device::host().install(|| CLVec::range(1..=100).sum())?;
+/// assert_eq!(sum, 5050);
+/// # Ok::<(), cl_collections::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Device {
+    pub(crate) backend: &'static Backend,
+    /// Without one, `CLVEC_FALLBACK` decides.
+    pub(crate) fallback: Option<Fallback>,
+}
+
+/// What happens to a step that its device cannot run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fallback {
+    /// It runs on the host, and the reason is logged.
+    Allow,
+    /// It fails with [`Error::FallbackDenied`](crate::Error::FallbackDenied).
+    Deny,
+}
+
+thread_local! {
+    static INSTALLED: Cell<Option<Placement>> = const { Cell::new(None) };
+}
+
+/// Runs `work` with another device, or none, installed on this thread.
+pub(crate) fn with_installed<R>(placement: Option<Placement>, work: impl FnOnce() -> R) -> R {
+    struct Restore(Option<Placement>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            INSTALLED.set(self.0);
+        }
+    }
+    let _restore = Restore(INSTALLED.replace(placement));
+    work()
+}
+
+pub(crate) fn installed() -> Option<Placement> {
+    INSTALLED.get()
+}
+
+impl Device {
+    fn new(backend: &'static Backend) -> Device {
+        Device { backend, fallback: None }
+    }
+
+    /// The CPU, without OpenCL. It is always there.
+    pub fn host() -> Device {
+        Device::new(backend::host())
+    }
+
+    /// The OpenCL devices of all platforms, in the drivers' order, and then the host.
+    pub fn all() -> Vec<Device> {
+        backend::opencl_devices().iter().map(Device::new).chain([Device::host()]).collect()
+    }
+
+    /// The device that new work goes to: the installed one, else the one that `CLVEC_DEVICE`
+    /// selects, else the best there is.
+    pub fn current() -> Result<Device> {
+        installed().map_or_else(select::default, |placement| Ok(Device::at(placement)))
+    }
+
+    /// Selects as `CLVEC_DEVICE` does: by `host`, `gpu`, `opencl`, an index into [`Device::all`],
+    /// or part of a device's or a platform's name, in any letter case. The best match wins.
+    ///
+    /// ```
+    /// # use cl_collections::Device;
+    /// let device = Device::select("gpu").unwrap_or_else(|_| Device::host());
+    /// ```
+    pub fn select(wanted: &str) -> Result<Device> {
+        select::select(wanted)
+    }
+
+    /// The name that the driver reports, or `host`.
+    pub fn name(&self) -> &str {
+        self.backend.name()
+    }
+
+    /// Whether this is [`Device::host`].
+    pub fn is_host(&self) -> bool {
+        matches!(self.backend, Backend::Host(_))
+    }
+
+    /// The same device, with this rule in place of `CLVEC_FALLBACK`'s.
+    #[must_use]
+    pub fn with_fallback(&self, fallback: Fallback) -> Device {
+        Device { fallback: Some(fallback), ..*self }
+    }
+
+    /// Makes this the current device of this thread while `work` runs.
+    ///
+    /// A collection that is made meanwhile stays with this device. One that was made outside any
+    /// `install` runs on whichever device is current when it is read.
+    pub fn install<R>(&self, work: impl FnOnce() -> R) -> R {
+        with_installed(Some(self.placement()), work)
+    }
+
+    pub(crate) fn denies_fallback(&self) -> Result<bool> {
+        Ok(self.fallback.map_or_else(select::default_fallback, Ok)? == Fallback::Deny)
+    }
+
+    pub(crate) fn placement(&self) -> Placement {
+        Placement {
+            backend: self.backend,
+            denies_fallback: self.fallback.map(|rule| rule == Fallback::Deny),
+        }
+    }
+
+    pub(crate) fn at(Placement { backend, denies_fallback }: Placement) -> Device {
+        let backend: &'static dyn std::any::Any = backend;
+        Device {
+            backend: backend.downcast_ref().unwrap_or_else(backend::host),
+            fallback: denies_fallback
+                .map(|denies| if denies { Fallback::Deny } else { Fallback::Allow }),
+        }
+    }
+}
+
+/// Devices are equal whatever their fallback rules.
+impl PartialEq for Device {
+    fn eq(&self, other: &Device) -> bool {
+        std::ptr::eq(self.backend, other.backend)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.backend {
+            Backend::Host(host) => {
+                write!(f, "host ({} threads, {})", rayon::current_num_threads(), host.level.name())
+            }
+            Backend::OpenCl(device) => {
+                write!(f, "{} ({})", self.name(), device.description.platform)
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,79 @@
+//! Choosing a device, by name or by default.
+
+use std::sync::OnceLock;
+
+use super::{Device, Fallback};
+use crate::error::{Error, Result};
+
+fn variable(name: &str) -> Option<String> {
+    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
+    (!value.is_empty()).then_some(value)
+}
+
+pub fn default() -> Result<Device> {
+    static DEFAULT: OnceLock<Result<Device>> = OnceLock::new();
+    let choose = || match variable("CLVEC_DEVICE") {
+        Some(wanted) => select(&wanted),
+        None => Ok(best(Device::all()).unwrap_or_else(Device::host)),
+    };
+    DEFAULT
+        .get_or_init(|| {
+            choose().inspect(|device| log::info!("the default device is {}", device.name()))
+        })
+        .clone()
+}
+
+pub fn default_fallback() -> Result<Fallback> {
+    static DEFAULT: OnceLock<Result<Fallback>> = OnceLock::new();
+    let read = || match variable("CLVEC_FALLBACK") {
+        None => Ok(Fallback::Allow),
+        Some(value) if value.eq_ignore_ascii_case("allow") => Ok(Fallback::Allow),
+        Some(value) if value.eq_ignore_ascii_case("deny") => Ok(Fallback::Deny),
+        Some(value) => Err(Error::Environment {
+            variable: "CLVEC_FALLBACK",
+            value,
+            expected: "`allow` or `deny`",
+        }),
+    };
+    DEFAULT.get_or_init(read).clone()
+}
+
+/// By kind, then by size. The host comes last.
+fn best(devices: impl IntoIterator<Item = Device>) -> Option<Device> {
+    devices.into_iter().min_by_key(|device| {
+        let capabilities = device.backend.opencl().map(|device| device.capabilities());
+        (
+            device.is_host(),
+            capabilities.map(|device| (device.kind, std::cmp::Reverse(device.memory))),
+        )
+    })
+}
+
+pub fn select(wanted: &str) -> Result<Device> {
+    let pattern = wanted.trim().to_lowercase();
+    if pattern == "host" {
+        return Ok(Device::host());
+    }
+    let devices = Device::all();
+    let matches = |device: &Device| {
+        device.backend.opencl().is_some_and(|device| match pattern.as_str() {
+            "opencl" => true,
+            "gpu" => device.capabilities().is_gpu(),
+            _ => device.description.names().any(|name| name.to_lowercase().contains(&pattern)),
+        })
+    };
+    // A number past the list may be part of a name, such as 4090.
+    let by_index = pattern.parse().ok().filter(|&index: &usize| index < devices.len().max(100));
+    let found = match by_index {
+        Some(index) => devices.get(index).cloned(),
+        None => best(devices.iter().filter(|device| matches(device)).cloned()),
+    };
+    found.ok_or_else(|| Error::NoDevice {
+        wanted: wanted.into(),
+        available: devices
+            .iter()
+            .enumerate()
+            .map(|(index, device)| format!("{index}: {device}"))
+            .collect(),
+    })
+}

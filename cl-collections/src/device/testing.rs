@@ -1,0 +1,38 @@
+//! What this project's own tests need to see and to pretend. It is no part of the API.
+
+use super::{Backend, Device};
+pub use crate::counters::Counters;
+use crate::host::{Host, SimdLevel};
+use crate::opencl::OpenCl;
+pub use crate::opencl::{Capabilities, DeviceKind};
+
+fn instance(backend: Backend, like: &Device) -> Device {
+    Device { backend: Box::leak(Box::new(backend)), fallback: like.fallback }
+}
+
+/// A new instance of a device, with caches and counters of its own, that believes `change`.
+pub fn pretend(device: &Device, change: impl FnOnce(&mut Capabilities)) -> Device {
+    let backend = match device.backend {
+        Backend::Host(host) => Backend::Host(Host::new(host.level)),
+        Backend::OpenCl(real) => {
+            let mut description = real.description.clone();
+            change(&mut description.capabilities);
+            Backend::OpenCl(OpenCl::new(description))
+        }
+    };
+    instance(backend, device)
+}
+
+/// The host at each SIMD level that this machine has.
+pub fn hosts() -> Vec<Device> {
+    let host = |level| instance(Backend::Host(Host::new(level)), &Device::host());
+    SimdLevel::available().into_iter().map(host).collect()
+}
+
+pub fn capabilities(device: &Device) -> Option<&'static Capabilities> {
+    device.backend.opencl().map(OpenCl::capabilities)
+}
+
+pub fn counters(device: &Device) -> &'static Counters {
+    device.backend.counters()
+}

@@ -1,0 +1,59 @@
+//! How a Rust type maps to scalars, and so to columns.
+
+mod compound;
+mod scalar;
+mod transpose;
+
+use std::sync::Arc;
+
+pub(crate) use compound::for_each_tuple;
+pub use scalar::Scalar;
+
+use crate::error::Result;
+use crate::ir::{Layout, Ty};
+use crate::storage::Stored;
+
+/// A type that is a fixed list of scalars.
+pub trait Plain: Copy + Send + Sync + 'static {
+    const SCALARS: usize;
+
+    fn describe(layout: &mut Layout);
+
+    /// Hands over the bits of each scalar, in order.
+    fn write(&self, sink: &mut impl FnMut(Ty, u64));
+
+    /// Builds a value from the bits of each scalar. Any bits give some valid value.
+    fn read(source: &mut impl FnMut(Ty) -> u64) -> Self;
+
+    /// The number of scalars before a field.
+    fn field_offset(_name: &str) -> Option<usize> {
+        None
+    }
+
+    fn store_vec(values: Vec<Self>) -> Result<Stored> {
+        Self::store_slice(&values)
+    }
+
+    fn store_shared(values: Arc<[Self]>) -> Result<Stored> {
+        Self::store_slice(&values)
+    }
+
+    fn store_slice(values: &[Self]) -> Result<Stored> {
+        transpose::to_columns(values)
+    }
+
+    fn load(stored: Stored) -> Result<Vec<Self>> {
+        transpose::from_columns(stored)
+    }
+}
+
+pub fn layout_of<T: Plain>() -> Layout {
+    let mut layout = Layout::default();
+    T::describe(&mut layout);
+    layout
+}
+
+pub fn from_bits<T: Plain>(bits: &[u64]) -> T {
+    let mut bits = bits.iter().copied();
+    T::read(&mut |_| bits.next().unwrap_or(0))
+}

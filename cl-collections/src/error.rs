@@ -1,0 +1,149 @@
+//! What can go wrong.
+
+use std::fmt;
+
+/// The result of anything that reads a collection.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a result could not be computed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A closure did something that panics in plain Rust.
+    #[error("{kind} in a kernel closure{}", .location.map(|at| format!(" at {at}")).unwrap_or_default())]
+    #[non_exhaustive]
+    Fault {
+        /// What it did.
+        kind: FaultKind,
+        /// Where, for code under `cl!` or `#[cl_fn]`.
+        location: Option<Location>,
+    },
+
+    /// Two collections that must be equally long are not.
+    #[error("the collections must be equally long, but have {left} and {right} elements")]
+    #[non_exhaustive]
+    LengthMismatch {
+        /// The receiver's length.
+        left: usize,
+        /// The other one's.
+        right: usize,
+    },
+
+    /// A closure could not be turned into a kernel.
+    #[error("this closure cannot become a kernel: {reason}")]
+    #[non_exhaustive]
+    Closure {
+        /// What is wrong with it, and what to write instead.
+        reason: String,
+    },
+
+    /// A method was given a value that it cannot work with.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    InvalidArgument {
+        /// Which value, and what is allowed.
+        reason: String,
+    },
+
+    /// A step cannot run on its device, and falling back to the host is denied.
+    #[error(
+        "a step cannot run on {device}: {reason}; choose another device, or allow fallback to the \
+         host"
+    )]
+    #[non_exhaustive]
+    FallbackDenied {
+        /// The device's name.
+        device: String,
+        /// What the device lacks.
+        reason: String,
+    },
+
+    /// No device matches a selection.
+    #[error(
+        "no device matches `{wanted}`; use `host`, `gpu`, `opencl`, or the index or part of the \
+         name of one of these: {}",
+        .available.join("; ")
+    )]
+    #[non_exhaustive]
+    NoDevice {
+        /// The selection.
+        wanted: String,
+        /// The devices there are, each with its index.
+        available: Vec<String>,
+    },
+
+    /// An environment variable has a value that means nothing.
+    #[error("{variable} is `{value}`, but must be {expected}")]
+    #[non_exhaustive]
+    Environment {
+        /// The variable's name.
+        variable: &'static str,
+        /// Its value.
+        value: String,
+        /// The values that it can have.
+        expected: &'static str,
+    },
+
+    /// There is no memory for a result.
+    #[error("{device} has no room for {bytes} bytes; reduce the collection, or read it in parts")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The device's name.
+        device: String,
+        /// The size of the allocation that failed.
+        bytes: u128,
+    },
+
+    /// An OpenCL driver failed.
+    #[error("the OpenCL driver of {device} failed: {cause}")]
+    #[non_exhaustive]
+    Driver {
+        /// The device's name.
+        device: String,
+        /// The call and its status, or the compiler's log.
+        cause: String,
+    },
+}
+
+/// The kinds of [`Error::Fault`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// An index was past the end of an array or a collection.
+    #[error("index out of range")]
+    IndexOutOfRange,
+    /// An integer was divided by zero.
+    #[error("integer division by zero")]
+    DivisionByZero,
+    /// The smallest signed integer was divided by -1.
+    #[error("integer division overflow")]
+    DivisionOverflow,
+    /// `assert!` or one of its kin failed.
+    #[error("failed assertion")]
+    Assertion,
+    /// `panic!` or one of its kin was reached.
+    #[error("explicit panic")]
+    Panic,
+    /// `unwrap` or `expect` found no value.
+    #[error("`unwrap` of a missing value")]
+    Unwrap,
+    /// A method was given what makes it panic, as in `clamp(1, 0)` or `step_by(0)`.
+    #[error("invalid argument")]
+    InvalidArgument,
+}
+
+/// A line of Rust source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Location {
+    /// The file, as `file!()` spells it.
+    pub file: &'static str,
+    /// The line, counted from 1.
+    pub line: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}

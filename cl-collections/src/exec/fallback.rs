@@ -1,0 +1,48 @@
+//! The decision to run a step on the host after all.
+
+use std::sync::Mutex;
+
+use crate::device::{Backend, Device};
+use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::opencl::{Obstacle, OpenCl};
+use crate::sync::lock;
+
+const MOST_REMEMBERED_REASONS: usize = 256;
+
+/// Runs on the device, else on the host, which is told the reason.
+pub fn dispatch<R>(
+    device: &Device,
+    on_opencl: impl FnOnce(&'static OpenCl) -> Result<R, Obstacle>,
+    on_host: impl FnOnce(&'static Host, Option<String>) -> Result<R>,
+) -> Result<R> {
+    let opencl = match device.backend {
+        Backend::Host(host) => return on_host(host, None),
+        Backend::OpenCl(opencl) => opencl,
+    };
+    let reason = match on_opencl(opencl) {
+        Ok(result) => return Ok(result),
+        Err(Obstacle::Fatal(error)) => return Err(error),
+        Err(Obstacle::Device(reason)) => reason,
+    };
+    match Device::host().backend {
+        Backend::Host(host) if !device.denies_fallback()? => {
+            opencl.counters.fallbacks.add(1);
+            let reason = format!("{}: {reason}", device.name());
+            log_once(&reason);
+            on_host(host, Some(reason))
+        }
+        _ => Err(Error::FallbackDenied { device: device.name().into(), reason }),
+    }
+}
+
+/// A loop would otherwise repeat the warning in every round.
+fn log_once(reason: &str) {
+    static LOGGED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let mut logged = lock(&LOGGED);
+    if logged.len() < MOST_REMEMBERED_REASONS && logged.iter().all(|known| known != reason) {
+        logged.push(reason.into());
+        drop(logged);
+        log::warn!("falling back to the host from {reason}");
+    }
+}

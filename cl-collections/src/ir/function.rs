@@ -1,0 +1,240 @@
+//! Functions: a flat list of instructions, in which markers open and close blocks.
+
+use super::{Op, Ty};
+use crate::error::{Error, FaultKind, Location};
+
+/// An instruction, by its position, and so its result. It is visible until its block ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Value(pub u32);
+
+impl Value {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A place in a closure that can fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub kind: FaultKind,
+    pub location: Option<Location>,
+}
+
+impl From<Site> for Error {
+    fn from(Site { kind, location }: Site) -> Error {
+        Error::Fault { kind, location }
+    }
+}
+
+/// Each works on 32- and 64-bit integers, and gives the old value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AtomicOp {
+    Add,
+    Min,
+    Max,
+    /// Stores if the old value is this one.
+    CompareExchange(Value),
+}
+
+/// Offsets count scalars, and the code before an access has checked them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Inst {
+    /// One of the function's arguments. Like `Param` and `Const`, it is visible everywhere.
+    Input(u32),
+    /// A value that is the same for a whole launch.
+    Param(u32),
+    Const(u64),
+    /// Operands past the operation's arity repeat the first.
+    Apply(Op, [Value; 3]),
+
+    /// `len` mutable scalars, private to one element's computation.
+    Variable {
+        len: u32,
+    },
+    Get {
+        variable: Value,
+        offset: Value,
+    },
+    Set {
+        variable: Value,
+        offset: Value,
+        value: Value,
+    },
+
+    /// A scalar of the buffer's element at the producer's own index.
+    Stream {
+        buffer: u32,
+        place: u32,
+    },
+    Load {
+        buffer: u32,
+        offset: Value,
+    },
+    Store {
+        buffer: u32,
+        offset: Value,
+        value: Value,
+    },
+    Atomic {
+        op: AtomicOp,
+        buffer: u32,
+        offset: Value,
+        value: Value,
+    },
+
+    If(Value),
+    Else,
+    /// A block that repeats until an `Exit`.
+    Loop,
+    /// A block that an `Exit` can leave early.
+    Scope,
+    End,
+    /// Jumps past the end of an enclosing `Loop` or `Scope`.
+    Exit(Value),
+    /// Abandons the function.
+    Fault(Site),
+}
+
+impl Inst {
+    /// Visits every instruction that this one refers to.
+    pub fn for_each_operand_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
+        match self {
+            Inst::Apply(_, operands) => operands.iter_mut().for_each(visit),
+            Inst::Get { variable, offset } => [variable, offset].into_iter().for_each(visit),
+            Inst::Set { variable, offset, value } => {
+                [variable, offset, value].into_iter().for_each(visit)
+            }
+            Inst::Store { offset, value, .. } => [offset, value].into_iter().for_each(visit),
+            Inst::Atomic { op, offset, value, .. } => {
+                if let AtomicOp::CompareExchange(expected) = op {
+                    visit(expected);
+                }
+                [offset, value].into_iter().for_each(visit)
+            }
+            Inst::Load { offset: value, .. } | Inst::If(value) | Inst::Exit(value) => visit(value),
+            Inst::Input(_)
+            | Inst::Param(_)
+            | Inst::Const(_)
+            | Inst::Variable { .. }
+            | Inst::Stream { .. }
+            | Inst::Else
+            | Inst::Loop
+            | Inst::Scope
+            | Inst::End
+            | Inst::Fault(_) => {}
+        }
+    }
+
+    pub fn for_each_operand(mut self, mut visit: impl FnMut(Value)) {
+        self.for_each_operand_mut(|operand| visit(*operand));
+    }
+
+    pub fn buffer_mut(&mut self) -> Option<&mut u32> {
+        match self {
+            Inst::Stream { buffer, .. }
+            | Inst::Load { buffer, .. }
+            | Inst::Store { buffer, .. }
+            | Inst::Atomic { buffer, .. } => Some(buffer),
+            _ => None,
+        }
+    }
+
+    pub fn opens_block(&self) -> bool {
+        matches!(self, Inst::If(_) | Inst::Loop | Inst::Scope)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Function {
+    /// Each instruction with its result's type, which is `Bool` where it has no result.
+    pub body: Vec<(Ty, Inst)>,
+    pub outputs: Vec<Value>,
+}
+
+impl Function {
+    pub fn push(&mut self, ty: Ty, inst: Inst) -> Value {
+        self.body.push((ty, inst));
+        Value(self.body.len() as u32 - 1)
+    }
+
+    pub fn ty(&self, value: Value) -> Ty {
+        self.body[value.index()].0
+    }
+
+    pub fn inst(&self, value: Value) -> Inst {
+        self.body[value.index()].1
+    }
+
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        match self.body.get(value.index()) {
+            Some(&(_, Inst::Const(bits))) => Some(bits),
+            _ => None,
+        }
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.body.iter().map(|(_, inst)| inst)
+    }
+
+    pub fn output_types(&self) -> impl Iterator<Item = Ty> + '_ {
+        self.outputs.iter().map(|&output| self.ty(output))
+    }
+
+    pub fn has_loop(&self) -> bool {
+        self.insts().any(|inst| *inst == Inst::Loop)
+    }
+
+    /// Takes back the open `If` at `branch`, if all that follows is cheap and harmless to run anyway.
+    pub fn cancel_branch(&mut self, branch: Value) -> bool {
+        const MOST_INSTRUCTIONS: usize = 24;
+        let Some(((_, opener), block)) =
+            self.body.get(branch.index()..).and_then(<[_]>::split_first)
+        else {
+            return false;
+        };
+        let is_harmless = |(_, inst): &(Ty, Inst)| match *inst {
+            Inst::Apply(op, _) => !matches!(op, Op::Div | Op::Rem | Op::Math(_)),
+            Inst::Get { offset, .. } => self.constant(offset).is_some(),
+            Inst::Const(_) | Inst::Param(_) => true,
+            _ => false,
+        };
+        let cancels = matches!(opener, Inst::If(_))
+            && block.len() <= MOST_INSTRUCTIONS
+            && block.iter().all(is_harmless);
+        if cancels {
+            self.body[branch.index()].1 = Inst::Const(0);
+        }
+        cancels
+    }
+
+    /// For each instruction, whether an `Exit` leaves the block that it opens.
+    pub fn exited_blocks(&self) -> Vec<bool> {
+        let mut is_exited = vec![false; self.body.len()];
+        for inst in self.insts() {
+            if let Inst::Exit(block) = inst {
+                is_exited[block.index()] = true;
+            }
+        }
+        is_exited
+    }
+
+    /// Whether the function is arithmetic alone, and so safe to run on any values.
+    pub fn is_total(&self) -> bool {
+        self.insts().all(|inst| {
+            matches!(inst, Inst::Input(_) | Inst::Param(_) | Inst::Const(_) | Inst::Apply(..))
+        })
+    }
+
+    /// The identity of an operator that applies one commutative operation to each scalar.
+    pub fn commutative_identity(&self) -> Option<Vec<u64>> {
+        let scalars = self.outputs.len() as u32;
+        let identity = |(scalar, &output): (u32, &Value)| {
+            let Inst::Apply(op, [a, b, _]) = self.inst(output) else { return None };
+            let pair = [Inst::Input(scalar), Inst::Input(scalar + scalars)];
+            let operands = [self.inst(a), self.inst(b)];
+            op.identity(self.ty(output))
+                .filter(|_| pair.iter().all(|input| operands.contains(input)))
+        };
+        (0..).zip(&self.outputs).map(identity).collect::<Option<_>>().filter(|_| self.is_total())
+    }
+}

@@ -1,0 +1,119 @@
+//! Data-parallel collections that run Rust closures on a GPU through OpenCL, or on the CPU where
+//! there is none, with Rust's results.
+//!
+//! ```
+//! use cl_collections::prelude::*;
+//!
+//! let clvec = CLVec::from(vec![0.0f32, 100.0, 200.0]);
+//! let energy = clvec
+//!     .map(|x| (x / 100.0).cos())                       // no macro, no annotation
+//!     .map(cl!(|x| if x > 0.0 { x * x } else { 0.0 }))  // cl! for comparisons and control flow
+//!     .sum()?;                                          // one fused pass over clvec
+//! assert!((energy - 1.2919).abs() < 1e-4);
+//! # Ok::<(), cl_collections::Error>(())
+//! ```
+//!
+//! Start at [`CLVec`] for the methods, [`cl!`] for what a closure can do, and [`Device`] for where
+//! it runs.
+#![warn(missing_docs)]
+
+mod device;
+mod error;
+mod exec;
+mod host;
+mod plan;
+mod storage;
+mod sync;
+mod vec;
+pub mod vector;
+
+// The lint takes what `__private` exports from these for API.
+#[allow(missing_docs)]
+mod counters;
+#[allow(missing_docs)]
+mod element;
+#[allow(missing_docs)]
+mod ir;
+#[allow(missing_docs)]
+mod opencl;
+#[allow(missing_docs)]
+mod stage;
+
+pub use crate::device::{Device, Fallback};
+pub use crate::error::{Error, FaultKind, Location, Result};
+pub use crate::opencl::set_cache_dir;
+pub use crate::stage::{Element, Float, Int, Num, Staged, Val};
+pub use crate::vec::CLVec;
+
+/// Lets a [`CLVec`] hold a struct or a fieldless enum, which must be `Copy`. A struct is stored as
+/// one column per field, and a kernel reads only the fields that it uses.
+///
+/// ```
+/// use cl_collections::prelude::*;
+///
+/// #[derive(Clone, Copy, Element)]
+/// struct Particle {
+///     position: f32,
+///     speed: f32,
+/// }
+///
+/// let particles = CLVec::from([Particle { position: 1.0, speed: 2.0 }]);
+/// let moved = particles.map(cl!(|p| Particle { position: p.position + p.speed, ..p }));
+/// assert_eq!(moved.map(|p| p.position).to_vec()?, [3.0]);
+/// # Ok::<(), cl_collections::Error>(())
+/// ```
+pub use cl_collections_macros::Element;
+/// Turns a closure of restricted, ordinary Rust into one that a [`CLVec`] can run as a kernel.
+///
+/// It can branch, loop, match, build structs, call [`#[cl_fn]`](cl_fn) functions, and index
+/// captured collections. What it cannot do is a compile error. `docs/closures.md` lists both.
+///
+/// ```
+/// use cl_collections::prelude::*;
+///
+/// let steps = CLVec::range(1..=6u32).map(cl!(|mut n| {
+///     let mut steps = 0;
+///     while n != 1 {
+///         n = if n % 2 == 0 { n / 2 } else { 3 * n + 1 };
+///         steps += 1;
+///     }
+///     steps
+/// }));
+/// assert_eq!(steps.to_vec()?, [0, 1, 7, 2, 5, 8]);
+/// # Ok::<(), cl_collections::Error>(())
+/// ```
+///
+/// What it captures is read when the method is called. A captured `Vec` or slice is copied at each
+/// call; a captured `CLVec` is computed and uploaded once.
+pub use cl_collections_macros::cl;
+/// Makes a function, or the methods or the operator of an `impl` block, callable from [`cl!`]. It
+/// stays callable as plain Rust.
+///
+/// ```
+/// use cl_collections::prelude::*;
+///
+/// #[cl_fn]
+/// fn lerp<T: Float>(from: T, to: T, t: T) -> T {
+///     from + (to - from) * t
+/// }
+///
+/// let halfway = CLVec::from([2.0f32, 4.0]).map(cl!(|x| lerp(x, 10.0, 0.5)));
+/// assert_eq!(halfway.to_vec()?, [lerp(2.0, 10.0, 0.5), 7.0]);
+/// # Ok::<(), cl_collections::Error>(())
+/// ```
+pub use cl_collections_macros::cl_fn;
+
+/// What nearly every program needs.
+pub mod prelude {
+    pub use crate::{CLVec, Device, Element, Float, Int, Num, cl, cl_fn};
+}
+
+/// What the macros expand into. It is no part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::device::testing;
+    pub use crate::element::Plain;
+    pub use crate::ir::{Layout, Ty};
+    pub use crate::stage::expansion::*;
+    pub use crate::stage::{Element, Staged, Val};
+}

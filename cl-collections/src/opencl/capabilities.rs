@@ -1,0 +1,47 @@
+//! What a device can do, as far as the emitter and the scheduler care.
+
+/// From most to least preferred.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DeviceKind {
+    DiscreteGpu,
+    IntegratedGpu,
+    Accelerator,
+    Cpu,
+}
+
+#[derive(Clone, Debug)]
+pub struct Capabilities {
+    pub kind: DeviceKind,
+    /// Of OpenCL C, as major and minor.
+    pub version: (u32, u32),
+    pub extensions: Vec<String>,
+    pub has_int64: bool,
+    pub has_f32_denormals: bool,
+    pub rounds_division_correctly: bool,
+    pub compute_units: usize,
+    pub largest_group: usize,
+    pub local_memory: usize,
+    pub largest_allocation: usize,
+    pub memory: usize,
+    pub argument_bytes: usize,
+}
+
+impl Capabilities {
+    pub fn has(&self, extension: &str) -> bool {
+        self.extensions.iter().any(|reported| reported == extension)
+    }
+
+    pub fn is_gpu(&self) -> bool {
+        matches!(self.kind, DeviceKind::DiscreteGpu | DeviceKind::IntegratedGpu)
+    }
+
+    /// How many arguments of up to 8 bytes a kernel can take.
+    pub fn arguments(&self) -> usize {
+        self.argument_bytes / 8
+    }
+
+    /// How many of them are left for columns.
+    pub fn column_arguments(&self) -> usize {
+        self.arguments().saturating_sub(super::emit::MOST_FIXED_ARGUMENTS)
+    }
+}

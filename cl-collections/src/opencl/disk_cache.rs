@@ -1,0 +1,173 @@
+//! Keeps compiled kernels between runs. Any trouble here is only a miss.
+//!
+//! An entry is a file named by the hash of all that shaped the binary. It holds a format tag, a
+//! checksum of the name and the binary, and the binary.
+
+use std::fs::{self, DirBuilder, File};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, SystemTime};
+use std::{env, io, process};
+
+use twox_hash::XxHash3_128;
+
+use crate::sync::lock;
+
+const FORMAT: &[u8; 8] = b"clvec\0\0\x01";
+const EXTENSION: &str = "clbin";
+const UNFINISHED_EXTENSION: &str = "clpart";
+const MOST_BYTES: u64 = 256 << 20;
+/// An unfinished file this old was left by a process that died.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+
+static CHOSEN_FOLDER: Mutex<Option<PathBuf>> = Mutex::new(None);
+
+/// Keeps compiled kernels in `folder` from now on, whatever `CLVEC_CACHE_DIR` says.
+///
+/// ```
+/// cl_collections::set_cache_dir(std::env::temp_dir().join("my-program-kernels"));
+/// ```
+pub fn set_cache_dir(folder: impl Into<PathBuf>) {
+    *lock(&CHOSEN_FOLDER) = Some(folder.into());
+}
+
+fn folder() -> Option<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let user_caches = || match env::consts::OS {
+        "windows" => variable("LOCALAPPDATA"),
+        "macos" => variable("HOME").map(|home| home.join("Library/Caches")),
+        _ => {
+            variable("XDG_CACHE_HOME").or_else(|| variable("HOME").map(|home| home.join(".cache")))
+        }
+    };
+    let chosen = lock(&CHOSEN_FOLDER).clone();
+    chosen
+        .or_else(|| variable("CLVEC_CACHE_DIR"))
+        .or_else(|| Some(user_caches()?.join("cl-collections")))
+}
+
+pub struct Entry {
+    folder: PathBuf,
+    key: u128,
+}
+
+impl Entry {
+    pub fn of(key_parts: &[&str]) -> Option<Entry> {
+        Some(Entry {
+            folder: folder()?,
+            key: XxHash3_128::oneshot(key_parts.join("\0").as_bytes()),
+        })
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.join(format!("{:032x}.{EXTENSION}", self.key))
+    }
+
+    fn header(&self, binary: &[u8]) -> Vec<u8> {
+        [&FORMAT[..], &(XxHash3_128::oneshot(binary) ^ self.key).to_le_bytes()].concat()
+    }
+
+    pub fn read(&self) -> Option<Vec<u8>> {
+        let mut header = fs::read(self.path()).ok()?;
+        let binary = header.get(FORMAT.len() + size_of::<u128>()..)?.to_vec();
+        header.truncate(header.len() - binary.len());
+        // Eviction goes by this time. A cache that cannot be written is still good to read.
+        let _ = File::options()
+            .write(true)
+            .open(self.path())
+            .and_then(|file| file.set_modified(SystemTime::now()));
+        (header == self.header(&binary)).then_some(binary)
+    }
+
+    pub fn write(&self, binary: &[u8]) {
+        if binary.is_empty() {
+            return;
+        }
+        if let Err(error) = self.try_write(binary).and_then(|()| evict(&self.folder, MOST_BYTES)) {
+            log::debug!("could not cache a kernel in {}: {error}", self.folder.display());
+        }
+    }
+
+    fn try_write(&self, binary: &[u8]) -> io::Result<()> {
+        static WRITES: AtomicU64 = AtomicU64::new(0);
+        let mut folder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        folder.recursive(true).create(&self.folder)?;
+
+        let unique =
+            format!("{}-{}.{UNFINISHED_EXTENSION}", process::id(), WRITES.fetch_add(1, Relaxed));
+        let unfinished = self.path().with_extension(unique);
+        let written = fs::write(&unfinished, [&self.header(binary), binary].concat());
+        written
+            .and_then(|()| fs::rename(&unfinished, self.path()))
+            .inspect_err(|_| drop(fs::remove_file(&unfinished)))
+    }
+}
+
+/// Removes the entries used longest ago until the rest fit. Other files are not ours to touch.
+fn evict(folder: &Path, most_bytes: u64) -> io::Result<()> {
+    let mut entries = Vec::new();
+    for file in fs::read_dir(folder)?.flatten() {
+        let (path, Ok(metadata)) = (file.path(), file.metadata()) else { continue };
+        let used = metadata.modified()?;
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some(EXTENSION) => entries.push((used, metadata.len(), path)),
+            Some(UNFINISHED_EXTENSION) if used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER) => {
+                drop(fs::remove_file(path));
+            }
+            _ => {}
+        }
+    }
+    entries.sort();
+    let mut total = 0;
+    for (_, size, path) in entries.into_iter().rev() {
+        total += size;
+        if total > most_bytes {
+            drop(fs::remove_file(path));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn eviction_keeps_the_newest_entries_and_other_files() {
+        let folder = tempfile::tempdir().unwrap();
+        let entries = [1, 2, 3].map(|key| Entry { folder: folder.path().into(), key });
+        for (entry, age) in entries.iter().zip([30, 10, 20]) {
+            entry.write(&[7; 1000]);
+            let file = File::options().write(true).open(entry.path()).unwrap();
+            file.set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
+        }
+        fs::write(folder.path().join("notes.txt"), [0; 5000]).unwrap();
+
+        evict(folder.path(), 2500).unwrap();
+        assert_eq!(entries.map(|entry| entry.read().is_some()), [false, true, true]);
+        assert!(folder.path().join("notes.txt").exists());
+    }
+
+    #[test]
+    fn a_damaged_or_misplaced_entry_is_a_miss() {
+        let folder = tempfile::tempdir().unwrap();
+        let [entry, other] = [1, 2].map(|key| Entry { folder: folder.path().into(), key });
+        entry.write(b"a binary");
+        assert_eq!(entry.read().unwrap(), b"a binary");
+        let whole = fs::read(entry.path()).unwrap();
+
+        fs::write(other.path(), &whole).unwrap();
+        assert_eq!(other.read(), None);
+        for position in 0..whole.len() {
+            fs::write(entry.path(), &whole[..position]).unwrap();
+            assert_eq!(entry.read(), None, "cut at {position}");
+            let mut changed = whole.clone();
+            changed[position] ^= 1;
+            fs::write(entry.path(), changed).unwrap();
+            assert_eq!(entry.read(), None, "changed at {position}");
+        }
+    }
+}

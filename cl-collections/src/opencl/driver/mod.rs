@@ -1,0 +1,106 @@
+//! Safe wrappers of the OpenCL calls that the back end makes.
+//!
+//! They use `ocl::ffi`, since `ocl`'s own wrappers panic on a missing platform, an unknown status
+//! and a failed release.
+
+mod info;
+mod program;
+mod queue;
+
+use std::ffi::c_void;
+use std::fmt;
+
+use ocl::ffi;
+
+pub use self::info::{DeviceHandle, devices};
+pub use self::program::{Argument, BuildFailed, KernelObject};
+pub use self::queue::{Memory, Queue};
+
+/// A call that returned an error.
+#[derive(Clone, Copy, Debug)]
+pub struct CallFailed {
+    call: &'static str,
+    status: i32,
+}
+
+impl CallFailed {
+    pub fn is_out_of_memory(self) -> bool {
+        [
+            ffi::CL_MEM_OBJECT_ALLOCATION_FAILURE,
+            ffi::CL_OUT_OF_RESOURCES,
+            ffi::CL_OUT_OF_HOST_MEMORY,
+        ]
+        .contains(&self.status)
+    }
+}
+
+impl fmt::Display for CallFailed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} returned {}", self.call, self.status)?;
+        match <ocl::core::Status as num_traits::FromPrimitive>::from_i32(self.status) {
+            Some(name) => write!(f, " ({name:?})"),
+            None => Ok(()),
+        }
+    }
+}
+
+fn check(call: &'static str, status: i32) -> Result<(), CallFailed> {
+    if status == ffi::CL_SUCCESS { Ok(()) } else { Err(CallFailed { call, status }) }
+}
+
+/// An object that is released when dropped.
+struct Owned {
+    raw: *mut c_void,
+    release: unsafe extern "system" fn(*mut c_void) -> i32,
+}
+
+// SAFETY: OpenCL objects belong to no thread. Setting arguments, the one call that is not
+// thread-safe, is done under the queue's lock.
+unsafe impl Send for Owned {}
+// SAFETY: as above.
+unsafe impl Sync for Owned {}
+
+impl Owned {
+    /// `create` is given the place for its status.
+    fn create(
+        call: &'static str,
+        release: unsafe extern "system" fn(*mut c_void) -> i32,
+        create: impl FnOnce(&mut i32) -> *mut c_void,
+    ) -> Result<Owned, CallFailed> {
+        let mut status = ffi::CL_INVALID_OPERATION;
+        let raw = create(&mut status);
+        check(call, status)?;
+        if raw.is_null() { Err(CallFailed { call, status }) } else { Ok(Owned { raw, release }) }
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: this is the object's one reference. If the release fails there is nothing to do.
+        unsafe { (self.release)(self.raw) };
+    }
+}
+
+/// Asks for a value's size and then for its bytes, as all of OpenCL's info calls allow.
+fn query(
+    call: &'static str,
+    get: impl Fn(usize, *mut c_void, *mut usize) -> i32,
+) -> Result<Vec<u8>, CallFailed> {
+    let mut size = 0;
+    check(call, get(0, std::ptr::null_mut(), &mut size))?;
+    let mut bytes = vec![0u8; size];
+    if size > 0 {
+        check(call, get(size, bytes.as_mut_ptr().cast(), std::ptr::null_mut()))?;
+    }
+    Ok(bytes)
+}
+
+fn to_text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_matches(|c: char| c == '\0' || c.is_whitespace()).to_owned()
+}
+
+/// An unsigned value of either width.
+fn to_number(bytes: &[u8]) -> u64 {
+    let narrow = || bytemuck::try_pod_read_unaligned::<u32>(bytes).map_or(0, u64::from);
+    bytemuck::try_pod_read_unaligned(bytes).unwrap_or_else(|_| narrow())
+}

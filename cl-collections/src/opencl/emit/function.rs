@@ -1,0 +1,177 @@
+//! A function's body.
+
+use super::{Emitter, expression, types};
+use crate::ir::{AtomicOp, Function, Inst, Site, Ty, Value};
+
+struct Body<'a> {
+    emitter: &'a Emitter<'a>,
+    function: &'a Function,
+    input: &'a dyn Fn(usize) -> String,
+    sites: Vec<Site>,
+    /// The open blocks, each with whether a `goto` leaves it.
+    blocks: Vec<(Value, bool)>,
+    is_exited: Vec<bool>,
+    depth: usize,
+    text: String,
+}
+
+impl Emitter<'_> {
+    /// Adds the braces and statements of a function that returns an `Item`.
+    pub(super) fn function(&mut self, function: &Function, input: &dyn Fn(usize) -> String) {
+        let mut body = Body {
+            emitter: self,
+            function,
+            input,
+            sites: self.kernel.sites(),
+            blocks: Vec::new(),
+            is_exited: function.exited_blocks(),
+            depth: 1,
+            text: String::new(),
+        };
+        // A lane that faults returns these zeros, and goes on to the skeleton's barriers.
+        body.line("Item item = {0};");
+        (0..function.body.len() as u32).for_each(|index| body.statement(Value(index)));
+        for (field, &output) in function.outputs.iter().enumerate() {
+            body.line(&format!("item.f{field} = {};", body.operand(output)));
+        }
+        body.line("return item;");
+        let statements = body.text;
+        emit!(self.text, "{{\n{statements}}}\n");
+    }
+}
+
+impl Body<'_> {
+    fn line(&mut self, line: &str) {
+        emit!(self.text, "{:indent$}{line}", "", indent = 4 * self.depth);
+    }
+
+    fn operand(&self, value: Value) -> String {
+        match self.function.body[value.index()] {
+            (Ty::U64 | Ty::I64, Inst::Const(bits)) if !self.emitter.device.has_int64 => {
+                bits.to_string()
+            }
+            (ty, Inst::Const(bits)) => types::constant(ty, bits),
+            (ty, Inst::Param(slot)) if self.emitter.spills_params => {
+                format!("(*(global const {} *)(params + {}))", types::in_memory(ty), 2 * slot)
+            }
+            (_, Inst::Param(slot)) => format!("p{slot}"),
+            (_, Inst::Input(input)) => (self.input)(input as usize),
+            (_, Inst::Stream { buffer, place }) => format!("x{buffer}_{place}"),
+            _ => format!("v{}", value.0),
+        }
+    }
+
+    fn offset(&self, offset: Value) -> String {
+        self.function
+            .constant(offset)
+            .map_or_else(|| self.operand(offset), |offset| offset.to_string())
+    }
+
+    fn cell(&self, variable: Value, offset: Value) -> String {
+        match self.function.inst(variable) {
+            Inst::Variable { len: 1 } => format!("m{}", variable.0),
+            _ => format!("m{}[{}]", variable.0, self.offset(offset)),
+        }
+    }
+
+    fn statement(&mut self, this: Value) {
+        let (ty, inst) = self.function.body[this.index()];
+        let define = |value: String| format!("const {} v{} = {value};", types::name(ty), this.0);
+        let line = match inst {
+            Inst::Input(_) | Inst::Param(_) | Inst::Const(_) | Inst::Stream { .. } => return,
+            Inst::Apply(op, operands) => {
+                let operand_ty = self.function.ty(operands[0]);
+                define(expression::apply(
+                    op,
+                    operand_ty,
+                    ty,
+                    operands.map(|operand| self.operand(operand)),
+                    self.emitter.device,
+                ))
+            }
+            Inst::Variable { len: 1 } => format!("{} m{} = 0;", types::name(ty), this.0),
+            Inst::Variable { len } => {
+                format!("{} m{}[{len}];", types::name(types::widened(ty)), this.0)
+            }
+            Inst::Get { variable, offset } => define(self.cell(variable, offset)),
+            Inst::Set { variable, offset, value } => {
+                format!("{} = {};", self.cell(variable, offset), self.operand(value))
+            }
+            Inst::Load { buffer, offset } => define(format!("b{buffer}[{}]", self.offset(offset))),
+            Inst::Store { buffer, offset, value } => {
+                format!("b{buffer}[{}] = {};", self.offset(offset), self.operand(value))
+            }
+            Inst::Atomic { op, buffer, offset, value } => {
+                define(self.atomic(op, ty, buffer, offset, value))
+            }
+            Inst::If(condition) => {
+                return self.open(this, &format!("if ({}) {{", self.operand(condition)));
+            }
+            Inst::Loop => return self.open(this, "for (;;) {"),
+            Inst::Scope => return self.open(this, "{"),
+            Inst::Else => {
+                self.depth -= 1;
+                self.line("} else {");
+                return self.depth += 1;
+            }
+            Inst::End => return self.close(),
+            Inst::Exit(target) => self.exit(target),
+            Inst::Fault(site) => {
+                let number = self.sites.iter().position(|known| *known == site).unwrap_or(0);
+                self.line(&format!(
+                    "report_fault(status, ticket, first_site + {number}); // {}",
+                    site.kind
+                ));
+                "return item;".into()
+            }
+        };
+        self.line(&line);
+    }
+
+    fn atomic(&self, op: AtomicOp, ty: Ty, buffer: u32, offset: Value, value: Value) -> String {
+        let is_core = ty.size() == 4 && self.emitter.device.version >= (1, 1);
+        let (name, expected) = match op {
+            AtomicOp::Add => ("add", String::new()),
+            AtomicOp::Min => ("min", String::new()),
+            AtomicOp::Max => ("max", String::new()),
+            AtomicOp::CompareExchange(expected) => ("cmpxchg", self.operand(expected) + ", "),
+        };
+        let cell = format!("(global {} *)b{buffer} + {}", types::name(ty), self.offset(offset));
+        format!(
+            "{}_{name}({cell}, {expected}{})",
+            if is_core { "atomic" } else { "atom" },
+            self.operand(value)
+        )
+    }
+
+    fn needs_braces(&self, block: Value) -> bool {
+        self.function.inst(block) != Inst::Scope || self.is_exited[block.index()]
+    }
+
+    fn open(&mut self, block: Value, line: &str) {
+        self.blocks.push((block, false));
+        if self.needs_braces(block) {
+            self.line(line);
+            self.depth += 1;
+        }
+    }
+
+    fn close(&mut self) {
+        if let Some((block, has_goto)) = self.blocks.pop()
+            && self.needs_braces(block)
+        {
+            self.depth -= 1;
+            self.line(&if has_goto { format!("}} after{}:;", block.0) } else { "}".into() });
+        }
+    }
+
+    fn exit(&mut self, target: Value) -> String {
+        let innermost_loop =
+            self.blocks.iter().rfind(|(block, _)| self.function.inst(*block) == Inst::Loop);
+        if innermost_loop.is_some_and(|(block, _)| *block == target) {
+            return "break;".into();
+        }
+        self.blocks.iter_mut().for_each(|(block, has_goto)| *has_goto |= *block == target);
+        format!("goto after{};", target.0)
+    }
+}

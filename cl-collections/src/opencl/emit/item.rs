@@ -1,0 +1,86 @@
+//! `Item`, the struct of an element's scalars, and the functions that make and combine it.
+
+use super::{Emitter, types};
+use crate::ir::{Function, Inst, Monoid, Ty};
+
+/// Where OpenCL C puts the fields of `Item`: each is aligned to its size.
+pub struct ItemLayout {
+    fields: Vec<(usize, Ty)>,
+    pub size: usize,
+}
+
+impl ItemLayout {
+    pub fn of(producer: &Function) -> ItemLayout {
+        let (mut end, mut alignment) = (0usize, size_of::<u32>());
+        let place = |ty| {
+            let size = types::widened(ty).size();
+            (end, alignment) = (end.next_multiple_of(size) + size, alignment.max(size));
+            (end - size, ty)
+        };
+        let fields = producer.output_types().map(place).collect();
+        ItemLayout { fields, size: end.max(1).next_multiple_of(alignment) }
+    }
+
+    pub fn scalars(&self, item: &[u8]) -> Vec<u64> {
+        let read =
+            |&(offset, ty): &(usize, Ty)| types::widened(ty).read(&item[offset..]) & ty.mask();
+        self.fields.iter().map(read).collect()
+    }
+}
+
+impl Emitter<'_> {
+    pub(super) fn item_type(&mut self) {
+        let types = self.kernel.producer.output_types().map(|ty| types::name(types::widened(ty)));
+        let fields: String =
+            types.enumerate().map(|(number, ty)| format!("{ty} f{number}; ")).collect();
+        emit!(
+            self.text,
+            "typedef struct {{ {}}} Item;\n",
+            if fields.is_empty() { "uint nothing; " } else { &fields }
+        );
+    }
+
+    /// The scalars that the producer reads at its own index: each one's buffer and place.
+    pub(super) fn streams(&self) -> Vec<(usize, usize)> {
+        let stream = |inst: &Inst| match *inst {
+            Inst::Stream { buffer, place } => Some((buffer as usize, place as usize)),
+            _ => None,
+        };
+        let mut streams: Vec<_> = self.kernel.producer.insts().filter_map(stream).collect();
+        streams.sort_unstable();
+        streams.dedup();
+        streams
+    }
+
+    pub(super) fn producer(&mut self) {
+        let declare = |(buffer, place): (usize, usize)| {
+            format!("{} x{buffer}_{place}, ", types::name(self.kernel.buffers[buffer].column.ty))
+        };
+        let streams: String = self.streams().into_iter().map(declare).collect();
+        emit!(self.text, "Item produce(Index i, {streams}PARAMS)");
+        self.function(&self.kernel.producer, &|_| "i".into());
+    }
+
+    pub(super) fn monoid(&mut self, Monoid { operator, identity, commutes }: &Monoid) {
+        emit!(self.text, "#define COMMUTES {}\n", u8::from(*commutes));
+        let scalars: Vec<_> = operator
+            .output_types()
+            .zip(identity)
+            .map(|(ty, &bits)| types::constant(ty, bits))
+            .collect();
+        let scalars = if scalars.is_empty() { "0".into() } else { scalars.join(", ") };
+        emit!(
+            self.text,
+            "Item identity(void)\n{{\n    const Item item = {{{scalars}}};\n    return item;\n}}\n"
+        );
+
+        emit!(self.text, "Item combine(Item left, Item right, PARAMS)");
+        self.function(operator, &|input| {
+            let (side, field) = (["left", "right"][input / identity.len()], input % identity.len());
+            match operator.ty(operator.outputs[field]) {
+                ty if ty == types::widened(ty) => format!("{side}.f{field}"),
+                ty => format!("(({}){side}.f{field})", types::name(ty)),
+            }
+        });
+    }
+}

@@ -1,0 +1,136 @@
+//! From a kernel and a device's capabilities to OpenCL C, or to the capability that is missing.
+//!
+//! A primitive's skeleton is a file in `kernels/`. It calls the functions that are generated here,
+//! on `Item`, the struct of an element's scalars.
+
+/// `writeln!` to a `String`, which cannot fail.
+macro_rules! emit {
+    ($text:expr, $($format:tt)*) => {{
+        let line = format!($($format)*);
+        $text.extend([line.as_str(), "\n"]);
+    }};
+}
+
+mod access;
+mod expression;
+mod function;
+mod item;
+mod needs;
+mod shape;
+mod types;
+
+pub use self::item::ItemLayout;
+use self::needs::Needs;
+pub use self::shape::Shape;
+use super::Capabilities;
+use crate::ir::{Kernel, Primitive};
+
+/// How many pending inputs a launch can check by itself.
+pub const UPSTREAM_STATUSES: usize = 2;
+/// A primitive's own, the statuses with their tickets, the first site, and spilled parameters.
+pub const MOST_FIXED_ARGUMENTS: usize = 5 + 2 * (1 + UPSTREAM_STATUSES) + 2;
+
+pub struct Source {
+    pub text: String,
+    pub options: &'static str,
+    pub name: &'static str,
+    pub shape: Shape,
+    /// The parameters are too many for arguments, and come in a buffer.
+    pub spills_params: bool,
+}
+
+struct Emitter<'a> {
+    kernel: &'a Kernel,
+    device: &'a Capabilities,
+    shape: Shape,
+    spills_params: bool,
+    text: String,
+}
+
+pub fn emit(
+    kernel: &Kernel,
+    device: &Capabilities,
+    largest_group: usize,
+) -> Result<Source, String> {
+    let needs = Needs::of(kernel, device)?;
+    let columns = kernel.buffers.len() + kernel.primitive.output_columns().len();
+    let Some(spare_arguments) = device.column_arguments().checked_sub(columns) else {
+        return Err(format!(
+            "the step uses {columns} columns, and its kernels can take {}",
+            device.column_arguments()
+        ));
+    };
+    let (shape, spills_params) =
+        (Shape::of(kernel, device, largest_group), kernel.params.len() > spare_arguments);
+    let mut emitter = Emitter { kernel, device, shape, spills_params, text: String::new() };
+
+    emitter.preamble(&needs);
+    emitter.item_type();
+    emitter.producer();
+    emitter.readers();
+    let skeleton = match &kernel.primitive {
+        Primitive::Map(layout) => {
+            emitter.writers(layout);
+            include_str!("../kernels/map.cl")
+        }
+        Primitive::Reduce(monoid) => {
+            emitter.monoid(monoid);
+            include_str!("../kernels/reduce.cl")
+        }
+    };
+    let options = if device.rounds_division_correctly {
+        "-cl-fp32-correctly-rounded-divide-sqrt"
+    } else {
+        ""
+    };
+    Ok(Source {
+        text: emitter.text + skeleton,
+        options,
+        name: kernel.primitive.name(),
+        shape,
+        spills_params,
+    })
+}
+
+impl Emitter<'_> {
+    fn preamble(&mut self, needs: &Needs) {
+        emit!(self.text, "#pragma OPENCL FP_CONTRACT OFF");
+        for extension in &needs.extensions {
+            emit!(self.text, "#pragma OPENCL EXTENSION {extension} : enable");
+        }
+        let Shape { group, run, runs } = self.shape;
+        emit!(self.text, "#define GROUP {group}\n#define RUN {run}\n#define RUNS {runs}");
+        emit!(
+            self.text,
+            "typedef {} Index;\n",
+            if self.device.has_int64 { "ulong" } else { "uint" }
+        );
+        for helper in [include_str!("../kernels/status.cl")].iter().chain(&needs.helpers) {
+            emit!(self.text, "{helper}");
+        }
+
+        let mut declared = vec![("uint ".to_owned(), "first_site".to_owned())];
+        for (number, buffer) in self.kernel.buffers.iter().enumerate() {
+            let ty = types::in_memory(buffer.column.ty);
+            let pointer = if buffer.writable {
+                format!("global {ty} *")
+            } else {
+                format!("global const {ty} *restrict ")
+            };
+            declared.push((pointer, format!("b{number}")));
+        }
+        if self.spills_params {
+            declared.push(("global const uint *restrict ".to_owned(), "params".to_owned()));
+        } else {
+            let params = self.kernel.params.iter().enumerate();
+            declared.extend(
+                params.map(|(number, &ty)| {
+                    (format!("{} ", types::in_memory(ty)), format!("p{number}"))
+                }),
+            );
+        }
+        let params: String = declared.iter().map(|(ty, name)| format!(", {ty}{name}")).collect();
+        let args: String = declared.iter().map(|(_, name)| format!(", {name}")).collect();
+        emit!(self.text, "#define PARAMS STATUS_PARAMS{params}\n#define ARGS STATUS_ARGS{args}\n");
+    }
+}

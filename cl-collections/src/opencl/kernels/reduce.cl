@@ -1,0 +1,113 @@
+// Each group combines consecutive tiles into one partial result; later passes combine those.
+// In a tile each work-item takes RUNS runs of RUN elements.
+
+// An operator that commutes lets neighbouring work-items read neighbouring runs.
+#if COMMUTES
+#define RUN_START(run) (((run) * GROUP + (uint)get_local_id(0)) * RUN)
+#else
+#define RUN_START(run) (((uint)get_local_id(0) * RUNS + (run)) * RUN)
+#endif
+#define TILE (GROUP * RUNS * RUN)
+
+Item fold_whole_tile(Index tile, PARAMS)
+{
+    // All loads start before the first value is needed.
+    Run runs[RUNS];
+    _Pragma("unroll")
+    for (uint run = 0; run < RUNS; run++)
+        runs[run] = load_run(tile + RUN_START(run), ARGS);
+
+    Item total = identity();
+    _Pragma("unroll")
+    for (uint run = 0; run < RUNS; run++) {
+        Item items[RUN];
+        produce_run(items, runs[run], tile + RUN_START(run), ARGS);
+        _Pragma("unroll")
+        for (uint k = 1; k < RUN; k++)
+            items[0] = combine(items[0], items[k], ARGS);
+        total = run == 0 ? items[0] : combine(total, items[0], ARGS);
+    }
+    return total;
+}
+
+Item fold_partials(global const Item *partials, Index tile, Index count, PARAMS)
+{
+    Item total = identity();
+    _Pragma("unroll 4")
+    for (uint k = 0; k < RUNS * RUN; k++) {
+        const Index i = tile + RUN_START(k / RUN) + k % RUN;
+        total = combine(total, i < count ? partials[i] : identity(), ARGS);
+    }
+    return total;
+}
+
+Item fold_last_tile(Index tile, Index count, PARAMS)
+{
+    Item total = identity();
+    _Pragma("unroll 1")
+    for (uint k = 0; k < RUNS * RUN; k++) {
+        const Index i = tile + RUN_START(k / RUN) + k % RUN;
+        if (i < count)
+            total = combine(total, produce_at(i, ARGS), ARGS);
+    }
+    return total;
+}
+
+// Combines the group's items in order. The first work-item gets the result, the rest the identity.
+Item fold_group(Item mine, local Item *items, PARAMS)
+{
+#if GROUP > 1
+    const uint id = get_local_id(0);
+    for (uint step = 1; step < GROUP; step *= 2) {
+        // Each slot is written once, by the work-item that drops out in this round.
+        if ((id & (2 * step - 1)) == step)
+            items[id] = mine;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if ((id & (2 * step - 1)) == 0)
+            mine = combine(mine, items[id + step], ARGS);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (id != 0)
+        return identity();
+#endif
+    return mine;
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void reduce(Index first_group, Index count, Index tiles_per_group,
+            global const Item *partials, global Item *results, PARAMS)
+{
+#if GROUP > 1
+    local Item items[GROUP];
+#else
+    local Item *items = 0;
+#endif
+    const Index group = first_group + get_group_id(0);
+    const Index start = group * tiles_per_group * TILE;
+    Index end = start + min(count - start, tiles_per_group * TILE);
+    if (an_input_faulted(STATUS_ARGS))
+        end = start;
+
+    // Subtotals of 16 tiles keep the chain of additions, and so a float sum's error, short.
+    Item total = identity(), subtotal = identity();
+    uint tiles = 0;
+    for (Index tile = start; tile < end; tile += TILE) {
+        Item item = partials             ? fold_partials(partials, tile, count, ARGS)
+                    : count - tile < TILE ? fold_last_tile(tile, count, ARGS)
+                                          : fold_whole_tile(tile, ARGS);
+#if !COMMUTES
+        item = fold_group(item, items, ARGS);
+#endif
+        subtotal = combine(subtotal, item, ARGS);
+        if (++tiles % 16 == 0) {
+            total = combine(total, subtotal, ARGS);
+            subtotal = identity();
+        }
+    }
+    total = combine(total, subtotal, ARGS);
+#if COMMUTES
+    total = fold_group(total, items, ARGS);
+#endif
+    if (get_local_id(0) == 0)
+        results[group] = total;
+}

@@ -1,0 +1,125 @@
+//! The OpenCL back end.
+//!
+//! `emit` turns a kernel into source for one device, and `driver` is the only code that calls
+//! OpenCL. The rest runs kernels on one in-order queue per device, without waiting for them.
+
+mod buffer;
+mod capabilities;
+mod discovery;
+mod disk_cache;
+mod driver;
+mod emit;
+mod launch;
+mod pool;
+mod programs;
+mod status;
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+pub use self::buffer::DeviceBuffer;
+pub use self::capabilities::{Capabilities, DeviceKind};
+pub use self::discovery::{Description, discover};
+pub use self::disk_cache::set_cache_dir;
+use self::driver::{CallFailed, Queue};
+pub use self::emit::emit;
+pub use self::launch::Launch;
+use self::pool::Pool;
+pub use self::programs::Program;
+use self::programs::Programs;
+use self::status::StatusPool;
+use crate::counters::Counters;
+use crate::error::Error;
+use crate::ir::Kernel;
+use crate::sync::lock;
+
+/// Why a step did not run on a device.
+#[derive(Clone, Debug)]
+pub enum Obstacle {
+    /// The device cannot run it, for this reason; the host may.
+    Device(String),
+    /// It would fail anywhere.
+    Fatal(Error),
+}
+
+impl From<CallFailed> for Obstacle {
+    fn from(failure: CallFailed) -> Obstacle {
+        Obstacle::Device(failure.to_string())
+    }
+}
+
+impl From<Error> for Obstacle {
+    fn from(error: Error) -> Obstacle {
+        Obstacle::Fatal(error)
+    }
+}
+
+/// A device. It lives as long as the process: releasing objects after `main` crashes some drivers.
+pub struct OpenCl {
+    pub description: Description,
+    pub counters: Counters,
+    /// Made at first use, since a context takes a third of a second.
+    queue: OnceLock<Queue>,
+    opening: Mutex<()>,
+    programs: Programs,
+    pool: Pool,
+    statuses: StatusPool,
+}
+
+impl OpenCl {
+    pub fn new(description: Description) -> OpenCl {
+        OpenCl {
+            description,
+            counters: Counters::default(),
+            queue: OnceLock::new(),
+            opening: Mutex::default(),
+            programs: Programs::default(),
+            pool: Pool::default(),
+            statuses: StatusPool::default(),
+        }
+    }
+
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.description.capabilities
+    }
+
+    pub fn id(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    pub fn program(&self, kernel: &Kernel) -> Result<Arc<Program>, Obstacle> {
+        self.programs.get(self, kernel)
+    }
+
+    /// The source that `kernel` runs as, or why it cannot, as far as is known without building.
+    pub fn preview(&self, kernel: &Kernel) -> Result<String, String> {
+        match self.programs.peek(kernel) {
+            Some(built) => built.map(|program| program.source.text.clone()),
+            None => emit(kernel, self.capabilities(), usize::MAX).map(|source| source.text),
+        }
+    }
+
+    /// The error for an obstacle that the host cannot take over from.
+    pub fn fatal(&self, obstacle: Obstacle) -> Error {
+        match obstacle {
+            Obstacle::Device(reason) => self.error(reason),
+            Obstacle::Fatal(error) => error,
+        }
+    }
+
+    fn queue(&self) -> Result<&Queue, CallFailed> {
+        if let Some(queue) = self.queue.get() {
+            return Ok(queue);
+        }
+        let _only_opener = lock(&self.opening);
+        match self.queue.get() {
+            Some(queue) => Ok(queue),
+            None => {
+                Queue::open(self.description.handle).map(|queue| self.queue.get_or_init(|| queue))
+            }
+        }
+    }
+
+    fn error(&self, cause: impl ToString) -> Error {
+        Error::Driver { device: self.description.name.clone(), cause: cause.to_string() }
+    }
+}

@@ -1,0 +1,126 @@
+//! Reuses buffers: allocating one can take as long as a whole pass over it.
+//!
+//! The queue is in order, so a buffer can be handed out again while commands still use it.
+
+use std::collections::VecDeque;
+use std::ops::Deref;
+use std::sync::{Arc, Mutex};
+
+use super::capabilities::DeviceKind;
+use super::driver::{CallFailed, Memory};
+use super::{Obstacle, OpenCl};
+use crate::sync::lock;
+
+const SMALLEST_BUFFER: usize = 4096;
+const MOST_IDLE_BUFFERS: usize = 256;
+
+/// Idle buffers with their sizes, the longest idle first.
+#[derive(Default)]
+pub struct Pool(Mutex<VecDeque<(usize, Arc<Memory>)>>);
+
+/// A buffer that goes back to its pool.
+pub struct Lease {
+    pub device: &'static OpenCl,
+    size: usize,
+    memory: Arc<Memory>,
+}
+
+impl Deref for Lease {
+    type Target = Memory;
+
+    fn deref(&self) -> &Memory {
+        &self.memory
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        lock(&self.device.pool.0).push_back((self.size, self.memory.clone()));
+        self.device.trim_pool(self.device.most_idle_bytes());
+    }
+}
+
+impl OpenCl {
+    /// Why a buffer of this size can never be had, if so.
+    pub fn refuses_allocation(&self, size: usize) -> Option<String> {
+        let largest = self.capabilities().largest_allocation;
+        // NVIDIA accepts a larger one, and then loses the queue.
+        (size > largest).then(|| {
+            format!("a column of {size} bytes exceeds its largest allocation, {largest} bytes")
+        })
+    }
+
+    pub(super) fn allocate(&'static self, size: usize) -> Result<Lease, Obstacle> {
+        if let Some(reason) = self.refuses_allocation(size) {
+            return Err(Obstacle::Device(reason));
+        }
+        // Sixteen sizes per power of two waste at most a sixteenth.
+        let step = 1 << size.max(SMALLEST_BUFFER).ilog2().saturating_sub(4);
+        let size = size
+            .max(SMALLEST_BUFFER)
+            .next_multiple_of(step)
+            .min(self.capabilities().largest_allocation);
+        let idle = {
+            let mut idle = lock(&self.pool.0);
+            idle.iter()
+                .rposition(|(idle_size, _)| *idle_size == size)
+                .and_then(|position| idle.remove(position))
+        };
+        let memory = match idle {
+            Some((_, memory)) => memory,
+            None => Arc::new(self.allocate_anew(size)?),
+        };
+        Ok(Lease { device: self, size, memory })
+    }
+
+    fn allocate_anew(&self, size: usize) -> Result<Memory, Obstacle> {
+        let (queue, total) = (self.queue()?, self.capabilities().memory);
+        let is_full = || self.counters.bytes_held.get().saturating_add(size as u64) > total as u64;
+        if is_full() {
+            self.empty_pool()?;
+        }
+        if is_full() {
+            return Err(Obstacle::Device(format!(
+                "its {total} bytes of memory have no room for {size} more"
+            )));
+        }
+        let memory = self.retrying(|| queue.allocate(size))?;
+        self.counters.most_bytes_held.raise_to(self.counters.bytes_held.add(size));
+        Ok(memory)
+    }
+
+    /// Drivers allocate late, so any command can run out of memory that the pool is holding.
+    pub(super) fn retrying<T>(
+        &self,
+        command: impl Fn() -> Result<T, CallFailed>,
+    ) -> Result<T, CallFailed> {
+        match command() {
+            Err(failure) if failure.is_out_of_memory() => {
+                self.empty_pool().and_then(|()| command())
+            }
+            result => result,
+        }
+    }
+
+    fn empty_pool(&self) -> Result<(), CallFailed> {
+        self.trim_pool(0);
+        // A released buffer is only freed once its commands are over.
+        self.queue()?.finish()
+    }
+
+    fn most_idle_bytes(&self) -> usize {
+        let capabilities = self.capabilities();
+        capabilities.memory / if capabilities.kind == DeviceKind::DiscreteGpu { 4 } else { 8 }
+    }
+
+    fn trim_pool(&self, most_bytes: usize) {
+        let mut idle = lock(&self.pool.0);
+        let mut bytes: usize = idle.iter().map(|(size, _)| size).sum();
+        while (bytes > most_bytes || idle.len() > MOST_IDLE_BUFFERS)
+            && let Some((size, _)) = idle.pop_front()
+        {
+            bytes -= size;
+            self.counters.bytes_held.subtract(size);
+        }
+    }
+}

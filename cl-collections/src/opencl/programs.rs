@@ -1,0 +1,114 @@
+//! Builds each kernel once: from memory, else from disk, else from source.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use super::disk_cache::Entry;
+use super::driver::{BuildFailed, KernelObject};
+use super::emit::{Source, emit};
+use super::{Obstacle, OpenCl, status};
+use crate::ir::Kernel;
+use crate::sync::lock;
+
+const MOST_CACHED_PROGRAMS: usize = 2048;
+
+pub struct Program {
+    pub(super) object: KernelObject,
+    pub(super) source: Source,
+    /// The number of its first fault site, if it has any.
+    pub(super) first_site: Option<u32>,
+}
+
+#[derive(Clone)]
+struct Refusal {
+    reason: String,
+    /// Another try may succeed.
+    is_transient: bool,
+}
+
+type Slot = Arc<OnceLock<Result<Arc<Program>, Refusal>>>;
+
+/// A build holds only its own slot, so a slow one delays no other kernel.
+#[derive(Default)]
+pub struct Programs(Mutex<FxHashMap<Kernel, Slot>>);
+
+impl Programs {
+    pub fn get(&self, device: &OpenCl, kernel: &Kernel) -> Result<Arc<Program>, Obstacle> {
+        let slot = self.slot(kernel);
+        slot.get_or_init(|| build(device, kernel).map(Arc::new)).clone().map_err(|refusal| {
+            if refusal.is_transient {
+                lock(&self.0).remove(kernel);
+            }
+            Obstacle::Device(refusal.reason)
+        })
+    }
+
+    pub fn peek(&self, kernel: &Kernel) -> Option<Result<Arc<Program>, String>> {
+        let built = lock(&self.0).get(kernel)?.get()?.clone();
+        Some(built.map_err(|refusal| refusal.reason))
+    }
+
+    fn slot(&self, kernel: &Kernel) -> Slot {
+        let mut slots = lock(&self.0);
+        if let Some(slot) = slots.get(kernel) {
+            return slot.clone();
+        }
+        if slots.len() >= MOST_CACHED_PROGRAMS {
+            slots.clear();
+        }
+        slots.entry(kernel.clone()).or_default().clone()
+    }
+}
+
+fn build(device: &OpenCl, kernel: &Kernel) -> Result<Program, Refusal> {
+    let lasting = |reason| Refusal { reason, is_transient: false };
+    let mut largest_group = usize::MAX;
+    loop {
+        let source = emit(kernel, device.capabilities(), largest_group).map_err(lasting)?;
+        let object = compile(device, &source).map_err(|failure| match failure {
+            BuildFailed::Rejected(log) if log.is_empty() => {
+                lasting("its compiler rejected the kernel, with no log".into())
+            }
+            BuildFailed::Rejected(log) => {
+                lasting(format!("its compiler rejected the kernel: {log}"))
+            }
+            BuildFailed::Call(failure) => {
+                Refusal { reason: failure.to_string(), is_transient: true }
+            }
+        })?;
+        // A kernel's own limit is known only once it is built.
+        largest_group = object.largest_group.max(1);
+        if source.shape.group <= largest_group {
+            let sites = kernel.sites();
+            return Ok(Program {
+                object,
+                source,
+                first_site: (!sites.is_empty()).then(|| status::register(&sites)),
+            });
+        }
+    }
+}
+
+fn compile(
+    device: &OpenCl,
+    Source { text, options, name, .. }: &Source,
+) -> Result<KernelObject, BuildFailed> {
+    let queue = device.queue()?;
+    let entry = Entry::of(&[&device.description.compiler, options, text]);
+    let cached = entry.as_ref().and_then(Entry::read);
+    if let Some(object) = cached.and_then(|binary| queue.build_binary(&binary, options, name).ok())
+    {
+        device.counters.disk_cache_hits.add(1);
+        return Ok(object);
+    }
+    log::debug!("building for {}:\n{text}", device.description.name);
+    device.counters.builds.add(1);
+    let object = queue.build_source(text, options, name)?;
+    if let Some(entry) = entry
+        && let Ok(binary) = object.binary()
+    {
+        entry.write(&binary);
+    }
+    Ok(object)
+}

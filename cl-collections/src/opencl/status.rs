@@ -1,0 +1,95 @@
+//! How a launch reports a fault without anyone waiting for it.
+//!
+//! A status is two words on the device: a ticket and a site. A faulting lane writes both, with no
+//! atomics. Each use of the words has a new ticket, so they are never cleared. A launch that reads
+//! a pending result first looks at its status, and if that has faulted only passes the site on.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use super::driver::{Argument, Memory};
+use super::{Obstacle, OpenCl};
+use crate::error::Result;
+use crate::ir::{Site, Ty};
+use crate::sync::lock;
+
+/// Every site that a kernel of this process can report, by its number.
+static SITES: Mutex<Vec<Site>> = Mutex::new(Vec::new());
+
+/// Numbers the sites in a row, and gives the first number.
+pub fn register(sites: &[Site]) -> u32 {
+    let mut known = lock(&SITES);
+    known.windows(sites.len().max(1)).position(|window| window == sites).unwrap_or_else(|| {
+        known.extend_from_slice(sites);
+        known.len() - sites.len()
+    }) as u32
+}
+
+/// Idle words, each with its last ticket.
+#[derive(Default)]
+pub struct StatusPool(Mutex<Vec<(Arc<Memory>, u32)>>);
+
+pub struct Status {
+    device: &'static OpenCl,
+    words: Arc<Memory>,
+    ticket: u32,
+    is_known_clean: AtomicBool,
+}
+
+impl Status {
+    pub fn new(device: &'static OpenCl) -> Result<Status, Obstacle> {
+        let idle = lock(&device.statuses.0).pop();
+        let (words, last_ticket) = match idle {
+            Some(idle) => idle,
+            None => {
+                let queue = device.queue()?;
+                let words = device.retrying(|| queue.allocate(size_of::<[u32; 2]>()))?;
+                queue.write(&words, bytemuck::bytes_of(&[0u32; 2]))?;
+                (Arc::new(words), 0)
+            }
+        };
+        Ok(Status {
+            device,
+            words,
+            ticket: last_ticket + 1,
+            is_known_clean: AtomicBool::new(false),
+        })
+    }
+
+    pub fn arguments(&self) -> [Argument<'_>; 2] {
+        [Argument::Buffer(&self.words), Argument::Scalar(self.ticket.into(), Ty::U32)]
+    }
+
+    pub fn is_pending(&self) -> bool {
+        !self.is_known_clean.load(Relaxed)
+    }
+
+    /// Waits for the launch.
+    pub fn check(&self) -> Result<()> {
+        if !self.is_pending() {
+            return Ok(());
+        }
+        let mut words = [0u32; 2];
+        let read = self
+            .device
+            .queue()
+            .and_then(|queue| queue.read(&self.words, 0, bytemuck::bytes_of_mut(&mut words)));
+        read.map_err(|failure| self.device.error(failure))?;
+        let [ticket, site] = words;
+        if ticket != self.ticket {
+            self.is_known_clean.store(true, Relaxed);
+            return Ok(());
+        }
+        let site = lock(&SITES).get(site as usize).copied();
+        Err(site
+            .map_or_else(|| self.device.error("a kernel reported an unknown fault"), Into::into))
+    }
+}
+
+impl Drop for Status {
+    fn drop(&mut self) {
+        if self.ticket < u32::MAX {
+            lock(&self.device.statuses.0).push((self.words.clone(), self.ticket));
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Comparisons.
+
+use std::cmp::Ordering;
+
+use super::Element;
+use super::control::{branch, select};
+use super::methods::option::{is_some, payload};
+use super::term::Term;
+use super::value::{Val, item};
+use crate::element::{Scalar, for_each_tuple};
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be compared with `==` in a kernel",
+    note = "compare its fields, or write `impl PartialEq` yourself and put `#[cl_fn]` on it"
+)]
+pub trait Equal: Element {
+    fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool>;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no order in a kernel",
+    note = "compare numbers or tuples of them; cast an enum with `as` first"
+)]
+pub trait Ordered: Equal {
+    fn less(a: Val<Self>, b: Val<Self>, or_equal: bool) -> Val<bool>;
+
+    /// Whether the value holds no NaN.
+    fn is_comparable(value: Val<Self>) -> Val<bool> {
+        Self::equal(value, value)
+    }
+
+    /// The first of equals. What holds a NaN loses.
+    fn least(a: Val<Self>, b: Val<Self>) -> Val<Self> {
+        select(Self::is_comparable(b) & (lt(b, a) | !Self::is_comparable(a)), b, a)
+    }
+
+    /// The last of equals. What holds a NaN loses.
+    fn greatest(a: Val<Self>, b: Val<Self>) -> Val<Self> {
+        select(Self::is_comparable(b) & (le(a, b) | !Self::is_comparable(a)), b, a)
+    }
+}
+
+pub fn eq<T: Equal>(a: Val<T>, b: Val<T>) -> Val<bool> {
+    T::equal(a, b)
+}
+
+pub fn ne<T: Equal>(a: Val<T>, b: Val<T>) -> Val<bool> {
+    !T::equal(a, b)
+}
+
+pub fn lt<T: Ordered>(a: Val<T>, b: Val<T>) -> Val<bool> {
+    T::less(a, b, false)
+}
+
+pub fn le<T: Ordered>(a: Val<T>, b: Val<T>) -> Val<bool> {
+    T::less(a, b, true)
+}
+
+pub fn gt<T: Ordered>(a: Val<T>, b: Val<T>) -> Val<bool> {
+    T::less(b, a, false)
+}
+
+pub fn ge<T: Ordered>(a: Val<T>, b: Val<T>) -> Val<bool> {
+    T::less(b, a, true)
+}
+
+/// Equality of fieldless enums.
+pub fn same_variant<T: super::operator::Castable>(a: Val<T>, b: Val<T>) -> Val<bool> {
+    eq::<T::Scalar>(a.retype(), b.retype())
+}
+
+fn all(conditions: impl IntoIterator<Item = Val<bool>>) -> Val<bool> {
+    conditions.into_iter().reduce(|a, b| a & b).unwrap_or_else(|| Val::constant(&true))
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Scalar> Equal for T {
+    fn equal(a: Val<T>, b: Val<T>) -> Val<bool> {
+        Val::from_term(a.number().eq(b.number()))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Scalar> Ordered for T {
+    fn less(a: Val<T>, b: Val<T>, or_equal: bool) -> Val<bool> {
+        let compare = if or_equal { Term::le } else { Term::lt };
+        Val::from_term(compare(a.number(), b.number()))
+    }
+
+    fn least(a: Val<T>, b: Val<T>) -> Val<T> {
+        a.min(b)
+    }
+
+    fn greatest(a: Val<T>, b: Val<T>) -> Val<T> {
+        a.max(b)
+    }
+}
+
+impl Equal for Ordering {
+    fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {
+        same_variant(a, b)
+    }
+}
+
+impl<T: Equal, const N: usize> Equal for [T; N] {
+    fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {
+        all((0..N).map(|index| eq(item(a, index), item(b, index))))
+    }
+}
+
+impl<T: Equal> Equal for Option<T> {
+    fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {
+        let both = is_some(a) & is_some(b);
+        branch(both, || eq(payload(a), payload(b)), || eq(is_some(a), is_some(b)))
+    }
+}
+
+macro_rules! tuple {
+    ($($field:ident $index:tt),*) => {
+        impl<$($field: Equal),*> Equal for ($($field,)*) {
+            fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {
+                all([$(eq::<$field>(a.named_part(stringify!($index)), b.named_part(stringify!($index)))),*])
+            }
+        }
+
+        impl<$($field: Ordered),*> Ordered for ($($field,)*) {
+            fn less(a: Val<Self>, b: Val<Self>, or_equal: bool) -> Val<bool> {
+                let fields = [$({
+                    let [a, b] = [a, b].map(|whole| whole.named_part::<$field>(stringify!($index)));
+                    (lt(a, b), eq(a, b))
+                }),*];
+                let on_a_tie = Val::constant(&or_equal);
+                fields.iter().rfold(on_a_tie, |rest, &(less, equal)| less | (equal & rest))
+            }
+        }
+    };
+}
+for_each_tuple!(tuple);
+
+/// Nothing implements this: it only words the error for a comparison in a bare closure.
+#[diagnostic::on_unimplemented(
+    message = "a comparison in a kernel closure needs `cl!`",
+    label = "this compares symbolic values",
+    note = "write `cl!(|x| ...)` in place of `|x| ...`"
+)]
+pub trait NeedsClMacro {}
+
+impl<T, R: NeedsClMacro> PartialEq<R> for Val<T> {
+    fn eq(&self, _: &R) -> bool {
+        false
+    }
+}
+
+impl<T, R: NeedsClMacro> PartialOrd<R> for Val<T> {
+    fn partial_cmp(&self, _: &R) -> Option<Ordering> {
+        None
+    }
+}

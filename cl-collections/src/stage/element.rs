@@ -1,0 +1,278 @@
+//! The public traits: which types can be elements, and what a closure can return.
+
+use std::fmt::{Debug, Display};
+
+use half::f16;
+
+use super::value::{self, Val};
+use crate::element::{Plain, Scalar, for_each_tuple};
+
+/// A type that a [`CLVec`](crate::CLVec) can hold.
+///
+/// These are the integers up to 64 bits, `f32`, `f64`, `half::f16`, `bool`, the
+/// [vector types](crate::vector), and tuples, arrays, `Option`s and `Result`s of elements.
+/// Structs and fieldless enums get it from [`#[derive(Element)]`](derive@crate::Element).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used in a kernel",
+    label = "not an element type",
+    note = "use numbers, `bool`, tuples, arrays and `Option`, or put `#[derive(Element)]` on your own type"
+)]
+pub trait Element: Plain {
+    /// What a closure without `cl!` receives: [`Val<Self>`] for a number, and a tuple, array or
+    /// struct of those for a tuple, array or struct.
+    type Sym: Staged<Elem = Self> + Copy;
+
+    #[doc(hidden)]
+    fn unpack(value: Val<Self>) -> Self::Sym;
+}
+
+/// What a closure can return: a [`Val`], a plain number, or a tuple or array of these.
+#[diagnostic::on_unimplemented(
+    message = "a kernel closure cannot return or compute with `{Self}`",
+    note = "wrap the closure in `cl!` to build structs and `Option`s"
+)]
+pub trait Staged {
+    /// The element type that it stands for.
+    type Elem: Element;
+
+    #[doc(hidden)]
+    fn pack(self) -> Val<Self::Elem>;
+}
+
+impl<T: Scalar> Element for T {
+    type Sym = Val<T>;
+
+    fn unpack(value: Val<T>) -> Val<T> {
+        value
+    }
+}
+
+/// A bare closure cannot tell a literal from a capture, so both become kernel arguments.
+impl<T: Scalar> Staged for T {
+    type Elem = T;
+
+    fn pack(self) -> Val<T> {
+        Val::argument(&self)
+    }
+}
+
+impl<T: Element> Staged for Val<T> {
+    type Elem = T;
+
+    fn pack(self) -> Val<T> {
+        self
+    }
+}
+
+macro_rules! tuple {
+    ($($field:ident $index:tt),*) => {
+        impl<$($field: Element),*> Element for ($($field,)*) {
+            type Sym = ($($field::Sym,)*);
+
+            fn unpack(value: Val<Self>) -> Self::Sym {
+                ($($field::unpack(value.named_part(stringify!($index))),)*)
+            }
+        }
+
+        impl<$($field: Staged),*> Staged for ($($field,)*) {
+            type Elem = ($($field::Elem,)*);
+
+            fn pack(self) -> Val<Self::Elem> {
+                Val::concat(&[$(self.$index.pack().untyped()),*])
+            }
+        }
+
+        impl<$($field: Arithmetic),*> Arithmetic for ($($field,)*) {
+            fn identity(operation: Operation) -> Self {
+                ($($field::identity(operation),)*)
+            }
+
+            fn combine(operation: Operation, a: Val<Self>, b: Val<Self>) -> Val<Self> {
+                Val::concat(&[$({
+                    let part = |whole: Val<Self>| whole.named_part(stringify!($index));
+                    $field::combine(operation, part(a), part(b)).untyped()
+                }),*])
+            }
+        }
+    };
+}
+for_each_tuple!(tuple);
+
+impl<T: Element, const N: usize> Element for [T; N] {
+    type Sym = [T::Sym; N];
+
+    fn unpack(value: Val<Self>) -> Self::Sym {
+        std::array::from_fn(|index| T::unpack(value::item(value, index)))
+    }
+}
+
+impl<S: Staged, const N: usize> Staged for [S; N] {
+    type Elem = [S::Elem; N];
+
+    fn pack(self) -> Val<Self::Elem> {
+        value::array(self.map(S::pack))
+    }
+}
+
+impl Staged for () {
+    type Elem = ();
+
+    fn pack(self) -> Val<()> {
+        Val::concat(&[])
+    }
+}
+
+/// Types that a bare closure can only pass along.
+macro_rules! opaque_element {
+    ($([$($generics:tt)*] $ty:ty),*) => {$(
+        impl<$($generics)*> Element for $ty {
+            type Sym = Val<Self>;
+
+            fn unpack(value: Val<Self>) -> Val<Self> {
+                value
+            }
+        }
+    )*};
+}
+pub(super) use opaque_element;
+opaque_element!([] (), [] std::cmp::Ordering, [T: Element] Option<T>, [T: Element, E: Element] Result<T, E>);
+
+#[derive(Clone, Copy)]
+pub enum Operation {
+    Sum,
+    Product,
+}
+
+/// Numbers, and tuples, arrays and vectors of them, which add and multiply by component.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no sum or product",
+    note = "use `reduce` with an operator of your own"
+)]
+pub trait Arithmetic: Element {
+    fn identity(operation: Operation) -> Self;
+    fn combine(operation: Operation, a: Val<Self>, b: Val<Self>) -> Val<Self>;
+
+    fn sum_of(a: Val<Self>, b: Val<Self>) -> Val<Self> {
+        Self::combine(Operation::Sum, a, b)
+    }
+
+    fn product_of(a: Val<Self>, b: Val<Self>) -> Val<Self> {
+        Self::combine(Operation::Product, a, b)
+    }
+
+    fn empty_sum() -> Self {
+        Self::identity(Operation::Sum)
+    }
+
+    fn empty_product() -> Self {
+        Self::identity(Operation::Product)
+    }
+}
+
+impl<T: Num> Arithmetic for T {
+    fn identity(operation: Operation) -> T {
+        // As in std, a float sum starts from -0.0.
+        T::from_wide_float(match operation {
+            Operation::Sum => -0.0,
+            Operation::Product => 1.0,
+        })
+    }
+
+    fn combine(operation: Operation, a: Val<T>, b: Val<T>) -> Val<T> {
+        Val::from_number(match operation {
+            Operation::Sum => a.number() + b.number(),
+            Operation::Product => a.number() * b.number(),
+        })
+    }
+}
+
+impl<T: Arithmetic, const N: usize> Arithmetic for [T; N] {
+    fn identity(operation: Operation) -> Self {
+        [T::identity(operation); N]
+    }
+
+    fn combine(operation: Operation, a: Val<Self>, b: Val<Self>) -> Val<Self> {
+        value::array(std::array::from_fn(|index| {
+            T::combine(operation, value::item(a, index), value::item(b, index))
+        }))
+    }
+}
+
+/// An integer or a float, for generic code. It is sealed.
+pub trait Num:
+    Element<Sym = Val<Self>> + Primitive + num_traits::NumAssign + Default + Debug + Display
+{
+    /// Converts as `as` does, which generic code cannot write.
+    fn cast<U: Num>(self) -> U;
+}
+
+/// A primitive integer of up to 64 bits, for generic code. It is sealed.
+pub trait Int: Num + Integer + num_traits::PrimInt {}
+
+/// `f32`, `f64` or `half::f16`, for generic code. It is sealed.
+pub trait Float: Num + num_traits::Float {}
+
+pub trait Primitive: Scalar {
+    /// The unsigned integer of the same size.
+    type Unsigned: Int;
+    /// As `to_ne_bytes` gives.
+    type Bytes: Element;
+
+    fn from_wide_int(value: i128) -> Self;
+    fn from_wide_float(value: f64) -> Self;
+}
+
+pub trait Integer {
+    type Signed: Int;
+}
+
+/// The types that `&`, `|`, `^` and `!` work on.
+pub trait Bits: Scalar {}
+impl Bits for bool {}
+
+macro_rules! primitive {
+    ($ty:ty, $unsigned:ty, |$value:ident| $from_wide:expr, |$this:ident| $cast:expr) => {
+        impl Primitive for $ty {
+            type Unsigned = $unsigned;
+            type Bytes = [u8; size_of::<$ty>()];
+
+            fn from_wide_int($value: i128) -> Self {
+                $from_wide
+            }
+
+            fn from_wide_float($value: f64) -> Self {
+                $from_wide
+            }
+        }
+
+        impl Num for $ty {
+            #[inline]
+            fn cast<U: Num>(self) -> U {
+                let $this = self;
+                $cast
+            }
+        }
+    };
+}
+
+macro_rules! integers {
+    ($($ty:ty: $unsigned:ty, $signed:ty;)*) => {$(
+        primitive!($ty, $unsigned, |value| value as $ty, |x| U::from_wide_int(x as i128));
+        impl Integer for $ty {
+            type Signed = $signed;
+        }
+        impl Int for $ty {}
+        impl Bits for $ty {}
+    )*};
+}
+
+integers! {
+    u8: u8, i8; u16: u16, i16; u32: u32, i32; u64: u64, i64; usize: usize, isize;
+    i8: u8, i8; i16: u16, i16; i32: u32, i32; i64: u64, i64; isize: usize, isize;
+}
+primitive!(f16, u16, |value| f16::from_f32(value as f32), |x| U::from_wide_float(x.into()));
+primitive!(f32, u32, |value| value as f32, |x| U::from_wide_float(x.into()));
+primitive!(f64, u64, |value| value as f64, |x| U::from_wide_float(x));
+impl Float for f16 {}
+impl Float for f32 {}
+impl Float for f64 {}

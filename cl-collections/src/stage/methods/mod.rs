@@ -1,0 +1,20 @@
+//! The methods of std's types, with std's meaning. A `pub` one also serves bare closures;
+//! `#[builtin]` makes each one callable under `cl!`.
+
+mod bits;
+mod float;
+mod integer;
+mod number;
+pub(super) mod option;
+mod overflow;
+mod slice;
+
+pub mod twins {
+    pub use super::bits::{BitTwins as _, ByteTwins as _};
+    pub use super::float::{FloatTwins as _, HalfTwins as _, MathTwins as _};
+    pub use super::integer::IntegerTwins as _;
+    pub use super::number::{NumberTwins as _, OrderingTwins as _, ScalarTwins as _};
+    pub use super::option::{BoolTwins as _, OptionTwins as _, ResultTwins as _};
+    pub use super::overflow::{OverflowTwins as _, SaturatingTwins as _};
+    pub use super::slice::{ArrayTwins as _, IndexedTwins as _};
+}

@@ -1,0 +1,155 @@
+//! The `wrapping_`, `overflowing_`, `checked_` and `saturating_` methods of integers.
+
+use cl_collections_macros::builtin;
+
+use super::number::{divide_euclid, power};
+use super::option::option;
+use crate::error::FaultKind;
+use crate::ir::Op;
+use crate::stage::operator::division_overflows;
+use crate::stage::term::Term;
+use crate::stage::{Int, Staged, Val};
+
+/// The wrapped result, and whether it overflowed.
+type Overflowing = [Term; 2];
+
+/// `b` is as wide as `a`, and may differ in signedness.
+fn add(a: Term, b: Term) -> Overflowing {
+    let sum = a + b;
+    [sum, sum.lt(a) ^ b.is_below_zero()]
+}
+
+fn sub(a: Term, b: Term) -> Overflowing {
+    let difference = a - b;
+    [difference, a.lt(difference) ^ b.is_below_zero()]
+}
+
+fn mul(a: Term, b: Term) -> Overflowing {
+    let product = a * b;
+    let sign_extension = -product.is_below_zero().cast(a.ty);
+    [product, a.binary(Op::MulHigh, b).ne(sign_extension)]
+}
+
+fn pow(base: Term, exponent: Term) -> Overflowing {
+    let exact = Term::flag(false);
+    power([base, exact], exponent, [base.like(1), exact], |[a, a_wrapped], [b, b_wrapped]| {
+        let [product, wraps] = mul(a, b);
+        [product, wraps | a_wrapped | b_wrapped]
+    })
+}
+
+fn neg(a: Term) -> Overflowing {
+    sub(a.like(0), a)
+}
+
+fn abs(a: Term) -> Overflowing {
+    [a.abs(), a.abs().is_below_zero()]
+}
+
+fn shl(a: Term, n: Term) -> Overflowing {
+    [a << n, n.like(a.ty.bits().into()).le(n)]
+}
+
+fn shr(a: Term, n: Term) -> Overflowing {
+    [a >> n, n.like(a.ty.bits().into()).le(n)]
+}
+
+/// Dividing by 1 in place of a divisor that panics gives the wrapped result.
+fn divide(a: Term, b: Term, operation: impl FnOnce(Term, Term) -> Term) -> Overflowing {
+    let fails = b.is(0) | division_overflows(a, b);
+    [operation(a, fails.select(b.like(1), b)), fails]
+}
+
+fn div(a: Term, b: Term) -> Overflowing {
+    divide(a, b, |a, b| a / b)
+}
+
+fn rem(a: Term, b: Term) -> Overflowing {
+    divide(a, b, |a, b| a % b)
+}
+
+fn div_euclid(a: Term, b: Term) -> Overflowing {
+    divide(a, b, |a, b| divide_euclid(a, b)[0])
+}
+
+fn rem_euclid(a: Term, b: Term) -> Overflowing {
+    divide(a, b, |a, b| divide_euclid(a, b)[1])
+}
+
+fn nonzero(divisor: Term) -> Term {
+    divisor.is(0).fault_if(FaultKind::DivisionByZero);
+    divisor
+}
+
+fn any(operand: Term) -> Term {
+    operand
+}
+
+macro_rules! overflow_methods {
+    ($($wrapping:ident $overflowing:ident $checked:ident:
+        $operation:ident($($other:ident: $ty:ty, $require:ident)?);)*) => {
+        #[builtin(OverflowTwins)]
+        impl<T: Int> Val<T> {$(
+            pub fn $wrapping(self $(, $other: impl Staged<Elem = $ty>)?) -> Self {
+                Val::from_term($operation(self.term() $(, $require($other.pack().term()))?)[0])
+            }
+
+            fn $overflowing(self $(, $other: Val<$ty>)?) -> Val<(T, bool)> {
+                Val::from_terms($operation(self.term() $(, $require($other.term()))?))
+            }
+
+            pub fn $checked(self $(, $other: impl Staged<Elem = $ty>)?) -> Val<Option<T>> {
+                let [result, fails] = $operation(self.term() $(, $other.pack().term())?);
+                option(!fails, Val::from_term(result))
+            }
+        )*}
+    };
+}
+
+overflow_methods! {
+    wrapping_add overflowing_add checked_add: add(other: T, any);
+    wrapping_sub overflowing_sub checked_sub: sub(other: T, any);
+    wrapping_mul overflowing_mul checked_mul: mul(other: T, any);
+    wrapping_div overflowing_div checked_div: div(other: T, nonzero);
+    wrapping_rem overflowing_rem checked_rem: rem(other: T, nonzero);
+    wrapping_div_euclid overflowing_div_euclid checked_div_euclid: div_euclid(other: T, nonzero);
+    wrapping_rem_euclid overflowing_rem_euclid checked_rem_euclid: rem_euclid(other: T, nonzero);
+    wrapping_pow overflowing_pow checked_pow: pow(exponent: u32, any);
+    wrapping_shl overflowing_shl checked_shl: shl(n: u32, any);
+    wrapping_shr overflowing_shr checked_shr: shr(n: u32, any);
+    wrapping_neg overflowing_neg checked_neg: neg();
+    wrapping_abs overflowing_abs checked_abs: abs();
+    wrapping_add_signed overflowing_add_signed checked_add_signed: add(other: T::Signed, any);
+    wrapping_sub_signed overflowing_sub_signed checked_sub_signed: sub(other: T::Signed, any);
+    wrapping_add_unsigned overflowing_add_unsigned checked_add_unsigned: add(other: T::Unsigned, any);
+    wrapping_sub_unsigned overflowing_sub_unsigned checked_sub_unsigned: sub(other: T::Unsigned, any);
+}
+
+macro_rules! saturating_methods {
+    ($($name:ident: $operation:ident($a:ident $(, $b:ident: $ty:ty, $require:ident)?), $is_too_low:expr;)*) => {
+        #[builtin(SaturatingTwins)]
+        impl<T: Int> Val<T> {$(
+            pub fn $name(self $(, $b: impl Staged<Elem = $ty>)?) -> Self {
+                let $a = self.term();
+                $(let $b = $require($b.pack().term());)?
+                let [result, overflows] = $operation($a $(, $b)?);
+                let [min, max] = [T::TY.min_bits(), T::TY.max_bits()].map(|bits| Term::constant(T::TY, bits));
+                Val::from_term(overflows.select($is_too_low.select(min, max), result))
+            }
+        )*}
+    };
+}
+
+saturating_methods! {
+    saturating_add: add(a, b: T, any), b.is_below_zero();
+    saturating_sub: sub(a, b: T, any), !b.is_below_zero();
+    saturating_mul: mul(a, b: T, any), (a ^ b).is_below_zero();
+    saturating_div: div(a, b: T, nonzero), Term::flag(false);
+    saturating_pow: pow(a, n: u32, any), a.is_below_zero() & (n & n.like(1)).is(1);
+    saturating_neg: neg(a), !a.is_below_zero();
+    saturating_abs: abs(a), Term::flag(false);
+    saturating_add_signed: add(a, b: T::Signed, any), b.is_below_zero();
+    saturating_sub_signed: sub(a, b: T::Signed, any), !b.is_below_zero();
+    saturating_add_unsigned: add(a, b: T::Unsigned, any), Term::flag(false);
+    saturating_sub_unsigned: sub(a, b: T::Unsigned, any), Term::flag(true);
+}

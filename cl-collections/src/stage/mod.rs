@@ -1,0 +1,54 @@
+//! Turns a closure into IR by calling it once on symbolic values.
+//!
+//! `cl!` and `#[cl_fn]` expand into calls to `expansion`. Methods that are not single
+//! instructions are composed here, once, so every back end gives them the same meaning.
+
+mod builder;
+mod call;
+mod capture;
+mod compare;
+mod control;
+mod divisor;
+mod element;
+mod iter;
+mod methods;
+mod operator;
+mod output;
+mod place;
+mod sequence;
+mod term;
+mod value;
+pub mod vector;
+
+pub use builder::{BufferSlot, Closure, Param, Table};
+pub use capture::{Capture, Source, collection};
+pub use compare::Ordered;
+pub use divisor::Divisor;
+pub use element::{Arithmetic, Element, Float, Int, Num, Staged};
+pub use output::output;
+pub use sequence::{Output, Slice};
+pub use value::{Val, input, stage};
+
+/// What the macros expand into.
+pub mod expansion {
+    pub use super::call::*;
+    pub use super::capture::{capture, constant};
+    pub use super::compare::*;
+    pub use super::control::*;
+    pub use super::iter::{Iter, items, items_mut, range, range_from, range_inclusive};
+    pub use super::methods::option::{err, error_of, is_some, none, ok, payload, some};
+    pub use super::operator::*;
+    pub use super::output::{atomic, writable};
+    pub use super::place::{Mut, assign, bind, variable};
+    pub use super::sequence::{Slice, index};
+    pub use super::value::{
+        Untyped, array, build, field, item, literal, never, pack, plain, read, repeat, witness,
+    };
+
+    /// The traits that hold the staged forms of built-in methods.
+    pub mod twins {
+        pub use super::super::call::Dummy as _;
+        pub use super::super::methods::twins::*;
+        pub use super::super::vector::twins::*;
+    }
+}

@@ -1,0 +1,118 @@
+//! The collections that `for_each` writes, and atomics on their elements.
+
+use super::builder::{self, BufferSlot, Claim, Leaf, Sequence, Table, Target, Term, push};
+use super::control::At;
+use super::methods::option::result;
+use super::sequence::index;
+use super::term::{Var, forever};
+use super::{Element, Int, Num, Output, Val};
+use crate::ir::{AtomicOp, BufferType, ColumnType, Inst, Op, Ty};
+
+/// The next collection to write. `claimant` is not 0, and differs between work-items.
+pub fn output<T: Element>(claimant: Val<u32>) -> Val<Output<T>> {
+    let mut sequence = Sequence::of_table::<T>(Table::Output, true);
+    if T::SCALARS > 1 {
+        // The owners are one more column, past the element's own.
+        let owners = builder::with(|builder| {
+            let buffers = &mut builder.closure.buffers;
+            let last = *buffers.last()?;
+            let column = ColumnType { ty: Ty::U32, width: 1 };
+            let ty = BufferType { column, writable: true };
+            buffers.push(BufferSlot { column: last.column + 1, ty, ..last });
+            Some(buffers.len() as u32 - 1)
+        });
+        let (claimant, index, scalars) = (claimant.term(), Term::index(0), T::SCALARS);
+        for (cell, _) in &mut sequence.first {
+            cell.claim = owners.map(|owners| Claim { owners, claimant, index, scalars });
+        }
+    }
+    sequence.register()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "cannot assign to an element of `{Self}`",
+    label = "not mutable",
+    note = "declare the array with `let mut`, or pass the collection to `for_each` as an output"
+)]
+pub trait Writable {}
+
+#[diagnostic::do_not_recommend]
+impl<T> Writable for Output<T> {}
+
+pub fn writable<T: Writable>(output: Val<T>) -> Val<T> {
+    output
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no atomic operations",
+    note = "use an integer or a float of 32 or 64 bits"
+)]
+pub trait AtomicNum: Num {}
+
+macro_rules! atomic_numbers {
+    ($($ty:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl AtomicNum for $ty {}
+    )*};
+}
+atomic_numbers!(u32, i32, u64, i64, usize, isize, f32, f64);
+
+pub struct Atomic<T>(Val<T>);
+
+pub fn atomic<T: AtomicNum>(at: At, output: Val<Output<T>>, position: Val<usize>) -> Atomic<T> {
+    Atomic(index(at, output, position))
+}
+
+impl<T: AtomicNum> Atomic<T> {
+    fn apply(&self, op: AtomicOp, operand: Term) -> Term {
+        match self.0.leaves()[..] {
+            [Leaf::Cell(cell @ builder::Cell { target: Target::Buffer(buffer), .. })] => {
+                let (offset, value) = (cell.full_offset(), operand.value);
+                push(operand.ty, Inst::Atomic { op, buffer, offset, value })
+            }
+            _ => operand,
+        }
+    }
+
+    /// Floats have no atomics of their own: their bits are exchanged until that succeeds.
+    fn update(&self, atomic_op: AtomicOp, op: Op, operand: Term) -> Val<T> {
+        if !T::TY.is_float() {
+            return Val::from_term(self.apply(atomic_op, operand));
+        }
+        let zero = Term::constant(T::TY.unsigned(), 0);
+        let guess = Var::new(self.apply(AtomicOp::Add, zero));
+        forever(|done| {
+            let old = guess.get();
+            let new = old.bitcast(T::TY).binary(op, operand).unsigned();
+            let found = self.apply(AtomicOp::CompareExchange(old.value), new);
+            done.exit_if(found.eq(old));
+            guess.set(found);
+        });
+        Val::from_term(guess.get().bitcast(T::TY))
+    }
+
+    pub fn fetch_add(self, value: Val<T>) -> Val<T> {
+        self.update(AtomicOp::Add, Op::Add, value.term())
+    }
+
+    pub fn fetch_sub(self, value: Val<T>) -> Val<T> {
+        self.update(AtomicOp::Add, Op::Add, -value.term())
+    }
+
+    pub fn fetch_min(self, value: Val<T>) -> Val<T> {
+        self.update(AtomicOp::Min, Op::Min, value.term())
+    }
+
+    pub fn fetch_max(self, value: Val<T>) -> Val<T> {
+        self.update(AtomicOp::Max, Op::Max, value.term())
+    }
+
+    pub fn compare_exchange(self, current: Val<T>, new: Val<T>) -> Val<Result<T, T>>
+    where
+        T: Int,
+    {
+        let current = current.term();
+        let found = self.apply(AtomicOp::CompareExchange(current.value), new.term());
+        result(Val::from_term(found.eq(current)), Val::from_term(found), Val::from_term(found))
+    }
+}

@@ -1,0 +1,147 @@
+//! Variables and assignment.
+
+use super::Element;
+use super::builder::{self, Cell, Claim, Leaf, Target, Term, push, statement};
+use super::term::{Var, forever, when};
+use super::value::Val;
+use crate::element::layout_of;
+use crate::ir::{AtomicOp, Inst, Layout, Value};
+
+/// An array longer than this is filled with one value by a loop.
+const LONGEST_UNROLLED_FILL: usize = 16;
+
+/// A value that the closure may assign to.
+pub struct Mut<T>(pub Val<T>);
+
+impl<T: Element> Mut<T> {
+    /// The place itself, or a new variable if this is a temporary.
+    pub fn place(self) -> Val<T> {
+        match cells(&self.0.leaves()) {
+            Some(_) => self.0,
+            None => variable(self.0),
+        }
+    }
+}
+
+impl Leaf {
+    pub(super) fn term(self) -> Term {
+        match self {
+            Leaf::Term(term) | Leaf::Mirrored(term, _) => term,
+            Leaf::Cell(cell) => cell.load(),
+        }
+    }
+}
+
+impl Cell {
+    pub(super) fn new(target: Target, layout: &Layout, (column, offset): (usize, usize)) -> Cell {
+        let ty = layout.columns[column].ty;
+        Cell { target, ty, offset, dynamic: None, claim: None }
+    }
+
+    pub(super) fn full_offset(self) -> Value {
+        match self.dynamic {
+            Some(dynamic) if self.offset == 0 => dynamic.value,
+            Some(dynamic) => (dynamic + Term::index(self.offset)).value,
+            None => Term::index(self.offset).value,
+        }
+    }
+
+    pub(super) fn load(self) -> Term {
+        let offset = self.full_offset();
+        let inst = match self.target {
+            Target::Variable(variable) => Inst::Get { variable, offset },
+            Target::Buffer(buffer) => Inst::Load { buffer, offset },
+        };
+        push(self.ty, inst)
+    }
+
+    fn store(self, Term { value, .. }: Term) {
+        let offset = self.full_offset();
+        statement(match self.target {
+            Target::Variable(variable) => Inst::Set { variable, offset, value },
+            Target::Buffer(buffer) => Inst::Store { buffer, offset, value },
+        });
+    }
+}
+
+impl Claim {
+    fn succeeds(self) -> Term {
+        let op = AtomicOp::CompareExchange(self.claimant.like(0).value);
+        let (buffer, offset, value) = (self.owners, self.index.value, self.claimant.value);
+        let owner = push(self.claimant.ty, Inst::Atomic { op, buffer, offset, value });
+        owner.is(0) | owner.eq(self.claimant)
+    }
+}
+
+/// The cells, if every leaf is one that can be written.
+fn cells(leaves: &[Leaf]) -> Option<Vec<Cell>> {
+    let cell = |leaf: &Leaf| if let Leaf::Cell(cell) = leaf { Some(*cell) } else { None };
+    leaves.iter().map(cell).collect()
+}
+
+/// Cells for a `T` that hold nothing yet.
+pub(super) fn declare<T: Element>() -> Vec<Cell> {
+    let layout = layout_of::<T>();
+    let variables: Vec<_> = (layout.columns.iter())
+        .map(|column| push(column.ty, Inst::Variable { len: column.width as u32 }).value)
+        .collect();
+    let cell = |&scalar: &(usize, usize)| {
+        Cell::new(Target::Variable(variables[scalar.0]), &layout, scalar)
+    };
+    layout.scalars.iter().map(cell).collect()
+}
+
+/// New cells that hold these scalars of a `T`.
+pub(super) fn spill<T: Element>(terms: &[Term]) -> Vec<Cell> {
+    let cells = declare::<T>();
+    let is_one_column = layout_of::<T>().columns.len() == 1;
+    let is_uniform = terms.windows(2).all(|pair| pair[0].value == pair[1].value);
+    if terms.len() > LONGEST_UNROLLED_FILL && is_one_column && is_uniform {
+        let next = Var::new(Term::index(0));
+        forever(|filled| {
+            let index = next.get();
+            filled.exit_if(index.is(terms.len() as i64));
+            Cell { dynamic: Some(index), ..cells[0] }.store(terms[0]);
+            next.set(index + index.like(1));
+        });
+    } else {
+        cells.iter().zip(terms).for_each(|(cell, &term)| cell.store(term));
+    }
+    cells
+}
+
+pub(super) fn place_of<T>(cells: Vec<Cell>) -> Val<T> {
+    Val::from_leaves(&cells.into_iter().map(Leaf::Cell).collect::<Vec<_>>())
+}
+
+/// `let mut`.
+pub fn variable<T: Element>(initial: Val<T>) -> Val<T> {
+    place_of(spill::<T>(&initial.terms()))
+}
+
+/// `let`. A computed array is copied to memory here, once, in case a loop indexes it.
+pub fn bind<T: Element>(value: Val<T>) -> Val<T> {
+    let leaves = value.leaves();
+    if leaves.iter().all(|leaf| matches!(leaf, Leaf::Mirrored(..))) {
+        return value;
+    }
+    let terms: Vec<_> = leaves.into_iter().map(Leaf::term).collect();
+    let has_array = terms.len() > 1 && layout_of::<T>().columns.len() < terms.len();
+    if !has_array || terms.iter().all(|term| term.as_known().is_some()) {
+        return Val::from_terms(terms);
+    }
+    let mirrored = terms.iter().zip(spill::<T>(&terms));
+    Val::from_leaves(&mirrored.map(|(&term, cell)| Leaf::Mirrored(term, cell)).collect::<Vec<_>>())
+}
+
+pub fn assign<T: Element>(place: Val<T>, value: Val<T>) {
+    let terms = value.terms();
+    let Some(cells) = cells(&place.leaves()) else {
+        return builder::refuse("it assigns to a value that is not mutable; use `let mut`");
+    };
+    let store = || cells.iter().zip(&terms).for_each(|(cell, &term)| cell.store(term));
+    match cells.first().and_then(|cell| cell.claim) {
+        Some(claim) if claim.scalars == cells.len() => when(claim.succeeds(), store),
+        _ => store(),
+    }
+}

@@ -1,0 +1,216 @@
+//! Indexing: arrays, slices and captured collections.
+
+use std::marker::PhantomData;
+
+use super::builder::{self, BufferSlot, Cell, Claim, Leaf, Param, Sequence, Table, Target, Term};
+use super::control::{At, located};
+use super::element::{Element, opaque_element};
+use super::place::{place_of, spill};
+use super::value::{Val, item};
+use crate::element::{Plain, from_bits, layout_of};
+use crate::error::FaultKind;
+use crate::ir::{BufferType, Layout, Ty};
+
+/// A known array with more scalars than this is uploaded once, not copied by each work-item.
+const MOST_SCALARS_IN_SOURCE: usize = 16;
+
+/// Declares a handle: its one scalar is a constant that names a sequence.
+macro_rules! handle {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub struct $name<T>(PhantomData<T>);
+
+        impl<T: Element> Plain for $name<T> {
+            const SCALARS: usize = 1;
+
+            fn describe(layout: &mut Layout) {
+                u32::describe(layout);
+            }
+
+            fn write(&self, sink: &mut impl FnMut(Ty, u64)) {
+                u32::MAX.write(sink);
+            }
+
+            fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
+                u32::read(source);
+                $name(PhantomData)
+            }
+        }
+
+        opaque_element!([T: Element] $name<T>);
+
+        impl<T: Element> Indexed for $name<T> {
+            type Item = T;
+
+            fn sequence(handle: Val<Self>) -> Sequence {
+                Sequence::registered::<T>(handle.retype())
+            }
+        }
+    };
+}
+
+handle! {
+    /// What a slice, a `Vec` or a `CLVec` is inside a closure.
+    Slice
+}
+handle! {
+    /// What a collection that `for_each` writes is inside its closure.
+    Output
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be indexed or iterated in a kernel",
+    note = "use an array, or capture a slice, a `Vec` or a `CLVec`"
+)]
+pub trait Indexed: Element {
+    type Item: Element;
+
+    fn sequence(value: Val<Self>) -> Sequence;
+
+    /// The item at an index that is a constant, if that takes no check.
+    fn known_item(_value: Val<Self>, _index: u64) -> Option<Val<Self::Item>> {
+        None
+    }
+
+    fn length(value: Val<Self>) -> Term {
+        Self::sequence(value).len
+    }
+}
+
+impl<T: Element, const N: usize> Indexed for [T; N] {
+    type Item = T;
+
+    fn sequence(array: Val<Self>) -> Sequence {
+        let leaves = array.leaves();
+        let cell = |leaf: &Leaf| match *leaf {
+            Leaf::Cell(cell) | Leaf::Mirrored(_, cell) => Some(cell),
+            Leaf::Term(_) => None,
+        };
+        let layout = layout_of::<T>();
+        let strides = layout.scalars.iter().map(|&(column, _)| layout.columns[column].width);
+        // An array literal can gather cells from anywhere; those of one array are evenly spaced.
+        let is_one_array = |cells: &Vec<Cell>| {
+            let mut pairs = cells.iter().zip(cells.iter().skip(T::SCALARS));
+            (strides.clone().cycle().zip(&mut pairs))
+                .all(|(stride, (cell, next))| cell.precedes(*next, stride))
+        };
+        let in_memory = leaves.iter().map(cell).collect::<Option<_>>().filter(is_one_array);
+        let cells = match in_memory {
+            _ if N == 0 => return Sequence::empty::<T>(),
+            Some(cells) => cells,
+            None => {
+                let terms = array.terms();
+                let known: Option<Vec<_>> = terms.iter().map(|term| term.as_known()).collect();
+                if let Some(bits) = known.filter(|bits| bits.len() > MOST_SCALARS_IN_SOURCE) {
+                    let items: Vec<T> = bits.chunks(T::SCALARS).map(from_bits).collect();
+                    return Sequence { len: Term::index(N), ..Sequence::copied(&items) };
+                }
+                spill::<Self>(&terms)
+            }
+        };
+        Sequence { len: Term::index(N), first: cells.into_iter().zip(strides).collect() }
+    }
+
+    fn known_item(array: Val<Self>, index: u64) -> Option<Val<T>> {
+        (index < N as u64).then(|| item(array, index as usize))
+    }
+
+    fn length(_: Val<Self>) -> Term {
+        Term::index(N)
+    }
+}
+
+impl Cell {
+    fn precedes(self, next: Cell, stride: usize) -> bool {
+        let dynamic = |cell: Cell| cell.dynamic.map(|term| term.value);
+        (self.target, self.offset + stride, dynamic(self))
+            == (next.target, next.offset, dynamic(next))
+    }
+}
+
+impl Sequence {
+    fn empty<T: Element>() -> Sequence {
+        let first = super::place::declare::<T>().into_iter().map(|cell| (cell, 0)).collect();
+        Sequence { len: Term::index(0), first }
+    }
+
+    pub(super) fn copied<T: Element>(items: &[T]) -> Sequence {
+        match T::store_slice(items) {
+            Ok(stored) => Sequence::of_table::<T>(Table::Copied(stored), false),
+            Err(error) => {
+                builder::with(|builder| builder.error = Some(error));
+                Sequence::empty::<T>()
+            }
+        }
+    }
+
+    pub(super) fn of_table<T: Element>(table: Table, writable: bool) -> Sequence {
+        let layout = layout_of::<T>();
+        let (table, first_buffer) = builder::with(|builder| {
+            let closure = &mut builder.closure;
+            let (index, first_buffer) = (closure.tables.len(), closure.buffers.len());
+            closure.tables.push(table);
+            closure.buffers.extend(layout.columns.iter().enumerate().map(|(column, &ty)| {
+                BufferSlot { table: index, column, ty: BufferType { column: ty, writable } }
+            }));
+            (index, first_buffer)
+        });
+        let cell = |&(column, place): &(usize, usize)| {
+            let target = Target::Buffer((first_buffer + column) as u32);
+            (Cell::new(target, &layout, (column, place)), layout.columns[column].width)
+        };
+        Sequence {
+            len: Term::param(Ty::USIZE, Param::LengthOf { table }),
+            first: layout.scalars.iter().map(cell).collect(),
+        }
+    }
+
+    pub(super) fn register<H>(self) -> Val<H> {
+        let id = builder::with(|builder| {
+            builder.sequences.push(self);
+            builder.sequences.len() - 1
+        });
+        Val::from_term(Term::constant(Ty::U32, id as u64))
+    }
+
+    fn registered<T: Element>(handle: Val<u32>) -> Sequence {
+        let id = handle.term().as_constant().unwrap_or(u64::MAX);
+        builder::with(|builder| builder.sequences.get(id as usize).cloned()).unwrap_or_else(|| {
+            builder::refuse(
+                "it chooses between collections, or keeps one in a `let mut`; index each of them \
+                 and choose between the elements",
+            );
+            Sequence::empty::<T>()
+        })
+    }
+
+    /// The place at an index that is known to be in range.
+    pub(super) fn at<T>(&self, index: Term) -> Val<T> {
+        let cell = |&(cell, stride): &(Cell, usize)| {
+            let step = if stride == 1 { index } else { index * Term::index(stride) };
+            // Only the index into the collection itself says which element is claimed.
+            let claim = cell.claim.map(|claim| match cell.dynamic {
+                None => Claim { index, ..claim },
+                Some(_) => claim,
+            });
+            let dynamic = Some(cell.dynamic.map_or(step, |outer| outer + step));
+            Cell { dynamic, claim, ..cell }
+        };
+        place_of(self.first.iter().map(cell).collect())
+    }
+}
+
+pub(super) fn checked_item<S: Indexed>(whole: Val<S>, index: Val<usize>) -> Val<S::Item> {
+    let index = index.term();
+    if let Some(item) = index.as_constant().and_then(|index| S::known_item(whole, index)) {
+        return item;
+    }
+    let sequence = S::sequence(whole);
+    (!index.lt(sequence.len)).fault_if(FaultKind::IndexOutOfRange);
+    sequence.at(index)
+}
+
+pub fn index<S: Indexed>(at: At, whole: Val<S>, index: Val<usize>) -> Val<S::Item> {
+    located(at, || checked_item(whole, index))
+}

@@ -1,0 +1,239 @@
+//! Symbolic values, and how they are put together and taken apart.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::builder::{self, Closure, Leaf, Param, Term, push};
+use super::{Element, Staged};
+use crate::element::{Plain, Scalar, from_bits, layout_of};
+use crate::error::Result;
+use crate::ir::{Inst, Op};
+
+const LEAKED: &str = "it uses a symbolic value from another closure; a `Val` is only good inside \
+                      the closure that received it, so capture plain numbers instead";
+
+/// A symbolic value: what a closure without `cl!` receives in place of a `T`.
+///
+/// The closure is called once, and the operators and methods that it applies to its `Val`s are
+/// recorded as a kernel. A `Val` has no value on the host, and means nothing outside its closure.
+pub struct Val<T> {
+    first_leaf: u32,
+    leaves: u32,
+    epoch: u32,
+    element: PhantomData<fn() -> T>,
+}
+
+/// A value whose type the expansion states elsewhere.
+pub type Untyped = Val<()>;
+
+impl<T> Clone for Val<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Val<T> {}
+
+impl<T> fmt::Debug for Val<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Val<{}>", std::any::type_name::<T>())
+    }
+}
+
+impl<T> Val<T> {
+    pub(super) fn from_leaves(leaves: &[Leaf]) -> Self {
+        let (first_leaf, epoch) = builder::with(|builder| {
+            let first = builder.leaves.len() as u32;
+            builder.leaves.extend_from_slice(leaves);
+            (first, builder.epoch)
+        });
+        Val { first_leaf, leaves: leaves.len() as u32, epoch, element: PhantomData }
+    }
+
+    pub(super) fn from_terms(terms: impl IntoIterator<Item = Term>) -> Self {
+        Val::from_leaves(&terms.into_iter().map(Leaf::Term).collect::<Vec<_>>())
+    }
+
+    pub(super) fn from_term(term: Term) -> Self {
+        Val::from_leaves(&[Leaf::Term(term)])
+    }
+
+    /// Looks at the leaves, unless the value is not this closure's.
+    fn inspect<R>(self, look: impl FnOnce(&[Leaf]) -> Option<R>) -> Option<R> {
+        builder::with(|builder| {
+            let range = self.first_leaf as usize..(self.first_leaf + self.leaves) as usize;
+            match builder.leaves.get(range) {
+                Some(leaves) if self.epoch == builder.epoch => look(leaves),
+                _ => {
+                    builder.refuse(LEAKED);
+                    None
+                }
+            }
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn concat(parts: &[Untyped]) -> Self {
+        let mut leaves = Vec::new();
+        for part in parts {
+            part.inspect(|part| Some(leaves.extend_from_slice(part)));
+        }
+        Val::from_leaves(&leaves)
+    }
+
+    #[doc(hidden)]
+    pub fn untyped(self) -> Untyped {
+        self.retype()
+    }
+
+    pub(super) fn retype<U>(self) -> Val<U> {
+        let Val { first_leaf, leaves, epoch, .. } = self;
+        Val { first_leaf, leaves, epoch, element: PhantomData }
+    }
+
+    /// The part that starts after `offset` scalars.
+    pub(super) fn part<U: Plain>(self, offset: usize) -> Val<U> {
+        let first_leaf = self.first_leaf + offset as u32;
+        Val { first_leaf, leaves: U::SCALARS as u32, ..self.retype() }
+    }
+}
+
+impl<T: Plain> Val<T> {
+    /// The value, written into the kernel's source.
+    pub(crate) fn constant(value: &T) -> Self {
+        Val::from_scalars(value, Term::constant)
+    }
+
+    /// The value, passed to the kernel at each launch.
+    pub(crate) fn argument(value: &T) -> Self {
+        Val::from_scalars(value, |ty, bits| Term::param(ty, Param::Bits(bits)))
+    }
+
+    fn from_scalars(value: &T, term: fn(crate::ir::Ty, u64) -> Term) -> Self {
+        let mut leaves = Vec::with_capacity(T::SCALARS);
+        value.write(&mut |ty, bits| leaves.push(Leaf::Term(term(ty, bits))));
+        Val::from_leaves(&leaves)
+    }
+
+    pub(super) fn leaves(self) -> Vec<Leaf> {
+        self.inspect(|leaves| (leaves.len() == T::SCALARS).then(|| leaves.to_vec()))
+            .unwrap_or_else(|| zeros::<T>().into_iter().map(Leaf::Term).collect())
+    }
+
+    pub(super) fn terms(self) -> Vec<Term> {
+        self.leaves().into_iter().map(Leaf::term).collect()
+    }
+
+    #[doc(hidden)]
+    pub fn named_part<U: Plain>(self, name: &str) -> Val<U> {
+        self.part(T::field_offset(name).unwrap_or_else(|| {
+            builder::refuse(&format!(
+                "it reaches the field `{name}` through `Deref`; spell it out"
+            ));
+            0
+        }))
+    }
+}
+
+impl<T: Scalar> Val<T> {
+    /// The scalar as it is stored.
+    pub(super) fn term(self) -> Term {
+        let leaf = self.inspect(|leaves| leaves.first().copied());
+        leaf.map_or_else(|| Term::constant(T::TY, 0), Leaf::term)
+    }
+
+    /// The scalar as it is computed on.
+    pub(super) fn number(self) -> Term {
+        match T::IS_HALF {
+            true => self.term().convert(Op::FromHalf, f32::TY),
+            false => self.term(),
+        }
+    }
+
+    /// Converts a number as `as` does.
+    pub(super) fn from_number(number: Term) -> Self {
+        Val::from_term(match T::IS_HALF {
+            true => number.cast(f32::TY).convert(Op::ToHalf, T::TY),
+            false => number.cast(T::TY),
+        })
+    }
+}
+
+fn zeros<T: Plain>() -> Vec<Term> {
+    layout_of::<T>().scalar_types().map(|ty| Term::constant(ty, 0)).collect()
+}
+
+/// Records what `body` does to the values that it takes from [`input`].
+pub fn stage<R: Staged>(body: impl FnOnce() -> R) -> Result<Closure> {
+    builder::build(|| body().pack().terms().iter().map(|term| term.value).collect())
+}
+
+/// The closure's next argument.
+pub fn input<T: Element>() -> Val<T> {
+    let first = builder::with(|builder| {
+        builder.inputs += T::SCALARS as u32;
+        builder.inputs - T::SCALARS as u32
+    });
+    let layout = layout_of::<T>();
+    Val::from_terms((first..).zip(layout.scalar_types()).map(|(n, ty)| push(ty, Inst::Input(n))))
+}
+
+pub fn pack<S: Staged>(staged: S) -> Val<S::Elem> {
+    staged.pack()
+}
+
+pub fn literal<T: Element>(value: T) -> Val<T> {
+    Val::constant(&value)
+}
+
+/// Stands for the value of code that diverges.
+pub fn never<T: Element>() -> Val<T> {
+    Val::from_terms(zeros::<T>())
+}
+
+/// Some value of the type that `Val` stands for, so that rustc can check plain Rust against it.
+pub fn plain<T: Element>(_: Val<T>) -> T {
+    from_bits(&[])
+}
+
+/// Takes code that is only there to be type-checked.
+pub fn witness(_: impl FnOnce()) {}
+
+/// The value as it is now, whatever is assigned later.
+pub fn read<T: Element>(value: Val<T>) -> Val<T> {
+    let snapshot = |leaf| match leaf {
+        Leaf::Cell(cell) => Leaf::Term(cell.load()),
+        value => value,
+    };
+    Val::from_leaves(&value.leaves().into_iter().map(snapshot).collect::<Vec<_>>())
+}
+
+pub fn field<T: Element, F: Element>(whole: Val<T>, name: &str, _: impl FnOnce(T) -> F) -> Val<F> {
+    whole.named_part(name)
+}
+
+pub fn item<T: Element, const N: usize>(array: Val<[T; N]>, index: usize) -> Val<T> {
+    array.part(index * T::SCALARS)
+}
+
+pub fn array<T: Element, const N: usize>(items: [Val<T>; N]) -> Val<[T; N]> {
+    Val::concat(&items.map(Val::untyped))
+}
+
+pub fn repeat<T: Element, const N: usize>(item: Val<T>, _: [(); N]) -> Val<[T; N]> {
+    array([item; N])
+}
+
+/// A struct of the named fields, with the others taken from `base`.
+pub fn build<T: Element>(
+    fields: &[(&str, Untyped)],
+    base: Option<Val<T>>,
+    _: impl FnOnce() -> T,
+) -> Val<T> {
+    let mut leaves = base.unwrap_or_else(never).leaves();
+    for (name, field) in fields {
+        let rest = leaves.iter_mut().skip(T::field_offset(name).unwrap_or(0));
+        field.inspect(|new| Some(rest.zip(new).for_each(|(leaf, new)| *leaf = *new)));
+    }
+    Val::from_leaves(&leaves)
+}

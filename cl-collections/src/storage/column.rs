@@ -1,0 +1,147 @@
+//! A column's copies, and a collection's columns.
+
+use std::any::Any;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rayon::prelude::*;
+
+use super::HostData;
+use crate::error::Result;
+use crate::ir::{ColumnType, Layout};
+use crate::sync::lock;
+
+/// A column's bytes on a device. The launch that computes them may still be running.
+pub trait DeviceData: Any + Send + Sync {
+    /// Tells devices apart.
+    fn device_id(&self) -> usize;
+
+    /// Waits for the bytes from `offset` on, and fails if the launch did.
+    fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()>;
+
+    /// Waits for the launch, and fails if it did.
+    fn wait(&self) -> Result<()>;
+}
+
+/// Immutable data, with a copy wherever it has been needed.
+pub struct Column {
+    pub ty: ColumnType,
+    pub len: usize,
+    host: OnceLock<HostData>,
+    devices: Mutex<Vec<Arc<dyn DeviceData>>>,
+}
+
+impl Column {
+    pub fn on_host(ty: ColumnType, len: usize, data: HostData) -> Column {
+        let (host, devices) = (data.into(), Mutex::default());
+        Column { ty, len, host, devices }
+    }
+
+    pub fn on_device(ty: ColumnType, len: usize, data: Arc<dyn DeviceData>) -> Column {
+        let (host, devices) = (OnceLock::new(), Mutex::new(vec![data]));
+        Column { ty, len, host, devices }
+    }
+
+    pub fn size(&self) -> usize {
+        self.len * self.ty.stride()
+    }
+
+    pub fn is_on_host(&self) -> bool {
+        self.host.get().is_some()
+    }
+
+    /// The bytes on the host, where they then stay.
+    pub fn host_bytes(&self) -> Result<&[u8]> {
+        if let Some(data) = self.host.get() {
+            return Ok(data.bytes());
+        }
+        let data = self.copy_to_host()?;
+        Ok(self.host.get_or_init(|| data).bytes())
+    }
+
+    /// Fills `bytes` from `offset` on, keeping no copy.
+    pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        const CHUNK: usize = 1 << 20;
+        let on_device = lock(&self.devices).first().cloned();
+        match (self.host.get(), on_device) {
+            (Some(data), _) => {
+                let source = data.bytes()[offset..][..bytes.len()].par_chunks(CHUNK);
+                (bytes.par_chunks_mut(CHUNK).zip(source))
+                    .for_each(|(to, from)| to.copy_from_slice(from));
+                Ok(())
+            }
+            (None, data) => data.map_or(Ok(()), |data| data.read(offset, bytes)),
+        }
+    }
+
+    pub fn copy_to_host(&self) -> Result<HostData> {
+        let mut data = HostData::zeroed(self.ty, self.len)?;
+        self.read(0, data.bytes_mut())?;
+        Ok(data)
+    }
+
+    /// Bytes that the caller may change: the column's own if nobody else can see it, which
+    /// leaves it fit only to be dropped.
+    pub fn take_host(self: &mut Arc<Column>) -> Result<HostData> {
+        if let Some(column) = Arc::get_mut(self)
+            && !matches!(column.host.get(), Some(HostData::Shared(_)))
+            && let Some(data) = column.host.take()
+        {
+            return Ok(data);
+        }
+        self.copy_to_host()
+    }
+
+    pub fn device_copy(&self, device_id: usize) -> Option<Arc<dyn DeviceData>> {
+        let copies = lock(&self.devices);
+        copies.iter().find(|copy| copy.device_id() == device_id).cloned()
+    }
+
+    pub fn add_device_copy(&self, data: Arc<dyn DeviceData>) {
+        let mut copies = lock(&self.devices);
+        if copies.iter().all(|copy| copy.device_id() != data.device_id()) {
+            copies.push(data);
+        }
+    }
+
+    /// Waits for the launch that computes the column.
+    pub fn wait(&self) -> Result<()> {
+        let on_device = lock(&self.devices).first().cloned();
+        match on_device {
+            Some(data) if !self.is_on_host() => data.wait(),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The elements of a collection.
+#[derive(Clone)]
+pub struct Stored {
+    pub len: usize,
+    pub columns: Vec<Arc<Column>>,
+    /// Why they were computed on the host, if they were meant for a device.
+    pub fallback: Option<String>,
+}
+
+impl Stored {
+    pub fn on_host(types: &[ColumnType], len: usize, data: Vec<HostData>) -> Stored {
+        let columns = (types.iter().zip(data))
+            .map(|(&ty, data)| Arc::new(Column::on_host(ty, len, data)))
+            .collect();
+        Stored { len, columns, fallback: None }
+    }
+
+    /// The bits of each scalar of one element.
+    pub fn scalars(&self, layout: &Layout, index: usize) -> Result<Vec<u64>> {
+        let mut elements = Vec::new();
+        for column in &self.columns {
+            let mut bytes = vec![0; column.ty.stride()];
+            column.read(index * bytes.len(), &mut bytes)?;
+            elements.push(bytes);
+        }
+        let scalar = |&(column, place): &(usize, usize)| {
+            let ty = layout.columns[column].ty;
+            ty.read(&elements[column][place * ty.size()..])
+        };
+        Ok(layout.scalars.iter().map(scalar).collect())
+    }
+}

@@ -1,0 +1,7 @@
+//! Untyped columns, on the host or behind an opaque device buffer.
+
+mod column;
+mod host;
+
+pub use column::{Column, DeviceData, Stored};
+pub use host::{HostData, out_of_host_memory};

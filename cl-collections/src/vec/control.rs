@@ -1,0 +1,93 @@
+//! When, where and how a collection is computed.
+
+use super::CLVec;
+use crate::device::Device;
+use crate::error::Result;
+use crate::exec;
+use crate::plan::{Handle, Operation, Recipe};
+use crate::stage::Element;
+
+impl<T: Element> CLVec<T> {
+    /// Computes the elements, keeps them on the device, and waits for that.
+    ///
+    /// No result depends on it: a value that is used again is kept anyway. It is for timing, and
+    /// for meeting an error early.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// let squares = CLVec::range(0..4).map(|x| x * x).eval()?;
+    /// assert_eq!((squares.sum()?, squares.max()?), (14, Some(9)));
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn eval(&self) -> Result<Self> {
+        exec::eval(self.handle.node()).map(|()| self.clone())
+    }
+
+    /// Starts computing the elements, and does not wait for the device. An error comes out when
+    /// the result is read. The host has no queue, so there the work is done before this returns.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// let started = CLVec::range(0..4).map(|x| x + 1).submit();
+    /// // Other work here overlaps the kernel.
+    /// assert_eq!(started.to_vec()?, [1, 2, 3, 4]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn submit(&self) -> Self {
+        match exec::submit(self.handle.node()) {
+            Ok(_) => self.clone(),
+            Err(error) => CLVec::new(Err(error)),
+        }
+    }
+
+    /// The same elements, with all later steps running on `device`. Nothing moves until then.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// let on_host = CLVec::range(0..4).to_device(&Device::host());
+    /// assert_eq!(on_host.sum()?, 6);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn to_device(&self, device: &Device) -> Self {
+        let Self { handle, .. } = self;
+        let recipe = Recipe::new(Operation::Zip, &[handle], None);
+        CLVec {
+            handle: Handle::pending(
+                handle.layout.clone(),
+                Some(device.placement()),
+                handle.len,
+                recipe,
+            ),
+            ..*self
+        }
+    }
+
+    /// The same elements, with all later closures free to trade accuracy for speed.
+    ///
+    /// In them `f32` division, `sqrt`, `sin`, `cos`, `tan`, `exp`, `exp2` and the logarithms use
+    /// the hardware's approximations, and `a * b + c` may round once. Earlier steps stay exact.
+    /// `docs/closures.md` has the bounds.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// let total = CLVec::from([0.0f32, 1.0]).fast_math().map(|x| x.exp()).sum()?;
+    /// assert!((total - 3.718).abs() < 0.01);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn fast_math(&self) -> Self {
+        CLVec { has_fast_math: true, ..self.clone() }
+    }
+
+    /// Describes what [`eval`](Self::eval) would do, and does none of it: each kernel with its
+    /// device, the bytes that it moves, any fallback and its reason, and its source.
+    ///
+    /// The text is for people, and may change.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// println!("{}", CLVec::from([1.0f64, 2.0]).map(|x| x.sqrt()).explain());
+    /// ```
+    pub fn explain(&self) -> String {
+        exec::explain(self.handle.node())
+    }
+}

@@ -1,0 +1,156 @@
+//! Making a collection.
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+
+use super::CLVec;
+use crate::device;
+use crate::element::layout_of;
+use crate::error::{Error, Result};
+use crate::plan::{Handle, Operation, Recipe};
+use crate::stage::{Divisor, Element, Int, Val};
+use crate::storage::Stored;
+
+/// `a..b` or `a..=b`.
+pub trait IntRange<T> {
+    /// The first integer, and the one after the last.
+    fn ends(self) -> (T, i128);
+}
+
+fn wide<T: Int>(value: T) -> i128 {
+    T::TY.integer(value.to_raw())
+}
+
+impl<T: Int> IntRange<T> for Range<T> {
+    fn ends(self) -> (T, i128) {
+        (self.start, wide(self.end))
+    }
+}
+
+impl<T: Int> IntRange<T> for RangeInclusive<T> {
+    fn ends(self) -> (T, i128) {
+        (*self.start(), if self.is_empty() { wide(*self.start()) } else { wide(*self.end()) + 1 })
+    }
+}
+
+/// Kernels add tile sizes to an index, so the top of the range is kept free.
+fn checked_len(len: u128) -> Result<usize> {
+    match isize::try_from(len) {
+        Ok(len) => Ok(len as usize),
+        Err(_) => Err(Error::InvalidArgument {
+            reason: format!("a collection cannot have {len} elements; the most is {}", isize::MAX),
+        }),
+    }
+}
+
+impl CLVec<usize> {
+    pub(super) fn indices(len: u128) -> Self {
+        let indices = |len| {
+            Handle::pending(
+                layout_of::<usize>(),
+                device::installed(),
+                len,
+                Recipe::new(Operation::Indices, &[], None),
+            )
+        };
+        CLVec::new(checked_len(len).map(indices))
+    }
+}
+
+impl<T: Element> CLVec<T> {
+    fn from_stored(stored: Result<Stored>) -> Self {
+        CLVec::new(
+            stored.map(|stored| Handle::stored(layout_of::<T>(), device::installed(), stored)),
+        )
+    }
+
+    /// `len` copies of `value`. Nothing is stored.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::repeat_n((1, true), 2).to_vec()?, [(1, true), (1, true)]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn repeat_n(value: T, len: usize) -> Self {
+        CLVec::indices(len as u128).map_from(None, |_| Val::argument(&value))
+    }
+}
+
+impl<T: Int> CLVec<T> {
+    /// The integers of `a..b` or `a..=b`. Nothing is stored.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::range(-1..=1).to_vec()?, [-1, 0, 1]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn range(range: impl IntRange<T>) -> Self {
+        let (start, end) = range.ends();
+        CLVec::indices((end - wide(start)).max(0) as u128)
+            .map_from(None, |index| index.cast::<T>() + start)
+    }
+}
+
+impl CLVec<(usize, usize)> {
+    /// Each `(row, column)` of a grid, row by row. Nothing is stored.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::grid(2, 2).to_vec()?, [(0, 0), (0, 1), (1, 0), (1, 1)]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn grid(rows: usize, columns: usize) -> Self {
+        CLVec::indices(rows as u128 * columns as u128)
+            .map_from(None, |index| Divisor::new(columns).div_rem(index))
+    }
+}
+
+/// Takes numbers, and arrays of them, without a copy. Other elements are split into columns.
+impl<T: Element> From<Vec<T>> for CLVec<T> {
+    fn from(values: Vec<T>) -> Self {
+        CLVec::from_stored(T::store_vec(values))
+    }
+}
+
+/// Shares numbers without a copy. Other elements are split into columns.
+impl<T: Element> From<Arc<[T]>> for CLVec<T> {
+    fn from(values: Arc<[T]>) -> Self {
+        CLVec::from_stored(T::store_shared(values))
+    }
+}
+
+impl<T: Element> From<&[T]> for CLVec<T> {
+    fn from(values: &[T]) -> Self {
+        CLVec::from_stored(T::store_slice(values))
+    }
+}
+
+impl<T: Element> From<&Vec<T>> for CLVec<T> {
+    fn from(values: &Vec<T>) -> Self {
+        values.as_slice().into()
+    }
+}
+
+impl<T: Element, const N: usize> From<&[T; N]> for CLVec<T> {
+    fn from(values: &[T; N]) -> Self {
+        values.as_slice().into()
+    }
+}
+
+impl<T: Element, const N: usize> From<[T; N]> for CLVec<T> {
+    fn from(values: [T; N]) -> Self {
+        values.as_slice().into()
+    }
+}
+
+impl<T: Element> FromIterator<T> for CLVec<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        Vec::from_iter(values).into()
+    }
+}
+
+impl<T: Element> Default for CLVec<T> {
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}

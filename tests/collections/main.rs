@@ -1,0 +1,11 @@
+//! `CLVec`'s methods, and how they are planned and run.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod elementwise;
+mod fallback;
+mod fusion;
+mod processes;
+mod reduce;
+mod sources;

@@ -1,0 +1,147 @@
+//! What every test binary shares: the devices to run on, and ways to compare results.
+#![allow(dead_code, reason = "each test binary uses a part")]
+
+use std::fmt::Debug;
+use std::io::Write;
+use std::sync::OnceLock;
+
+pub use cl_collections::__private::testing::{
+    Capabilities, DeviceKind, capabilities, counters, hosts, pretend,
+};
+use cl_collections::{Device, Fallback};
+
+/// The devices that `CLVEC_TEST_DEVICES` lists, separated by commas, or else all that there are.
+/// Fallback is denied on each. An OpenCL CPU also stands in for a GPU, to run a GPU's kernels.
+pub fn devices() -> &'static [Device] {
+    static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
+    DEVICES.get_or_init(|| {
+        let mut devices = match std::env::var("CLVEC_TEST_DEVICES") {
+            Ok(list) => list.split(',').map(|wanted| Device::select(wanted).unwrap()).collect(),
+            Err(_) => Device::all(),
+        };
+        let is = |kind: fn(&Capabilities) -> bool| {
+            move |device: &&Device| capabilities(device).is_some_and(kind)
+        };
+        let cpu = devices.iter().find(is(|device| device.kind == DeviceKind::Cpu)).cloned();
+        let gpu = devices.iter().find(is(Capabilities::is_gpu));
+        let lacking = match (&cpu, gpu) {
+            (_, Some(_)) => "nothing",
+            (Some(_), None) => "a GPU",
+            (None, None) => "any OpenCL device, so the tests that need one check nothing",
+        };
+        // Written past the test harness's capture, so that a passing run shows it too.
+        let names: Vec<_> = devices.iter().map(Device::name).collect();
+        writeln!(std::io::stderr(), "testing on: {}; lacking: {lacking}", names.join(", "))
+            .unwrap();
+
+        devices
+            .extend(cpu.map(|cpu| pretend(&cpu, |device| device.kind = DeviceKind::IntegratedGpu)));
+        devices.iter().map(|device| device.with_fallback(Fallback::Deny)).collect()
+    })
+}
+
+/// Names the device when a test fails on it.
+struct Blame<'a>(&'a Device);
+
+impl Drop for Blame<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("on {} as {:?}", self.0, capabilities(self.0).map(|device| device.kind));
+        }
+    }
+}
+
+pub fn on(device: &Device, test: impl FnOnce()) {
+    let _blame = Blame(device);
+    device.install(test);
+}
+
+pub fn everywhere(test: impl Fn()) {
+    devices().iter().for_each(|device| on(device, &test));
+}
+
+/// Runs on a new instance of each device, whose counters start at zero and see no other test.
+pub fn on_fresh_devices(test: impl Fn(&Device)) {
+    for device in devices().iter().map(|device| pretend(device, |_| {})) {
+        on(&device, || test(&device));
+    }
+}
+
+/// Runs on a new instance of each OpenCL device that believes `profile`.
+pub fn pretending(profile: impl Fn(&mut Capabilities), test: impl Fn(&Device)) {
+    let mut seen = Vec::new();
+    for real in devices().iter().filter(|device| !device.is_host()) {
+        if !seen.contains(&real.name()) {
+            seen.push(real.name());
+            let device = pretend(real, &profile);
+            on(&device, || test(&device));
+        }
+    }
+}
+
+/// A GPU of 2009.
+pub fn early_gpu(device: &mut Capabilities) {
+    device.kind = DeviceKind::DiscreteGpu;
+    device.version = (1, 0);
+    device.extensions.clear();
+    device.rounds_division_correctly = false;
+    device.has_f32_denormals = false;
+    device.largest_group = 128;
+    device.local_memory = 16 << 10;
+    (device.largest_allocation, device.memory) = (128 << 20, 256 << 20);
+    device.argument_bytes = 256;
+}
+
+/// Lengths at and around the sizes of runs, blocks, tiles and jobs.
+pub fn awkward_lengths() -> Vec<usize> {
+    let around = [4, 16, 64, 256, 512, 1024, 4096, 8192, 65_536]
+        .into_iter()
+        .flat_map(|size| size - 1..=size + 1);
+    [0, 1, 2].into_iter().chain(around).chain([300_007]).collect()
+}
+
+/// Reports the first difference, where `assert_eq!` would print every element. Values are the same
+/// if they print the same, so NaN is NaN and 0.0 is not -0.0.
+#[track_caller]
+pub fn assert_same<T: Debug + PartialEq>(actual: &[T], expected: &[T]) {
+    assert_eq!(actual.len(), expected.len(), "lengths differ");
+    let is_short = actual.len() < 1 << 12;
+    for (index, (a, b)) in actual.iter().zip(expected).enumerate() {
+        if a != b || is_short {
+            assert_eq!(format!("{a:?}"), format!("{b:?}"), "at index {index} of {}", actual.len());
+        }
+    }
+}
+
+/// How many `f32`s lie from the nearest one to `exact` up to `actual`.
+pub fn ulps(actual: f32, exact: f64) -> u32 {
+    let ordered =
+        |x: f32| if x < 0.0 { -(x.abs().to_bits() as i64) } else { x.abs().to_bits() as i64 };
+    match (actual.is_nan(), exact.is_nan()) {
+        (false, false) => ordered(actual).abs_diff(ordered(exact as f32)) as u32,
+        (true, true) => 0,
+        _ => u32::MAX,
+    }
+}
+
+/// Runs one test of this binary in a new process, which finds `CLVEC_TEST_CHILD` set.
+pub fn child(test: &str) -> std::process::Command {
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args([test, "--exact", "--nocapture"]).env("CLVEC_TEST_CHILD", "1");
+    command.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::piped());
+    command
+}
+
+pub fn is_child() -> bool {
+    std::env::var_os("CLVEC_TEST_CHILD").is_some()
+}
+
+/// What a child printed after `report: `. It must have passed.
+#[track_caller]
+pub fn report(output: std::process::Output) -> String {
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success(), "{text}{}", String::from_utf8_lossy(&output.stderr));
+    text.lines()
+        .find_map(|line| Some(line.split_once("report: ")?.1.to_owned()))
+        .expect("the child reports")
+}
