@@ -1,85 +1,36 @@
-// The vector rows in Boost.Compute. Its reduces allocate their own scratch and offer no way to
-// pass any in, so their times include that.
+// Every row that Boost.Compute has an algorithm for. Its algorithms allocate their own scratch and
+// offer no way to pass any in, so their times include that.
 
-#define CL_TARGET_OPENCL_VERSION 120
+#include "opencl_queue.hpp" // First, since it chooses the OpenCL version.
 
-#include <boost/compute/algorithm/fill.hpp>
+#include <boost/compute/algorithm/copy_if.hpp>
+#include <boost/compute/algorithm/inclusive_scan.hpp>
 #include <boost/compute/algorithm/reduce.hpp>
+#include <boost/compute/algorithm/reduce_by_key.hpp>
+#include <boost/compute/algorithm/sort.hpp>
+#include <boost/compute/algorithm/sort_by_key.hpp>
 #include <boost/compute/algorithm/transform.hpp>
 #include <boost/compute/algorithm/transform_reduce.hpp>
-#include <boost/compute/container/vector.hpp>
-#include <boost/compute/core.hpp>
 #include <boost/compute/functional.hpp>
 #include <boost/compute/lambda.hpp>
 
+#include "boost_array.hpp"
 #include "harness.hpp"
+#include "sorting_rows.hpp"
+#include "streaming_rows.hpp"
 #include "vector_rows.hpp"
 
-namespace compute = boost::compute;
 using namespace peers;
-
-// A CPU platform can be listed before the GPU's.
-compute::device preferred_device() {
-    const std::vector<compute::device> devices = compute::system::devices();
-    if (devices.empty()) {
-        throw std::runtime_error("there is no OpenCL device");
-    }
-    const auto gpu = std::find_if(devices.begin(), devices.end(), [](const auto& device) {
-        return (device.type() & compute::device::gpu) != 0;
-    });
-    return gpu != devices.end() ? *gpu : devices.front();
-}
-
-compute::command_queue& queue() {
-    // Never released: some drivers crash when that happens after `main`.
-    static auto* const shared = [] {
-        const compute::device device = preferred_device();
-        return new compute::command_queue(compute::context(device), device);
-    }();
-    return *shared;
-}
-
-// `Uniform` in OpenCL C. If the two ever differ, every check fails.
-constexpr const char* fill_uniform_source = R"(
-    kernel void fill_uniform(global float* out, uint seed, float low, float high) {
-        const size_t index = get_global_id(0);
-        ulong bits = (((ulong)seed << 32) + index) * 0x9e3779b97f4a7c15UL;
-        bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9UL;
-        bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebUL;
-        out[index] = low + (high - low) * ((float)(bits >> 40) * 0x1p-24f);
-    }
-)";
-
-class DeviceArray {
-  public:
-    // Starts as NaNs, so that an unwritten element fails its check.
-    explicit DeviceArray(std::size_t count) : values_(count, queue().get_context()) {
-        compute::fill(begin(), end(), NAN, queue());
-    }
-
-    DeviceArray(std::size_t count, Uniform input) : values_(count, queue().get_context()) {
-        const compute::context context = queue().get_context();
-        const auto programs = compute::program_cache::get_global_cache(context);
-        compute::kernel fill(
-            programs->get_or_build("fill_uniform", "", fill_uniform_source, context),
-            "fill_uniform");
-        fill.set_args(values_.get_buffer(), input.seed, input.low, input.high);
-        queue().enqueue_1d_range_kernel(fill, 0, count, 0);
-    }
-
-    std::size_t size() const { return values_.size(); }
-    compute::buffer_iterator<float> begin() const { return values_.begin(); }
-    compute::buffer_iterator<float> end() const { return values_.end(); }
-    float read(std::size_t index) const { return (begin() + index).read(queue()); }
-
-  private:
-    compute::vector<float> values_;
-};
 
 BOOST_COMPUTE_FUNCTION(float, scaled_cos, (float x), { return cos(x / 100.0f); });
 BOOST_COMPUTE_FUNCTION(float, square, (float x), { return x * x; });
+BOOST_COMPUTE_FUNCTION(float, kept_square, (float x), {
+    const float y = x * 0.5f + 1.0f;
+    return y > 250.0f ? y * y : 0.0f;
+});
 
-template <class Term> double measure_sum_of(Term term, const DeviceArray& x, Expected expected) {
+template <class Term>
+double measure_sum_of(Term term, const DeviceArray<float>& x, Expected expected) {
     const auto reduce = [&] {
         float total = 0;
         compute::transform_reduce(x.begin(), x.end(), &total, term, compute::plus<float>(),
@@ -90,8 +41,8 @@ template <class Term> double measure_sum_of(Term term, const DeviceArray& x, Exp
 }
 
 double measure_map_cos(std::size_t count) {
-    const DeviceArray x(count, x_input);
-    const DeviceArray out(count);
+    const auto x = random_array(count, x_input);
+    const DeviceArray<float> out(count);
     const double milliseconds = median_milliseconds([&] {
         compute::transform(x.begin(), x.end(), out.begin(), scaled_cos, queue());
         queue().finish();
@@ -103,9 +54,9 @@ double measure_map_cos(std::size_t count) {
 double measure_saxpy(std::size_t count) {
     using compute::lambda::_1;
     using compute::lambda::_2;
-    const DeviceArray x(count, x_input);
-    const DeviceArray y(count, y_input);
-    const DeviceArray out(count);
+    const auto x = random_array(count, x_input);
+    const auto y = random_array(count, y_input);
+    const DeviceArray<float> out(count);
     const double milliseconds = median_milliseconds([&] {
         compute::transform(x.begin(), x.end(), y.begin(), out.begin(), saxpy_factor * _1 + _2,
                            queue());
@@ -116,7 +67,7 @@ double measure_saxpy(std::size_t count) {
 }
 
 double measure_sum(std::size_t count) {
-    const DeviceArray x(count, x_input);
+    const auto x = random_array(count, x_input);
     const auto reduce = [&] {
         float total = 0;
         compute::reduce(x.begin(), x.end(), &total, queue());
@@ -126,14 +77,15 @@ double measure_sum(std::size_t count) {
 }
 
 double measure_cos_sum(std::size_t count) {
-    return measure_sum_of(scaled_cos, DeviceArray(count, x_input), expected_cos_sum(count));
+    return measure_sum_of(scaled_cos, random_array(count, x_input), expected_cos_sum(count));
 }
 
 // Not `inner_product`, which adds floats on a single work-item.
 double measure_dot(std::size_t count) {
-    const DeviceArray x(count, x_input);
-    const DeviceArray y(count, y_input);
-    const DeviceArray total(1); // With two inputs, `transform_reduce` writes only to the device.
+    const auto x = random_array(count, x_input);
+    const auto y = random_array(count, y_input);
+    const DeviceArray<float> total(
+        1); // With two inputs, `transform_reduce` writes only to the device.
     const auto reduce = [&] {
         compute::transform_reduce(x.begin(), x.end(), y.begin(), total.begin(),
                                   compute::multiplies<float>(), compute::plus<float>(), queue());
@@ -143,10 +95,86 @@ double measure_dot(std::size_t count) {
 }
 
 double measure_small_sum(std::size_t) {
-    return measure_sum_of(square, DeviceArray(small_count, x_input), expected_small_sum());
+    return measure_sum_of(square, random_array(small_count, x_input), expected_small_sum());
 }
 
-std::string device_name() { return queue().get_device().name(); }
+template <const auto& input> double measure_scan(std::size_t count) {
+    const auto in = random_array(count, input);
+    const decltype(in) out(count);
+    const double milliseconds = median_milliseconds([&] {
+        compute::inclusive_scan(in.begin(), in.end(), out.begin(), queue());
+        queue().finish();
+    });
+    check_scan(out, input);
+    return milliseconds;
+}
+
+template <unsigned percent> double measure_filter(std::size_t count) {
+    using compute::lambda::_1;
+    const std::uint32_t threshold = threshold_keeping(percent);
+    const auto in = random_array(count, u32_input);
+    const DeviceArray<std::uint32_t> out(count);
+    std::size_t kept = 0;
+    const double milliseconds = median_milliseconds([&] {
+        kept = compute::copy_if(in.begin(), in.end(), out.begin(), _1 < threshold, queue()) -
+               out.begin();
+        queue().finish();
+    });
+    check_filter(out, kept, threshold);
+    return milliseconds;
+}
+
+// Boost.Compute sorts only in place.
+template <const auto& input> double measure_sort(std::size_t count) {
+    const auto keys = random_array(count, input);
+    const auto restore = [&] { randomize(keys, input); };
+    const double milliseconds = median_milliseconds(restore, [&] {
+        compute::sort(keys.begin(), keys.end(), queue());
+        queue().finish();
+    });
+    check_sort(keys, input);
+    return milliseconds;
+}
+
+double measure_sort_pairs(std::size_t count) {
+    const DeviceArray<std::uint32_t> keys(count);
+    const DeviceArray<std::uint32_t> values(count);
+    const auto restore = [&] {
+        randomize(keys, u32_keys);
+        randomize(values, pair_values);
+    };
+    const double milliseconds = median_milliseconds(restore, [&] {
+        compute::sort_by_key(keys.begin(), keys.end(), values.begin(), queue());
+        queue().finish();
+    });
+    check_sort_pairs(keys, values);
+    return milliseconds;
+}
+
+template <const UniformInteger& key_input> double measure_group(std::size_t count) {
+    const DeviceArray<std::uint32_t> keys(count);
+    const DeviceArray<std::uint32_t> values(count);
+    const DeviceArray<std::uint32_t> group_keys(key_input.bound);
+    const DeviceArray<std::uint32_t> sums(key_input.bound);
+    const auto restore = [&] {
+        randomize(keys, key_input);
+        randomize(values, pair_values);
+    };
+    std::size_t groups = 0;
+    const double milliseconds = median_milliseconds(restore, [&] {
+        compute::sort_by_key(keys.begin(), keys.end(), values.begin(), queue());
+        const auto ends = compute::reduce_by_key(keys.begin(), keys.end(), values.begin(),
+                                                 group_keys.begin(), sums.begin(), queue());
+        queue().finish();
+        groups = ends.first - group_keys.begin();
+    });
+    check_groups(group_keys.read_first(groups), sums.read_first(groups), count, key_input);
+    return milliseconds;
+}
+
+double measure_filter_sum(std::size_t count) {
+    return measure_sum_of(kept_square, random_array(count, x_input), expected_filter_sum(count));
+}
 
 int main(int argc, char** argv) {
     const std::vector<Row> rows{
@@ -156,6 +184,18 @@ int main(int argc, char** argv) {
         {"cos_sum", "Boost.Compute", measure_cos_sum},
         {"dot", "Boost.Compute", measure_dot},
         {"small_sum", "Boost.Compute", measure_small_sum},
+        {"scan_u32", "Boost.Compute", measure_scan<u32_input>},
+        {"scan_f32", "Boost.Compute", measure_scan<unit_input>},
+        {"filter_1", "Boost.Compute", measure_filter<1>},
+        {"filter_50", "Boost.Compute", measure_filter<50>},
+        {"filter_99", "Boost.Compute", measure_filter<99>},
+        {"sort_u32", "Boost.Compute", measure_sort<u32_keys>},
+        {"sort_f32", "Boost.Compute", measure_sort<f32_keys>},
+        {"sort_pairs", "Boost.Compute", measure_sort_pairs},
+        {"sort_u16_values", "Boost.Compute", measure_sort<u16_keys>},
+        {"group_1000", "Boost.Compute", measure_group<few_keys>},
+        {"group_16m", "Boost.Compute", measure_group<many_keys>},
+        {"filter_sum", "Boost.Compute", measure_filter_sum},
     };
-    return run_rows(argc, argv, device_name, rows);
+    return run_rows(argc, argv, opencl_device_name, rows);
 }

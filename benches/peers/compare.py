@@ -52,7 +52,16 @@ def parse_arguments() -> argparse.Namespace:
         metavar="PATH",
         help="a prebuilt side_by_side benchmark to run in place of `cargo bench`",
     )
+    parser.add_argument(
+        "--build-only",
+        action="store_true",
+        help="build the peers into target/peers and run nothing (with no GPU at hand, name one in "
+        "the environment, as in CUDA_ARCH=sm_90)",
+    )
     arguments = parser.parse_intermixed_args()
+
+    if arguments.build_only:
+        return arguments
 
     # Found out now, not after the peers have been built.
     if arguments.ours is not None and shutil.which(arguments.ours) is None:
@@ -97,16 +106,26 @@ def run_program(name: str, command: list[str], failures: list[str]) -> list[Timi
     return timings
 
 
+def exit_status(failures: list[str]) -> int:
+    for failure in failures:
+        note(f"error: {failure}")
+    return 1 if failures else 0
+
+
 def main() -> int:
     arguments = parse_arguments()
     failures: list[str] = []
+
+    peers = [peer for peer in PEERS if arguments.only.intersection(peer.implementations)]
+    peer_commands = prepare_peers(peers, failures)
+    if arguments.build_only:
+        return exit_status(failures)
 
     # Ours comes first, and so sets the order of the rows.
     commands = {}
     if OURS in arguments.only:
         commands[OURS] = [str(arguments.ours)] if arguments.ours else CARGO_BENCH
-    peers = [peer for peer in PEERS if arguments.only.intersection(peer.implementations)]
-    commands |= prepare_peers(peers, failures)
+    commands |= peer_commands
 
     selection = ["--log2", str(arguments.log2), *arguments.rows]
     left_out = set(IMPLEMENTATIONS) - arguments.only
@@ -123,6 +142,4 @@ def main() -> int:
         failures += [f"nothing timed {row}" for row in arguments.rows if row not in timed_rows]
     else:
         failures.append("nothing was timed")
-    for failure in failures:
-        note(f"error: {failure}")
-    return 1 if failures else 0
+    return exit_status(failures)

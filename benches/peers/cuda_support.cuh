@@ -7,6 +7,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "uniform.hpp"
 
@@ -57,6 +58,12 @@ template <class T> class DeviceArray {
         return value;
     }
 
+    std::vector<T> read_first(std::size_t count) const {
+        std::vector<T> values(count);
+        check_cuda(cudaMemcpy(values.data(), begin(), count * sizeof(T), cudaMemcpyDeviceToHost));
+        return values;
+    }
+
   private:
     struct Free {
         void operator()(T* memory) const { cudaFree(memory); }
@@ -66,16 +73,24 @@ template <class T> class DeviceArray {
     std::unique_ptr<T, Free> memory_;
 };
 
-static __global__ void fill_uniform(float* out, std::size_t count, Uniform input) {
+template <class Input>
+__global__ void write_input(typename Input::Value* out, std::size_t count, Input input) {
     const std::size_t index = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
     if (index < count) {
         out[index] = input(index);
     }
 }
 
-inline DeviceArray<float> random_array(std::size_t count, Uniform input) {
-    DeviceArray<float> array(count);
-    launch_and_wait(fill_uniform, blocks_for(count), array.begin(), count, input);
+template <class Input>
+void randomize(const DeviceArray<typename Input::Value>& array, Input input) {
+    launch_and_wait(write_input<Input>, blocks_for(array.size()), array.begin(), array.size(),
+                    input);
+}
+
+template <class Input>
+DeviceArray<typename Input::Value> random_array(std::size_t count, Input input) {
+    DeviceArray<typename Input::Value> array(count);
+    randomize(array, input);
     return array;
 }
 

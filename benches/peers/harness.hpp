@@ -23,15 +23,18 @@ namespace peers {
 
 // Timing
 
-// The median wall time of `work`, which must wait for the device itself.
-template <class Work> double median_milliseconds(Work work) {
+// The median wall time of `work`. `restore` is not timed: it gives work that is done in place its
+// input before each run. Both must wait for the device themselves.
+template <class Restore, class Work> double median_milliseconds(Restore restore, Work work) {
     constexpr std::size_t most_runs = 51;
     constexpr double budget_milliseconds = 500;
     using Clock = std::chrono::steady_clock;
 
+    restore();
     work(); // Untimed: the first run builds kernels and fills allocator caches.
     std::vector<double> times;
     for (double spent = 0; times.size() < most_runs && spent < budget_milliseconds;) {
+        restore();
         const auto start = Clock::now();
         work();
         times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
@@ -41,12 +44,18 @@ template <class Work> double median_milliseconds(Work work) {
     return times[times.size() / 2];
 }
 
+template <class Work> double median_milliseconds(Work work) {
+    return median_milliseconds([] {}, work);
+}
+
 // Checks
 
 struct Expected {
     double value;
     double tolerance;
 };
+
+inline Expected exactly(double value) { return {value, 0}; }
 
 inline void check_value(const std::string& what, double actual, Expected expected) {
     // This way round, a NaN fails.
@@ -60,6 +69,11 @@ inline void check_value(const std::string& what, double actual, Expected expecte
     throw std::runtime_error(message.str());
 }
 
+template <class Array>
+void check_element(const Array& array, std::size_t index, Expected expected) {
+    check_value("element " + std::to_string(index), array.read(index), expected);
+}
+
 // Checks evenly spaced elements, the first and last among them, of anything with `size()` and
 // `read(index)`.
 template <class Array, class ExpectedAt>
@@ -67,8 +81,28 @@ void check_sample(const Array& array, ExpectedAt expected_at, std::size_t most_s
     const std::size_t samples = std::min(array.size(), most_samples);
     for (std::size_t sample = 0; sample < samples; ++sample) {
         const std::size_t index = sample == 0 ? 0 : sample * (array.size() - 1) / (samples - 1);
-        check_value("element " + std::to_string(index), array.read(index), expected_at(index));
+        check_element(array, index, expected_at(index));
     }
+}
+
+// `summarize(begin, end)` of consecutive pieces of the indices below `count`, in order. It uses
+// every core: on one, a pass over 2^28 elements can take longer than all the timing.
+template <class Summarize> auto summarize_pieces(std::size_t count, Summarize summarize) {
+    const std::size_t pieces = std::min<std::size_t>(count, 251); // Prime, to end inside tiles.
+    const std::size_t threads = std::max(1u, std::thread::hardware_concurrency());
+    std::vector<decltype(summarize(count, count))> summaries(pieces);
+    std::vector<std::future<void>> workers;
+    for (std::size_t thread = 0; thread < threads; ++thread) {
+        workers.push_back(std::async(std::launch::async, [&, thread] {
+            for (std::size_t piece = thread; piece < pieces; piece += threads) {
+                summaries[piece] = summarize(count * piece / pieces, count * (piece + 1) / pieces);
+            }
+        }));
+    }
+    for (auto& worker : workers) {
+        worker.get();
+    }
+    return summaries;
 }
 
 // What an f32 sum of `term(0)` to `term(count - 1)` should give. Rounding error grows with the
@@ -85,16 +119,8 @@ template <class Term> Expected expected_sum(std::size_t count, Term term) {
         return sum;
     };
 
-    // On one core, 2^28 cosines would take longer than all the timing.
-    const std::size_t threads = std::max(1u, std::thread::hardware_concurrency());
-    std::vector<std::future<Expected>> parts;
-    for (std::size_t thread = 0; thread < threads; ++thread) {
-        parts.push_back(std::async(std::launch::async, sum_range, count * thread / threads,
-                                   count * (thread + 1) / threads));
-    }
     Expected total{0, 0};
-    for (auto& part : parts) {
-        const Expected sum = part.get();
+    for (const Expected& sum : summarize_pieces(count, sum_range)) {
         total.value += sum.value;
         total.tolerance += sum.tolerance;
     }

@@ -3,6 +3,7 @@
 import hashlib
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,9 @@ SOURCES = Path(__file__).resolve().parent
 REPOSITORY = SOURCES.parent.parent
 BINARIES = REPOSITORY / "target" / "peers"
 CUDA_HOME = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
+CUDA_ARCH = os.environ.get("CUDA_ARCH") or "native"
+COMMON_FLAGS = ("-O3", "-std=c++17", "-Xlinker", "-s")
+"""Binaries are stripped, which makes them cheaper to copy to another machine."""
 
 
 class UnavailableError(Exception):
@@ -37,17 +41,20 @@ class CompiledPeer:
         source = SOURCES / self.source
         binary = BINARIES / source.stem
         stamp = binary.with_suffix(".stamp")
-        command = self._compile_command(source, binary)
-        fingerprint = _fingerprint(command, source)
+        fingerprint = _fingerprint([self.compiler, *COMMON_FLAGS, *self.flags], source)
         if binary.exists() and stamp.exists() and stamp.read_text() == fingerprint:
             return [str(binary)]
 
+        command = self._compile_command(source, binary)
         BINARIES.mkdir(parents=True, exist_ok=True)
         stamp.unlink(missing_ok=True)
         build = subprocess.run(command, capture_output=True, text=True, check=False)
         if build.returncode != 0:
             self._require_libraries()
             raise BuildError(build.stdout + build.stderr)
+        # nvcc only warns, and its guess would later pass for a build tuned to the real GPU.
+        if "Cannot find valid GPU" in build.stdout + build.stderr:
+            raise UnavailableError("there is no GPU to build for, and CUDA_ARCH names none")
         stamp.write_text(fingerprint)
         return [str(binary)]
 
@@ -57,7 +64,7 @@ class CompiledPeer:
         )
         if compiler is None:
             raise UnavailableError(f"{self.compiler} is not installed")
-        return [compiler, "-O3", "-std=c++17", str(source), "-o", str(binary), *self.flags]
+        return [compiler, *COMMON_FLAGS, str(source), "-o", str(binary), *self.flags]
 
     def _require_libraries(self) -> None:
         """Tells a missing library from a mistake in the peer, by building an empty program."""
@@ -88,10 +95,24 @@ class PythonPeer:
 Peer = CompiledPeer | PythonPeer
 
 
-def _fingerprint(command: list[str], source: Path) -> str:
-    """Goes by contents, since copying a checkout to another machine changes its file times."""
-    digest = hashlib.sha256("\0".join(command).encode())
-    for path in [source, *sorted(SOURCES.glob("*.hpp")), *sorted(SOURCES.glob("*.cuh"))]:
+def _with_included_headers(source: Path) -> set[Path]:
+    """`source` and the headers of ours that it includes, directly or not."""
+    found: set[Path] = set()
+    pending = [source]
+    while pending:
+        path = pending.pop()
+        # A missing header is left for the compiler to report.
+        if path not in found and path.exists():
+            found.add(path)
+            names = re.findall(r'^\s*#\s*include\s*"([^"]+)"', path.read_text(), re.MULTILINE)
+            pending += [path.parent / name for name in names]
+    return found
+
+
+def _fingerprint(options: list[str], source: Path) -> str:
+    """Goes by contents, since copying a checkout elsewhere changes its paths and file times."""
+    digest = hashlib.sha256("\0".join(options).replace(str(CUDA_HOME), "$CUDA_HOME").encode())
+    for path in sorted(_with_included_headers(source)):
         digest.update(path.read_bytes())
     return digest.hexdigest()
 
@@ -119,15 +140,24 @@ _RUST_ROUNDING = (
     "-Xcompiler=-ffp-contract=off",
 )
 
+
+def _cuda_library_peer(source: str, *implementations: str) -> CompiledPeer:
+    flags = (f"-arch={CUDA_ARCH}",)
+    return CompiledPeer(source, implementations, "nvcc", flags, ("thrust/version.h",))
+
+
+def _opencl_peer(source: str, implementation: str) -> CompiledPeer:
+    flags = ("-pthread", *_opencl_flags())
+    return CompiledPeer(source, (implementation,), "g++", flags, ("boost/compute/cl.hpp",))
+
+
 PEERS: tuple[Peer, ...] = (
-    CompiledPeer("thrust.cu", ("Thrust", "CUB"), "nvcc", ("-arch=native",), ("thrust/version.h",)),
-    CompiledPeer("kernels.cu", ("CUDA",), "nvcc", ("-arch=native", *_RUST_ROUNDING)),
-    CompiledPeer(
-        "boost_compute.cpp",
-        ("Boost.Compute",),
-        "g++",
-        ("-pthread", *_opencl_flags()),
-        ("boost/compute/cl.hpp",),
-    ),
+    _cuda_library_peer("thrust.cu", "Thrust", "CUB"),
+    _cuda_library_peer("cub_streaming.cu", "CUB"),
+    _cuda_library_peer("cub_sort.cu", "CUB"),
+    _cuda_library_peer("thrust_pipelines.cu", "Thrust"),
+    CompiledPeer("kernels.cu", ("CUDA",), "nvcc", (f"-arch={CUDA_ARCH}", *_RUST_ROUNDING)),
+    _opencl_peer("boost_compute.cpp", "Boost.Compute"),
+    _opencl_peer("opencl_transfers.cpp", "OpenCL"),
     PythonPeer("pytorch.py", ("PyTorch",), "torch"),
 )

@@ -58,14 +58,14 @@ def measure_map(
 def measure_reduce(
     reduce: Callable[[], Tensor], term: Callable[..., Tensor], *inputs: Tensor
 ) -> float:
-    """Times `reduce`, and checks it against the sum of `term` in f64 on the host."""
+    """Times `reduce`, and checks it against the sum of `term` in f64."""
     results: list[float] = []
     milliseconds = median_milliseconds(lambda: results.append(reduce().item()))
 
     expected = tolerance = 0.0
-    # In pieces, to spare the host gigabytes of f64 temporaries.
+    # In pieces, to spare the device gigabytes of f64 temporaries.
     for pieces in zip(*(vector.split(1 << 21) for vector in inputs), strict=True):
-        terms = term(*(piece.cpu().double() for piece in pieces))
+        terms = term(*(piece.double() for piece in pieces))
         expected += terms.sum().item()
         tolerance += 1e-4 * terms.abs().sum().item()
     if not abs(results[-1] - expected) <= tolerance:  # This way round, a NaN fails.
@@ -114,6 +114,21 @@ def measure_small_sum(_count: int) -> float:
     return measure_reduce(lambda: torch.dot(x, x), torch.square, x)
 
 
+def measure_filter_sum(count: int) -> float:
+    x = random_vector(count)
+    scratch = torch.empty_like(x)
+
+    def reduce() -> Tensor:
+        y = torch.mul(x, 0.5, out=scratch).add_(1.0)
+        return y[y > 250.0].square_().sum()
+
+    def term(x: Tensor) -> Tensor:
+        y = x * 0.5 + 1.0
+        return y * y * (y.float() > 250.0)  # In f32, to keep the same elements.
+
+    return measure_reduce(reduce, term, x)
+
+
 ROWS: dict[str, Callable[[int], float]] = {
     "map_cos": measure_map_cos,
     "saxpy": measure_saxpy,
@@ -121,6 +136,7 @@ ROWS: dict[str, Callable[[int], float]] = {
     "cos_sum": measure_cos_sum,
     "dot": measure_dot,
     "small_sum": measure_small_sum,
+    "filter_sum": measure_filter_sum,
 }
 
 

@@ -9,46 +9,12 @@
 #include <thrust/transform.h>
 #include <thrust/transform_reduce.h>
 
-#include <list>
-
+#include "caching_allocator.cuh"
 #include "cuda_support.cuh"
 #include "harness.hpp"
 #include "vector_rows.hpp"
 
 using namespace peers;
-
-// Without this, every reduce would also time a cudaMalloc and a cudaFree.
-class CachingAllocator {
-  public:
-    using value_type = char;
-
-    char* allocate(std::size_t bytes) {
-        for (Block& block : blocks_) {
-            if (!block.in_use && block.memory.size() >= bytes) {
-                block.in_use = true;
-                return block.memory.begin();
-            }
-        }
-        blocks_.push_back({DeviceArray<char>(bytes), true});
-        return blocks_.back().memory.begin();
-    }
-
-    void deallocate(char* memory, std::size_t) {
-        for (Block& block : blocks_) {
-            if (block.memory.begin() == memory) {
-                block.in_use = false;
-            }
-        }
-    }
-
-  private:
-    struct Block {
-        DeviceArray<char> memory;
-        bool in_use;
-    };
-
-    std::list<Block> blocks_;
-};
 
 struct ScaledCos {
     __host__ __device__ float operator()(float x) const { return cosf(x / 100.0f); }

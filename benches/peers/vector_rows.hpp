@@ -35,4 +35,11 @@ inline Expected expected_small_sum() {
     return expected_sum(small_count, [](std::size_t index) { return x_at(index) * x_at(index); });
 }
 
+inline Expected expected_filter_sum(std::size_t count) {
+    return expected_sum(count, [](std::size_t index) {
+        const float y = x_input(index) * 0.5f + 1.0f; // In f32, to keep the same elements.
+        return y > 250.0f ? double{y} * y : 0.0;
+    });
+}
+
 } // namespace peers
