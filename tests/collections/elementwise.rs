@@ -19,6 +19,65 @@ fn the_first_example_is_within_its_error_bound() {
 }
 
 #[test]
+fn sine_and_cosine_are_exact_at_their_crests_and_zeros() {
+    everywhere(|| {
+        let angles = CLVec::from([0.0, -0.0, std::f32::consts::FRAC_PI_2]);
+        let expected = [(0.0, 1.0), (-0.0, 1.0), (1.0, -4.371_139e-8)];
+        assert_same(&angles.map(|x| (x.sin(), x.cos())).to_vec().unwrap(), &expected);
+    });
+}
+
+#[test]
+fn division_by_a_captured_number_is_exact() {
+    let mut random = fastrand::Rng::with_seed(6);
+    let mut any = |keep: u32, set: u32| f32::from_bits(random.u32(..) & keep | set);
+    // Half are of moderate size, where a GPU multiplies by the reciprocal.
+    let dividends: Vec<_> = (0..1 << 15)
+        .flat_map(|_| [any(!0, 0), any(0x87ff_ffff, 0x3800_0000)])
+        .chain([0.0, -0.0])
+        .collect();
+    let edges = [100.0, 3.0, 0.0, f32::INFINITY, f32::MAX, 1e-42, 2f32.next_down()];
+    let divisors: Vec<_> = (0..200).map(|_| any(0xbfff_ffff, 0x2000_0000)).chain(edges).collect();
+    everywhere(|| {
+        let clvec = CLVec::from(&dividends);
+        for &divisor in &divisors {
+            for (x, quotient) in dividends.iter().zip(clvec.map(|x| x / divisor).to_vec().unwrap())
+            {
+                let is_same = quotient.to_bits() == (x / divisor).to_bits()
+                    || (quotient.is_nan() && (x / divisor).is_nan());
+                assert!(is_same, "{x:e} / {divisor:e} gave {quotient:e}");
+            }
+        }
+    });
+}
+
+#[test]
+fn offsets_keep_all_64_bits_whatever_the_arguments() {
+    let table: Vec<_> = (0..1000).collect();
+    let plain = |i: usize, scale: usize, shift: usize| {
+        table.get(i.wrapping_mul(scale).wrapping_sub(shift) / 2).copied()
+    };
+    everywhere(|| {
+        let clvec = CLVec::from(&table);
+        for (scale, shift) in
+            [(3, 0), (3, 5), (1 << 32, 0), ((1 << 32) + 1, 1 << 32), (usize::MAX, usize::MAX - 99)]
+        {
+            let found = CLVec::range(0..1000usize)
+                .map(cl!(|i| clvec.get((i * scale - shift) / 2).copied()));
+            assert_same(
+                &found.to_vec().unwrap(),
+                &Vec::from_iter((0..1000).map(|i| plain(i, scale, shift))),
+            );
+            let before =
+                CLVec::range(0..1000usize).map(cl!(|i| clvec.get(i * scale - shift).copied()));
+            let expected = (0..1000usize)
+                .map(|i| table.get(i.wrapping_mul(scale).wrapping_sub(shift)).copied());
+            assert_same(&before.to_vec().unwrap(), &Vec::from_iter(expected));
+        }
+    });
+}
+
+#[test]
 fn map_covers_every_length() {
     everywhere(|| {
         for len in awkward_lengths() {

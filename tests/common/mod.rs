@@ -86,6 +86,7 @@ pub fn early_gpu(device: &mut Capabilities) {
     device.extensions.clear();
     device.rounds_division_correctly = false;
     device.has_f32_denormals = false;
+    device.has_fma = false;
     device.largest_group = 128;
     device.local_memory = 16 << 10;
     (device.largest_allocation, device.memory) = (128 << 20, 256 << 20);
@@ -124,10 +125,24 @@ pub fn ulps(actual: f32, exact: f64) -> u32 {
     }
 }
 
+/// Khronos's loader cuts this variable short in place, which would hide drivers from a child.
+static DRIVER_LIST: OnceLock<Option<std::ffi::OsString>> = OnceLock::new();
+
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn save_driver_list() {
+        DRIVER_LIST.get_or_init(|| std::env::var_os("OCL_ICD_FILENAMES"));
+    }
+    save_driver_list
+};
+
 /// Runs one test of this binary in a new process, which finds `CLVEC_TEST_CHILD` set.
 pub fn child(test: &str) -> std::process::Command {
     let mut command = std::process::Command::new(std::env::current_exe().unwrap());
     command.args([test, "--exact", "--nocapture"]).env("CLVEC_TEST_CHILD", "1");
+    command.envs(DRIVER_LIST.get().into_iter().flatten().map(|list| ("OCL_ICD_FILENAMES", list)));
     command.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::piped());
     command
 }

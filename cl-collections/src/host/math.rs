@@ -54,7 +54,8 @@ fn reduced_sine<const COSINE: bool>(x: f32) -> f32 {
 
     const FACTORIALS: [f32; 5] = [-39_916_800.0, 362_880.0, -5040.0, 120.0, -6.0];
     let square = r * r;
-    let mut series = 1.0 / 6_227_020_800.0;
+    // Above Taylor's 1 / 13!, so that the crest is exactly 1.
+    let mut series = 2.087_676e-10;
     for factorial in FACTORIALS {
         series = series * square + 1.0 / factorial;
     }

@@ -17,6 +17,7 @@ pub struct Capabilities {
     pub extensions: Vec<String>,
     pub has_int64: bool,
     pub has_f32_denormals: bool,
+    pub has_fma: bool,
     pub rounds_division_correctly: bool,
     pub compute_units: usize,
     pub largest_group: usize,

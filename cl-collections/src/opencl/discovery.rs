@@ -70,6 +70,7 @@ fn describe(handle: DeviceHandle) -> Result<Option<Description>, CallFailed> {
             || extensions.iter().any(|extension| extension == "cles_khr_int64"),
         extensions,
         has_f32_denormals: floats & ffi::CL_FP_DENORM != 0,
+        has_fma: floats & ffi::CL_FP_FMA != 0,
         rounds_division_correctly: floats & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         compute_units: size(ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1),
         largest_group: size(ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE)?

@@ -7,7 +7,7 @@ use super::driver::Argument;
 use super::emit::{ItemLayout, UPSTREAM_STATUSES};
 use super::status::Status;
 use super::{Obstacle, OpenCl, Program};
-use crate::ir::{Kernel, Layout, Ty};
+use crate::ir::{Kernel, Layout, Narrowing, Ty};
 use crate::storage::DeviceData;
 
 /// Some drivers count work-items in 32 bits.
@@ -79,6 +79,12 @@ impl<'a> Shared<'a> {
             .flat_map(|status| status.map_or(absent, |status| status.arguments()))
             .collect();
         shared.push(Argument::Scalar(program.first_site.unwrap_or(0).into(), Ty::U32));
+        let holds =
+            |narrowing: &Narrowing| narrowing.holds(&kernel.producer, params, self.launch.len);
+        shared.push(Argument::Scalar(
+            program.source.narrowing.as_ref().is_some_and(holds).into(),
+            Ty::U32,
+        ));
         shared.extend(
             buffers
                 .iter()
@@ -144,8 +150,10 @@ impl OpenCl {
         let item = ItemLayout::of(&launch.kernel.producer);
         let shared = Shared::new(self, launch)?;
         let tile = launch.program.source.shape.tile();
-        let wanted_groups =
-            self.capabilities().compute_units * tune("GROUPS", GROUPS_PER_COMPUTE_UNIT);
+        let wanted_groups = self.capabilities().compute_units * {
+            static G: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+            *G.get_or_init(|| tune("GROUPS", GROUPS_PER_COMPUTE_UNIT))
+        };
         let (mut count, mut partials) = (launch.len, None::<DeviceBuffer>);
         let total = loop {
             let tiles = count.div_ceil(tile);

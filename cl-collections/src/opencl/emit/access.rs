@@ -77,15 +77,22 @@ impl Emitter<'_> {
         emit!(self.text, "    return run;\n}}\n");
 
         emit!(self.text, "void produce_run(Item *items, Run run, Index first, PARAMS)\n{{");
-        for element in 0..run {
-            let component = |&stream: &(usize, usize)| match position(element, stream) {
-                (buffer, vector, _) if run == 1 => format!("run.b{buffer}_{vector}, "),
-                (buffer, vector, lane) => format!("run.b{buffer}_{vector}.s{lane:x}, "),
+        let calls = |produce: &str| {
+            let call = |element| {
+                let component = |&stream: &(usize, usize)| match position(element, stream) {
+                    (buffer, vector, _) if run == 1 => format!("run.b{buffer}_{vector}, "),
+                    (buffer, vector, lane) => format!("run.b{buffer}_{vector}.s{lane:x}, "),
+                };
+                let scalars: String = streams.iter().map(component).collect();
+                format!("    items[{element}] = {produce}(first + {element}, {scalars}ARGS);\n")
             };
-            let scalars: String = streams.iter().map(component).collect();
-            emit!(self.text, "    items[{element}] = produce(first + {element}, {scalars}ARGS);");
+            (0..run).map(call).collect::<String>()
+        };
+        if self.narrowing.is_some() {
+            let narrow = calls("produce_narrow").replace("    items", "        items");
+            emit!(self.text, "    if (is_narrow) {{\n{narrow}        return;\n    }}");
         }
-        emit!(self.text, "}}\n");
+        emit!(self.text, "{}}}\n", calls("produce"));
     }
 
     pub(super) fn writers(&mut self, layout: &Layout) {
@@ -108,9 +115,6 @@ impl Emitter<'_> {
             );
         }
         emit!(self.text, "}}\n");
-        if self.shape.run == 1 {
-            return;
-        }
 
         emit!(self.text, "void store_run(const Item *items, Index first OUTPUT_PARAMS)\n{{");
         for (number, (&column, fields)) in layout.columns.iter().zip(&fields).enumerate() {

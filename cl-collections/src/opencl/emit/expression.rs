@@ -5,9 +5,8 @@
 
 use super::types::{constant, name, widened};
 use crate::ir::{Op, Ty};
-use crate::opencl::Capabilities;
 
-pub fn apply(op: Op, ty: Ty, result: Ty, operands: [String; 3], device: &Capabilities) -> String {
+pub fn apply(op: Op, ty: Ty, result: Ty, operands: [String; 3]) -> String {
     let call = |function: &str| format!("{function}({})", operands[..op.arity()].join(", "));
     let [a, b, c] = &operands;
     let wide = widened(ty).unsigned();
@@ -19,7 +18,7 @@ pub fn apply(op: Op, ty: Ty, result: Ty, operands: [String; 3], device: &Capabil
     let infix = |symbol: &str| format!("{a} {symbol} {b}");
     // OpenCL masks a count by the promoted width, which is too wide for small types.
     let count = || if ty.size() < 4 { format!("({b} & {})", ty.bits() - 1) } else { b.clone() };
-    let needs_correction = ty == Ty::F32 && !device.rounds_division_correctly;
+
     match op {
         Op::Cast if ty.is_float() && !result.is_float() => saturating_cast(a, ty, result),
         Op::Cast => format!("({}){a}", name(result)),
@@ -29,11 +28,7 @@ pub fn apply(op: Op, ty: Ty, result: Ty, operands: [String; 3], device: &Capabil
         Op::Neg => format!("-{}", unsigned(a)),
         Op::Not if ty == Ty::Bool => format!("!{a}"),
         Op::Not => format!("~{}", unsigned(a)),
-        Op::CountOnes if device.version >= (1, 2) => call("popcount"),
-        Op::CountOnes if ty.size() == 8 => {
-            format!("count_ones((uint){a}) + count_ones((uint)({a} >> 32))")
-        }
-        Op::CountOnes => call("count_ones"),
+        Op::CountOnes => call("popcount"),
         Op::LeadingZeros => call("clz"),
         Op::Abs => call("fabs"),
         Op::Floor => call("floor"),
@@ -41,12 +36,12 @@ pub fn apply(op: Op, ty: Ty, result: Ty, operands: [String; 3], device: &Capabil
         Op::Trunc => call("trunc"),
         Op::Round => call("round"),
         Op::RoundTiesEven => call("rint"),
-        Op::Sqrt => call(if needs_correction { "exact_sqrt" } else { "sqrt" }),
+        Op::Sqrt => call("sqrt"),
         Op::Add => wrapping("+"),
         Op::Sub => wrapping("-"),
         Op::Mul => wrapping("*"),
         Op::MulHigh => call("mul_hi"),
-        Op::Div if needs_correction => call("exact_divide"),
+
         Op::Div => infix("/"),
         Op::Rem if ty.is_float() => call("fmod"),
         Op::Rem => infix("%"),

@@ -1,5 +1,6 @@
 //! A function's body.
 
+use super::substitutes::substitute;
 use super::{Emitter, expression, types};
 use crate::ir::{AtomicOp, Function, Inst, Site, Ty, Value};
 
@@ -80,14 +81,13 @@ impl Body<'_> {
         let line = match inst {
             Inst::Input(_) | Inst::Param(_) | Inst::Const(_) | Inst::Stream { .. } => return,
             Inst::Apply(op, operands) => {
-                let operand_ty = self.function.ty(operands[0]);
-                define(expression::apply(
-                    op,
-                    operand_ty,
-                    ty,
-                    operands.map(|operand| self.operand(operand)),
-                    self.emitter.device,
-                ))
+                let spelled = operands.map(|operand| self.operand(operand));
+                define(match substitute(self.function, op, operands, self.emitter.device) {
+                    Some(helper) => {
+                        format!("{}({})", helper.function, spelled[..op.arity()].join(", "))
+                    }
+                    None => expression::apply(op, self.function.ty(operands[0]), ty, spelled),
+                })
             }
             Inst::Variable { len: 1 } => format!("{} m{} = 0;", types::name(ty), this.0),
             Inst::Variable { len } => {

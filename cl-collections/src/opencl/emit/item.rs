@@ -59,6 +59,13 @@ impl Emitter<'_> {
         let streams: String = self.streams().into_iter().map(declare).collect();
         emit!(self.text, "Item produce(Index i, {streams}PARAMS)");
         self.function(&self.kernel.producer, &|_| "i".into());
+        if let Some(narrowed) =
+            self.narrowing.as_ref().map(|narrowing| narrowing.apply(&self.kernel.producer))
+        {
+            emit!(self.text, "// The same, for arguments that let offsets be computed in 32 bits.");
+            emit!(self.text, "Item produce_narrow(Index i, {streams}PARAMS)");
+            self.function(&narrowed, &|_| "i".into());
+        }
     }
 
     pub(super) fn monoid(&mut self, Monoid { operator, identity, commutes }: &Monoid) {

@@ -17,18 +17,20 @@ mod function;
 mod item;
 mod needs;
 mod shape;
+mod substitutes;
 mod types;
 
 pub use self::item::ItemLayout;
 use self::needs::Needs;
 pub use self::shape::Shape;
 use super::Capabilities;
-use crate::ir::{Kernel, Primitive};
+use crate::ir::{Kernel, Narrowing, Primitive};
 
 /// How many pending inputs a launch can check by itself.
 pub const UPSTREAM_STATUSES: usize = 2;
-/// A primitive's own, the statuses with their tickets, the first site, and spilled parameters.
-pub const MOST_FIXED_ARGUMENTS: usize = 5 + 2 * (1 + UPSTREAM_STATUSES) + 2;
+/// A primitive's own, the statuses with their tickets, the first site, `is_narrow`, and spilled
+/// parameters.
+pub const MOST_FIXED_ARGUMENTS: usize = 5 + 2 * (1 + UPSTREAM_STATUSES) + 3;
 
 pub struct Source {
     pub text: String,
@@ -37,6 +39,7 @@ pub struct Source {
     pub shape: Shape,
     /// The parameters are too many for arguments, and come in a buffer.
     pub spills_params: bool,
+    pub narrowing: Option<Narrowing>,
 }
 
 struct Emitter<'a> {
@@ -44,6 +47,7 @@ struct Emitter<'a> {
     device: &'a Capabilities,
     shape: Shape,
     spills_params: bool,
+    narrowing: Option<Narrowing>,
     text: String,
 }
 
@@ -62,7 +66,9 @@ pub fn emit(
     };
     let (shape, spills_params) =
         (Shape::of(kernel, device, largest_group), kernel.params.len() > spare_arguments);
-    let mut emitter = Emitter { kernel, device, shape, spills_params, text: String::new() };
+    let narrowing = Narrowing::of(&kernel.producer).filter(|_| device.is_gpu() && device.has_int64);
+    let mut emitter =
+        Emitter { kernel, device, shape, spills_params, narrowing, text: String::new() };
 
     emitter.preamble(&needs);
     emitter.item_type();
@@ -89,6 +95,7 @@ pub fn emit(
         name: kernel.primitive.name(),
         shape,
         spills_params,
+        narrowing: emitter.narrowing,
     })
 }
 
@@ -109,7 +116,9 @@ impl Emitter<'_> {
             emit!(self.text, "{helper}");
         }
 
-        let mut declared = vec![("uint ".to_owned(), "first_site".to_owned())];
+        let mut declared = Vec::from(
+            ["first_site", "is_narrow"].map(|name| ("uint ".to_owned(), name.to_owned())),
+        );
         for (number, buffer) in self.kernel.buffers.iter().enumerate() {
             let ty = types::in_memory(buffer.column.ty);
             let pointer = if buffer.writable {

@@ -1,5 +1,6 @@
 //! What a kernel asks of a device beyond OpenCL 1.0.
 
+use super::substitutes::substitute;
 use crate::ir::{AtomicOp, Function, Inst, Kernel, Op, Ty};
 use crate::opencl::Capabilities;
 
@@ -84,19 +85,13 @@ impl Needs {
                 };
                 self.extension(extension, "an atomic operation", device)?;
             }
-            Inst::Apply(Op::Div | Op::Sqrt, _)
-                if ty == Ty::F32 && !device.rounds_division_correctly =>
-            {
-                add(&mut self.helpers, include_str!("../kernels/exact_float.cl"));
-            }
-            Inst::Apply(op @ (Op::FromHalf | Op::ToHalf), _) => {
+            Inst::Apply(op, operands) => {
                 if op == Op::ToHalf {
                     self.store(Ty::U16, device)?;
                 }
-                add(&mut self.helpers, include_str!("../kernels/half.cl"));
-            }
-            Inst::Apply(Op::CountOnes, _) if device.version < (1, 2) => {
-                add(&mut self.helpers, include_str!("../kernels/count_ones.cl"));
+                if let Some(substitute) = substitute(function, op, operands, device) {
+                    add(&mut self.helpers, substitute.source);
+                }
             }
             _ => {}
         }

@@ -5,15 +5,15 @@ void map(Index first_group, Index count OUTPUT_PARAMS, PARAMS)
     if (an_input_faulted(STATUS_ARGS))
         return;
     const Index first = ((first_group + get_group_id(0)) * GROUP + get_local_id(0)) * RUN;
-#if RUN > 1
     if (first + RUN <= count) {
         Item items[RUN];
         produce_run(items, load_run(first, ARGS), first, ARGS);
         store_run(items, first OUTPUT_ARGS);
         return;
     }
+#if RUN > 1
     _Pragma("unroll 1")
-#endif
-    for (Index i = first; i < first + RUN && i < count; i++)
+    for (Index i = first; i < count; i++)
         store(produce_at(i, ARGS), i OUTPUT_ARGS);
+#endif
 }

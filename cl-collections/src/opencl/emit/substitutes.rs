@@ -1,0 +1,43 @@
+//! Helpers of our own, where a driver's operation is missing, inexact or slow.
+
+use crate::ir::{Function, Inst, Math, Op, Ty, Value};
+use crate::opencl::Capabilities;
+
+pub struct Substitute {
+    pub function: &'static str,
+    pub source: &'static str,
+}
+
+pub fn substitute(
+    function: &Function,
+    op: Op,
+    [a, b, _]: [Value; 3],
+    device: &Capabilities,
+) -> Option<Substitute> {
+    const EXACT: &str = include_str!("../kernels/exact_float.cl");
+    const SINE: &str = include_str!("../kernels/sine.cl");
+    const HALF: &str = include_str!("../kernels/half.cl");
+    let is_f32 = function.ty(a) == Ty::F32;
+    let (function, source) = match op {
+        Op::Div if is_f32 && !device.rounds_division_correctly => ("exact_divide", EXACT),
+        Op::Sqrt if is_f32 && !device.rounds_division_correctly => ("exact_sqrt", EXACT),
+        Op::Div
+            if is_f32
+                && device.is_gpu()
+                && device.has_fma
+                && matches!(function.inst(b), Inst::Param(_)) =>
+        {
+            ("divide_by_uniform", include_str!("../kernels/uniform_divide.cl"))
+        }
+        Op::Math(Math::Sin) if is_f32 && device.has_fma => ("quick_sin", SINE),
+        Op::Math(Math::Cos) if is_f32 && device.has_fma => ("quick_cos", SINE),
+        Op::FromHalf => ("from_half", HALF),
+        Op::ToHalf => ("to_half", HALF),
+        Op::CountOnes if device.version < (1, 2) => {
+            let source = include_str!("../kernels/count_ones.cl");
+            (if function.ty(a).size() == 8 { "COUNT_ONES_64" } else { "count_ones" }, source)
+        }
+        _ => return None,
+    };
+    Some(Substitute { function, source })
+}
