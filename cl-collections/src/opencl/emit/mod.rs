@@ -78,10 +78,11 @@ pub fn emit(
             include_str!("../kernels/reduce.cl")
         }
     };
+    // Without `-w`, PoCL prints a count of its compiler's warnings to standard error.
     let options = if device.rounds_division_correctly {
-        "-cl-fp32-correctly-rounded-divide-sqrt"
+        "-w -cl-fp32-correctly-rounded-divide-sqrt"
     } else {
-        ""
+        "-w"
     };
     Ok(Source {
         text: emitter.text + skeleton,
