@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{Data, DataEnum, DeriveInput, Error, Fields, Ident, Member};
+use syn::{Data, DataEnum, DeriveInput, Error, Fields, Generics, Ident, Member, parse_quote};
 
 use crate::tokens::{generate, is_primitive, over_elements, runtime};
 
@@ -22,6 +22,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     };
     let runtime = runtime();
     Ok(quote! {
+        #[allow(private_bounds)]
         const _: () = {
             use #runtime as __cl;
             #items
@@ -29,9 +30,33 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     })
 }
 
+/// Code that checks once that the struct can be an element, and generics that assume so. The
+/// `for<>` keeps rustc from checking the assumptions again, with a dozen errors for one field.
+fn requirements(input: &DeriveInput, fields: &Fields) -> (TokenStream, Generics) {
+    let (name, declared) = (&input.ident, over_elements(&input.generics));
+    let (parameters, arguments, bounds) = declared.split_for_impl();
+    let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
+    let checks = quote! {
+        #[allow(dead_code)]
+        impl #parameters #name #arguments #bounds {
+            fn __cl_requirements() {
+                __cl::require_copy::<#name #arguments>();
+                #(__cl::require_element::<#types>();)*
+            }
+        }
+    };
+    let mut assuming = declared.clone();
+    let assumptions = &mut assuming.make_where_clause().predicates;
+    assumptions.push(parse_quote!(for<'__any> #name #arguments: ::core::marker::Copy));
+    for ty in types {
+        assumptions.push(parse_quote!(for<'__any> #ty: __cl::Element));
+    }
+    (checks, assuming)
+}
+
 fn structure(input: &DeriveInput, fields: &Fields) -> TokenStream {
     let DeriveInput { vis, ident: name, .. } = input;
-    let generics = over_elements(&input.generics);
+    let (requirements, generics) = requirements(input, fields);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let members: Vec<_> = fields.members().collect();
     let labels: Vec<_> = members.iter().map(crate::body::member_name).collect();
@@ -56,6 +81,8 @@ fn structure(input: &DeriveInput, fields: &Fields) -> TokenStream {
     };
 
     quote! {
+        #requirements
+
         impl #parameters __cl::Plain for #name #arguments #bounds {
             const SCALARS: usize = 0 #(+ #scalars)*;
 

@@ -110,6 +110,11 @@ fn parameter(
     }
 }
 
+/// Lints have their say on the item itself, and would only repeat it on the twin.
+fn no_lints() -> TokenStream {
+    quote!(#[allow(unused, nonstandard_style, private_interfaces, clippy::all, clippy::pedantic)])
+}
+
 fn conditions(attributes: &[Attribute]) -> TokenStream {
     let kept = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     quote!(#(#kept)*)
@@ -128,12 +133,14 @@ fn free_function(ItemFn { vis, sig, block, .. }: &ItemFn) -> syn::Result<TokenSt
         Staged::new(sig, block, Context::Function(name.clone()));
     let generics = over_elements(&sig.generics);
     let (generics, _, bounds) = generics.split_for_impl();
+    let lints = no_lints();
+    let twin = generate!(name => #vis enum #name {});
     Ok(quote! {
         #[doc(hidden)]
         #[allow(non_camel_case_types, dead_code)]
-        #vis enum #name {}
+        #twin
 
-        #[allow(dead_code, private_interfaces, clippy::all)]
+        #lints
         impl #name {
             #[doc(hidden)]
             pub fn stage #generics((#(#names,)*): (#(#types,)*)) -> #result #bounds {
@@ -199,9 +206,9 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
     });
     let generics = over_elements(&block.generics);
     let (generics, _, bounds) = generics.split_for_impl();
-    let ty = &block.self_ty;
+    let (ty, lints) = (&block.self_ty, no_lints());
     Ok(quote! {
-        #[allow(dead_code, private_interfaces, clippy::all)]
+        #lints
         impl #generics #ty #bounds {
             #(#twins)*
         }
@@ -259,8 +266,9 @@ impl Operator {
         };
         let generics = over_elements(&block.generics);
         let (generics, _, bounds) = generics.split_for_impl();
+        let lints = no_lints();
         quote! {
-            #[allow(clippy::all)]
+            #lints
             impl #generics #staged_trait for #ty #bounds {
                 fn #name(#(#names: #types),*) -> #output {
                     let result: #result = #body;

@@ -8,18 +8,22 @@ mod builtin;
 mod closure;
 mod element;
 mod function;
+mod grouping;
 mod tokens;
 
 use proc_macro::TokenStream;
 use syn::parse_macro_input;
 
+use crate::grouping::made_visible;
+
 #[proc_macro]
 pub fn cl(input: TokenStream) -> TokenStream {
-    closure::expand(input.into()).into()
+    closure::expand(made_visible(input)).into()
 }
 
 #[proc_macro_attribute]
 pub fn cl_fn(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let item = made_visible(item).into();
     function::expand(arguments.into(), parse_macro_input!(item)).into()
 }
 
@@ -32,5 +36,6 @@ pub fn derive_element(input: TokenStream) -> TokenStream {
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn builtin(name: TokenStream, item: TokenStream) -> TokenStream {
+    let item = made_visible(item).into();
     builtin::expand(&parse_macro_input!(name), parse_macro_input!(item)).into()
 }

@@ -6,8 +6,7 @@ use syn::{
     Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, PathArguments, parse_quote,
 };
 
-use super::place::Root;
-use super::{Binding, Code, Context, Translator, iterator, location, peeled};
+use super::{Code, Context, Translator, iterator, location, peeled};
 use crate::tokens::{generate, generated, is_capitalized, is_primitive, twin};
 
 const RECURSION: &str =
@@ -19,9 +18,9 @@ const ATOMICS: [&str; 5] = ["fetch_add", "fetch_sub", "fetch_min", "fetch_max", 
 /// How many parameters the closure has that a method of this name takes last.
 fn closure_arity(method: &Ident) -> Option<usize> {
     match method.to_string().as_str() {
-        "then" | "unwrap_or_else" => Some(0),
-        "map" | "map_or" | "and_then" | "filter" | "is_some_and" | "is_none_or" | "any" | "all"
-        | "find" | "position" | "for_each" | "partition_point" => Some(1),
+        "then" | "unwrap_or_else" | "or_else" => Some(0),
+        "map" | "map_or" | "map_or_else" | "and_then" | "filter" | "is_some_and" | "is_none_or"
+        | "any" | "all" | "find" | "position" | "for_each" | "partition_point" => Some(1),
         "fold" | "reduce" => Some(2),
         _ => None,
     }
@@ -30,6 +29,17 @@ fn closure_arity(method: &Ident) -> Option<usize> {
 fn last_name(expression: &Expr) -> Option<&Ident> {
     let Expr::Path(path) = peeled(expression) else { return None };
     path.path.segments.last().map(|segment| &segment.ident)
+}
+
+/// Keeps the user's import of a path used, where the expansion has replaced the path.
+fn using(path: &syn::Path, value: TokenStream) -> TokenStream {
+    let mut path = path.clone();
+    path.segments.iter_mut().for_each(|segment| segment.arguments = PathArguments::None);
+    quote!({
+        #[allow(unused_imports)]
+        use #path as _;
+        #value
+    })
 }
 
 impl Translator {
@@ -49,10 +59,16 @@ impl Translator {
                 );
                 generate!(call => __cl::#make(#inner))
             }
-            ("min" | "max", [a, b]) if owned_by("cmp") => self.value(&parse_quote!((#a).#name(#b))),
-            ("swap", [Expr::Reference(a), Expr::Reference(b)]) if owned_by("mem") => {
-                let (a, b) = (&a.expr, &b.expr);
-                return self.code(&parse_quote!((#a, #b) = (#b, #a)));
+            ("min" | "max", [a, b]) if owned_by("cmp") => {
+                let value = self.value(&parse_quote!((#a).#name(#b)));
+                using(&callee.path, value)
+            }
+            ("swap", [a, b]) if owned_by("mem") => {
+                let (a, b) = (self.argument(a), self.argument(b));
+                using(&callee.path, generate!(call => __cl::swap(#a, #b)))
+            }
+            ("default", []) if owner.is_some() || callee.qself.is_some() => {
+                generate!(call => __cl::literal(#call))
             }
             _ if is_capitalized(name) => {
                 let fields =
@@ -144,9 +160,10 @@ impl Translator {
         let (at, twin, turbofish, handle) =
             (location(method), self.twin(method), &call.turbofish, place.handle);
         let arguments = self.arguments(method, call.args.iter());
+        // Only a direct call lets rustc infer the parameters of a closure among the arguments.
         generate!(method => {
             let #name = #handle;
-            __cl::call(#at, __cl::plain(#name).#twin #turbofish(), (#receiver, #(#arguments,)*))
+            __cl::located(#at, || __cl::plain(#name).#twin #turbofish()((#receiver, #(#arguments,)*)))
         })
     }
 
@@ -164,7 +181,11 @@ impl Translator {
         let operands: Vec<_> =
             call.args.iter().take(operands).map(|operand| self.value(operand)).collect();
         let (at, method) = (location(&call.method), &call.method);
-        generate!(element => __cl::atomic(#at, #output, #index).#method(#(#operands),*))
+        let orderings = call.args.iter().skip(operands.len());
+        generate!(element => {
+            #(let _: ::core::sync::atomic::Ordering = #orderings;)*
+            __cl::atomic(#at, #output, #index).#method(#(#operands),*)
+        })
     }
 
     fn twin(&mut self, method: &Ident) -> Ident {
@@ -206,16 +227,11 @@ impl Translator {
                 quote!(__cl::Mut(#place))
             }
             Expr::Reference(reference) => self.place(&reference.expr, false).handle,
-            Expr::Path(_) | Expr::Field(_) => match self.place(argument, false) {
-                place
-                    if place.root == Root::Local(Binding::MutableReference)
-                        && matches!(argument, Expr::Path(_)) =>
-                {
-                    let handle = place.handle;
-                    quote!(__cl::Mut(#handle))
-                }
-                place => place.read(argument),
-            },
+            _ if self.is_mutable_reference(argument) => {
+                let place = self.mutable_place(argument);
+                quote!(__cl::Mut(#place))
+            }
+            Expr::Path(_) | Expr::Field(_) => self.read(argument),
             _ => return self.value(argument),
         };
         generate!(argument => __cl::coerce(#handle))

@@ -14,7 +14,7 @@ use syn::{
 };
 use syn::{Pat, ReturnType, Stmt};
 
-use super::pattern::{for_witness, witness};
+use super::pattern::{alternatives, for_witness, witness};
 use super::{Binding, Code, Translator, peeled};
 use crate::tokens::{erased, generate};
 
@@ -303,14 +303,19 @@ impl Translator {
         let (name, value) = (self.temporary(), self.value(&choice.expr));
         let (mut outcome, done) = (self.outcome(), self.temporary());
         let (mut arms, mut checks) = (TokenStream::new(), TokenStream::new());
-        for (position, arm) in choice.arms.iter().enumerate() {
+        for arm in &choice.arms {
             let (plain, guard) =
                 (for_witness(&arm.pat), arm.guard.as_ref().map(|_| quote!(if true)));
             checks.extend(quote!(#plain #guard => {}));
+        }
+        let cases: Vec<_> = (choice.arms.iter())
+            .flat_map(|arm| alternatives(&arm.pat).into_iter().map(move |pattern| (pattern, arm)))
+            .collect();
+        for (position, (pattern, arm)) in cases.iter().enumerate() {
             // The witness proves that the last arm takes whatever is left.
-            let is_last = position + 1 == choice.arms.len() && guard.is_none();
+            let is_last = position + 1 == cases.len() && arm.guard.is_none();
             arms.extend(self.scoped(|this| {
-                let matched = this.refutable(&arm.pat, &quote!(#name));
+                let matched = this.refutable(pattern, &quote!(#name));
                 let guard = arm.guard.as_ref().map(|(_, guard)| clauses(guard)).unwrap_or_default();
                 let body = this.guarded(&guard, &mut |this| {
                     let body = outcome.store(this.code(&arm.body));

@@ -177,7 +177,9 @@ fn why_not(expression: &Expr) -> &'static str {
         Expr::Range(_) => {
             "a range cannot be stored in a kernel; loop over it, or keep its two ends"
         }
-        Expr::Unsafe(_) => "kernels have no `unsafe`; indexing is checked, and cheap",
+        Expr::Unsafe(_) => {
+            "kernels have no `unsafe`; write the code without it, and index with `[]`"
+        }
         Expr::Async(_) | Expr::Await(_) => {
             "a kernel cannot wait; await outside it and capture the result"
         }

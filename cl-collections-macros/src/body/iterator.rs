@@ -63,6 +63,7 @@ impl Translator {
                 (self.mutable_place(&reference.expr), true)
             }
             Expr::Reference(reference) => (self.place(&reference.expr, false).handle, false),
+            other if self.is_mutable_reference(other) => (self.mutable_place(other), true),
             other => (self.value(other), false),
         };
         match is_mutable {
@@ -88,7 +89,9 @@ impl Translator {
         let [start, end] =
             [&range.start, &range.end].map(|bound| bound.as_ref().map(|bound| self.value(bound)));
         match (start, end, range.limits) {
-            (None, ..) => self.refuse(range, "a range needs a start to be iterated"),
+            (None, ..) => {
+                self.refuse(range, "a range needs a start to be iterated; write `0..end`")
+            }
             (Some(start), None, _) => generate!(range => __cl::range_from(#start)),
             (Some(start), Some(end), RangeLimits::HalfOpen(_)) => {
                 generate!(range => __cl::range(#start, #end))

@@ -1,12 +1,14 @@
 //! The macros of std that a kernel understands.
 
 use proc_macro2::TokenStream;
+use quote::quote;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
-use syn::{Expr, Macro, Pat, Token, parse_quote_spanned};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, ExprLit, Ident, Lit, Macro, Pat, Token, parse_quote, parse_quote_spanned};
 
-use super::{Code, Translator, location};
-use crate::tokens::generate;
+use super::{Code, Translator, local_name, location, peeled};
+use crate::tokens::{generate, is_capitalized};
 
 impl Translator {
     pub(super) fn macro_call(&mut self, call: &Macro) -> Code {
@@ -21,11 +23,12 @@ impl Translator {
         let (at, span) = (location(name), name.span());
         let condition: Expr = match name.to_string().as_str() {
             "panic" | "unreachable" | "todo" | "unimplemented" => {
-                return Ok(Code::Diverges(generate!(name => __cl::panic(#at);)));
+                let mentions = self.mentions(call);
+                return Ok(Code::Diverges(generate!(name => #mentions __cl::panic(#at);)));
             }
             // Kernels behave as a release build does.
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
-                return Ok(Code::Unit(TokenStream::new()));
+                return Ok(Code::Unit(self.mentions(call)));
             }
             "matches" => return Ok(self.code(&call.parse_body_with(matches_as_match)?)),
             assertion @ ("assert" | "assert_eq" | "assert_ne") => {
@@ -50,8 +53,75 @@ impl Translator {
                 );
             }
         };
-        let condition = self.value(&condition);
-        Ok(Code::Unit(generate!(name => __cl::assert(#at, #condition);)))
+        let (mentions, condition) = (self.mentions(call), self.value(&condition));
+        Ok(Code::Unit(generate!(name => #mentions __cl::assert(#at, #condition);)))
+    }
+
+    /// Keeps rustc from calling a variable unused because a kernel drops the message that shows it.
+    fn mentions(&self, call: &Macro) -> TokenStream {
+        let mut variables = Variables(Vec::new());
+        let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
+        let mut named = Vec::new();
+        for mut argument in arguments.unwrap_or_default() {
+            if let Expr::Assign(assignment) = &argument {
+                named.extend(root_name(&assignment.left).cloned());
+            }
+            variables.visit_expr_mut(&mut argument);
+        }
+        variables.0.retain(|variable| root_name(variable).is_none_or(|name| !named.contains(name)));
+        let mention = |variable: &Expr| match self.free_root(variable) {
+            Some(_) => Some(quote!(let _ = &#variable;)),
+            None => {
+                let name = local_name(root_name(variable)?);
+                Some(quote!(let _ = &#name;))
+            }
+        };
+        variables.0.iter().filter_map(mention).collect()
+    }
+}
+
+/// The variable that a chain of fields starts from.
+fn root_name(expression: &Expr) -> Option<&Ident> {
+    match peeled(expression) {
+        Expr::Field(access) => root_name(&access.base),
+        Expr::Path(path) => path.path.get_ident(),
+        _ => None,
+    }
+}
+
+/// Collects the variables, and fields of variables, that an assertion or a message names.
+struct Variables(Vec<Expr>);
+
+impl VisitMut for Variables {
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        match expression {
+            _ if root_name(expression).is_some_and(|name| !is_capitalized(name)) => {
+                self.0.push(expression.clone());
+            }
+            Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => {
+                let format = text.value().replace("{{", "");
+                let names =
+                    format.split('{').skip(1).filter_map(|rest| rest.split([':', '}']).next());
+                for mut name in names.filter_map(|name| syn::parse_str::<Ident>(name).ok()) {
+                    name.set_span(text.span());
+                    self.0.push(parse_quote!(#name));
+                }
+            }
+            Expr::Assign(named) => self.visit_expr_mut(&mut named.right),
+            Expr::Call(call) => {
+                call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument))
+            }
+            Expr::MethodCall(call) => {
+                self.visit_expr_mut(&mut call.receiver);
+                // A path here may be a generic function, which cannot be named by itself.
+                let arguments =
+                    call.args.iter_mut().filter(|argument| !matches!(argument, Expr::Path(_)));
+                arguments.for_each(|argument| self.visit_expr_mut(argument));
+            }
+            // These declare variables of their own.
+            Expr::Block(_) | Expr::Closure(_) | Expr::If(_) | Expr::Match(_) => {}
+            _ => visit_mut::visit_expr_mut(self, expression),
+        }
     }
 }
 
@@ -65,5 +135,5 @@ fn matches_as_match(input: ParseStream) -> syn::Result<Expr> {
     };
     input.parse::<Option<Token![,]>>()?;
     let guard = guard.into_iter();
-    Ok(syn::parse_quote!(match (#value) { #pattern #(if #guard)* => true, _ => false }))
+    Ok(parse_quote!(match (#value) { #pattern #(if #guard)* => true, _ => false }))
 }

@@ -2,8 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
+use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Pat, PatIdent, PatRange, RangeLimits, parse_quote};
+use syn::{Pat, PatIdent, PatRange, PatSlice, PatTuple, PatTupleStruct, RangeLimits, parse_quote};
 
 use super::place::field;
 use super::{Binding, Translator, local_name};
@@ -156,6 +157,7 @@ impl Translator {
         out: &mut Matched,
     ) {
         let by_position = |position: usize| field(value, &position.into());
+        self.trailing(pattern, value, reference, out);
         match pattern {
             Pat::Wild(_) => {}
             Pat::Paren(inner) => self.destructure(&inner.pat, value, reference, out),
@@ -179,10 +181,10 @@ impl Translator {
                 out.tests.push(generate!(pattern => __cl::eq(#value, __cl::literal(#pattern))));
             }
             Pat::Range(range) => out.tests.extend(range_tests(range, value)),
-            Pat::Tuple(tuple) => self.positions(tuple.elems.iter(), by_position, reference, out),
+            Pat::Tuple(tuple) => self.leading(tuple.elems.iter(), by_position, reference, out),
             Pat::Slice(array) => {
                 let item = |position: usize| generate!(pattern => __cl::item(#value, #position));
-                self.positions(array.elems.iter(), item, reference, out);
+                self.leading(array.elems.iter(), item, reference, out);
             }
             Pat::Struct(structure) => {
                 for part in &structure.fields {
@@ -196,16 +198,16 @@ impl Translator {
                         (quote!(__cl::is_some(#value)), quote!(__cl::payload(#value)))
                     }
                     Some("Err") => (quote!(!__cl::is_some(#value)), quote!(__cl::error_of(#value))),
-                    _ => return self.positions(variant.elems.iter(), by_position, reference, out),
+                    _ => return self.leading(variant.elems.iter(), by_position, reference, out),
                 };
                 out.tests.push(test);
-                self.positions(variant.elems.iter(), |_| inner.clone(), reference, out);
+                self.leading(variant.elems.iter(), |_| inner.clone(), reference, out);
             }
             Pat::Or(alternatives) => {
                 let cases: Vec<_> =
                     alternatives.cases.iter().map(|case| self.refutable(case, value)).collect();
                 if cases.iter().any(|case| !case.bindings.is_empty()) {
-                    self.refuse(pattern, "a pattern with `|` cannot bind variables in a kernel; write an arm for each case");
+                    self.refuse(pattern, "in a kernel a pattern with `|` can bind variables only in a `match`; write one");
                 }
                 if let Some(tests) = cases.iter().map(Matched::test).collect::<Option<Vec<_>>>() {
                     out.tests.push(quote!((#(#tests)|*)));
@@ -218,24 +220,86 @@ impl Translator {
         }
     }
 
-    fn positions<'a>(
+    /// Matches the parts that come before any `..`.
+    fn leading<'a>(
         &mut self,
-        patterns: impl ExactSizeIterator<Item = &'a Pat>,
+        patterns: impl Iterator<Item = &'a Pat>,
         part: impl Fn(usize) -> TokenStream,
         reference: Option<Binding>,
         out: &mut Matched,
     ) {
-        let count = patterns.len();
-        for (position, pattern) in patterns.enumerate() {
-            match pattern {
-                Pat::Rest(_) if position + 1 == count => {}
-                Pat::Rest(_) => drop(self.refuse(
-                    pattern,
-                    "in a kernel `..` must come last; write `_` for each item before",
-                )),
-                _ => self.destructure(pattern, &part(position), reference, out),
+        for (position, pattern) in patterns.take_while(|pattern| !is_rest(pattern)).enumerate() {
+            self.destructure(pattern, &part(position), reference, out);
+        }
+    }
+
+    /// Matches the parts that follow a `..`, whose positions only rustc knows.
+    fn trailing(
+        &mut self,
+        pattern: &Pat,
+        value: &TokenStream,
+        reference: Option<Binding>,
+        out: &mut Matched,
+    ) {
+        let mut shape = pattern.clone();
+        let (Pat::Tuple(PatTuple { elems, .. })
+        | Pat::TupleStruct(PatTupleStruct { elems, .. })
+        | Pat::Slice(PatSlice { elems, .. })) = &mut shape
+        else {
+            return;
+        };
+        let after: Vec<_> =
+            elems.iter().skip_while(|part| !is_rest(part)).skip(1).cloned().collect();
+        let names: Vec<_> = after.iter().map(|_| self.temporary()).collect();
+        *elems = Punctuated::from_iter([Pat::Verbatim(quote!(..))]);
+        elems.extend(names.iter().map(|name| -> Pat { parse_quote!(#name) }));
+        let parts = generate!(pattern => __cl::trailing(#value, |#shape| (#(#names,)*)));
+        self.leading(after.iter(), |position| field(&parts, &position.into()), reference, out);
+    }
+}
+
+fn is_rest(pattern: &Pat) -> bool {
+    matches!(pattern, Pat::Rest(_))
+}
+
+fn binds(pattern: &Pat) -> bool {
+    struct Search(bool);
+    impl VisitMut for Search {
+        fn visit_pat_ident_mut(&mut self, name: &mut PatIdent) {
+            self.0 |= is_binding(name);
+        }
+    }
+    let mut search = Search(false);
+    search.visit_pat_mut(&mut pattern.clone());
+    search.0
+}
+
+/// Patterns that match, tried in order, what this one does, and that bind nothing under a `|`.
+pub fn alternatives(pattern: &Pat) -> Vec<Pat> {
+    /// Replaces the first `|` that binds with one of its cases, and counts those.
+    struct Choose {
+        case: usize,
+        cases: usize,
+    }
+    impl VisitMut for Choose {
+        fn visit_pat_mut(&mut self, pattern: &mut Pat) {
+            match &*pattern {
+                Pat::Or(or) if self.cases == 0 && binds(pattern) => {
+                    self.cases = or.cases.len();
+                    *pattern = or.cases[self.case].clone();
+                }
+                _ => visit_mut::visit_pat_mut(self, pattern),
             }
         }
+    }
+    let choose = |case| {
+        let (mut chosen, mut choice) = (pattern.clone(), Choose { case, cases: 0 });
+        choice.visit_pat_mut(&mut chosen);
+        (chosen, choice.cases)
+    };
+    match choose(0) {
+        (whole, 0) => vec![whole],
+        (_, cases) => (0..cases).flat_map(|case| alternatives(&choose(case).0)).collect(),
     }
 }
 

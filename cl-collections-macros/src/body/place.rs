@@ -94,8 +94,13 @@ impl Translator {
         }
     }
 
+    pub(super) fn is_mutable_reference(&self, expression: &Expr) -> bool {
+        let Expr::Path(path) = peeled(expression) else { return false };
+        path.path.get_ident().and_then(|name| self.lookup(name)) == Some(Binding::MutableReference)
+    }
+
     /// The path that a chain of fields starts from, unless that is a local variable.
-    fn free_root<'a>(&self, expression: &'a Expr) -> Option<&'a ExprPath> {
+    pub(super) fn free_root<'a>(&self, expression: &'a Expr) -> Option<&'a ExprPath> {
         match peeled(expression) {
             Expr::Field(access) => self.free_root(&access.base),
             Expr::Path(path) => match path.path.get_ident() {

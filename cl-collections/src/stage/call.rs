@@ -82,6 +82,20 @@ coercions! {
     [] Mut<Output<T>> => Mut<Slice<T>>: |output| Mut(output.0.retype());
 }
 
+/// Nothing implements this: it only words the error for an immutable value passed as `&mut`.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot change this `{Self}`",
+    label = "captured, or not declared `let mut`",
+    note = "copy it into a `let mut` inside the closure, and return what you need of it"
+)]
+pub trait Changeable {}
+
+impl<T, U: Changeable> Coerce<Mut<U>> for Val<T> {
+    fn coerce(self) -> Mut<U> {
+        Mut(self.retype())
+    }
+}
+
 /// Nothing implements this. It is the bound of what a call finds when there is no twin.
 #[diagnostic::on_unimplemented(
     message = "this function cannot be called in a kernel",

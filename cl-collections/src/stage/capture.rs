@@ -1,6 +1,7 @@
 //! What a closure takes from around it.
 
 use std::any::Any;
+use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -39,6 +40,19 @@ impl<T: Element> Capture<ByValue> for T {
             Source::Variable => Val::argument(self),
             Source::Constant => Val::constant(self),
         }
+    }
+}
+
+/// Nothing implements this. With only one candidate for a type, rustc would assume that it
+/// applies, and add an error at each use of the value.
+pub trait NoSuchType {}
+
+#[diagnostic::do_not_recommend]
+impl<T: NoSuchType> Capture<Infallible> for T {
+    type Elem = ();
+
+    fn capture(&self, _: Source) -> Val<()> {
+        Val::concat(&[])
     }
 }
 

@@ -29,7 +29,7 @@ pub trait Element: Plain {
 /// What a closure can return: a [`Val`], a plain number, or a tuple or array of these.
 #[diagnostic::on_unimplemented(
     message = "a kernel closure cannot return or compute with `{Self}`",
-    note = "wrap the closure in `cl!` to build structs and `Option`s"
+    note = "the result must be an element type, and building a struct or an `Option` takes `cl!`"
 )]
 pub trait Staged {
     /// The element type that it stands for.
@@ -39,6 +39,7 @@ pub trait Staged {
     fn pack(self) -> Val<Self::Elem>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Scalar> Element for T {
     type Sym = Val<T>;
 
@@ -48,6 +49,7 @@ impl<T: Scalar> Element for T {
 }
 
 /// A bare closure cannot tell a literal from a capture, so both become kernel arguments.
+#[diagnostic::do_not_recommend]
 impl<T: Scalar> Staged for T {
     type Elem = T;
 
@@ -169,6 +171,7 @@ pub trait Arithmetic: Element {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Num> Arithmetic for T {
     fn identity(operation: Operation) -> T {
         // As in std, a float sum starts from -0.0.
@@ -199,6 +202,10 @@ impl<T: Arithmetic, const N: usize> Arithmetic for [T; N] {
 }
 
 /// An integer or a float, for generic code. It is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a number that a kernel has",
+    note = "use an integer of up to 64 bits, `f32`, `f64` or `half::f16`; bound a type parameter by `Num`"
+)]
 pub trait Num:
     Element<Sym = Val<Self>> + Primitive + num_traits::NumAssign + Default + Debug + Display
 {

@@ -39,10 +39,11 @@ pub mod expansion {
     pub use super::methods::option::{err, error_of, is_some, none, ok, payload, some};
     pub use super::operator::*;
     pub use super::output::{atomic, writable};
-    pub use super::place::{Mut, assign, bind, variable};
+    pub use super::place::{Mut, assign, bind, swap, variable};
     pub use super::sequence::{Slice, index};
     pub use super::value::{
-        Untyped, array, build, field, item, literal, never, pack, plain, read, repeat, witness,
+        Untyped, array, build, field, item, literal, never, pack, plain, read, repeat,
+        require_copy, require_element, trailing, witness,
     };
 
     /// The traits that hold the staged forms of built-in methods.

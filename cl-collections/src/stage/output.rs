@@ -3,7 +3,7 @@
 use super::builder::{self, BufferSlot, Claim, Leaf, Sequence, Table, Target, Term, push};
 use super::control::At;
 use super::methods::option::result;
-use super::sequence::index;
+use super::sequence::{Indexed, index};
 use super::term::{Var, forever};
 use super::{Element, Int, Num, Output, Val};
 use crate::ir::{AtomicOp, BufferType, ColumnType, Inst, Op, Ty};
@@ -30,7 +30,7 @@ pub fn output<T: Element>(claimant: Val<u32>) -> Val<Output<T>> {
 }
 
 #[diagnostic::on_unimplemented(
-    message = "cannot assign to an element of `{Self}`",
+    message = "cannot change an element of `{Self}`",
     label = "not mutable",
     note = "declare the array with `let mut`, or pass the collection to `for_each` as an output"
 )]
@@ -59,11 +59,14 @@ atomic_numbers!(u32, i32, u64, i64, usize, isize, f32, f64);
 
 pub struct Atomic<T>(Val<T>);
 
-pub fn atomic<T: AtomicNum>(at: At, output: Val<Output<T>>, position: Val<usize>) -> Atomic<T> {
+pub fn atomic<S>(at: At, output: Val<S>, position: Val<usize>) -> Atomic<S::Item>
+where
+    S: Writable + Indexed<Item: AtomicNum>,
+{
     Atomic(index(at, output, position))
 }
 
-impl<T: AtomicNum> Atomic<T> {
+impl<T: Num> Atomic<T> {
     fn apply(&self, op: AtomicOp, operand: Term) -> Term {
         match self.0.leaves()[..] {
             [Leaf::Cell(cell @ builder::Cell { target: Target::Buffer(buffer), .. })] => {

@@ -3,7 +3,7 @@
 use super::Element;
 use super::builder::{self, Cell, Claim, Leaf, Target, Term, push, statement};
 use super::term::{Var, forever, when};
-use super::value::Val;
+use super::value::{Val, read};
 use crate::element::layout_of;
 use crate::ir::{AtomicOp, Inst, Layout, Value};
 
@@ -132,6 +132,13 @@ pub fn bind<T: Element>(value: Val<T>) -> Val<T> {
     }
     let mirrored = terms.iter().zip(spill::<T>(&terms));
     Val::from_leaves(&mirrored.map(|(&term, cell)| Leaf::Mirrored(term, cell)).collect::<Vec<_>>())
+}
+
+pub fn swap<T: Element>(Mut(a): Mut<T>, Mut(b): Mut<T>) -> Val<()> {
+    let first = read(a);
+    assign(a, b);
+    assign(b, first);
+    Val::concat(&[])
 }
 
 pub fn assign<T: Element>(place: Val<T>, value: Val<T>) {

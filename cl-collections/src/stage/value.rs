@@ -196,6 +196,12 @@ pub fn plain<T: Element>(_: Val<T>) -> T {
     from_bits(&[])
 }
 
+/// Checks a derived element's field.
+pub fn require_element<T: Element>() {}
+
+/// Checks a derived element.
+pub fn require_copy<T: Copy>() {}
+
 /// Takes code that is only there to be type-checked.
 pub fn witness(_: impl FnOnce()) {}
 
@@ -210,6 +216,11 @@ pub fn read<T: Element>(value: Val<T>) -> Val<T> {
 
 pub fn field<T: Element, F: Element>(whole: Val<T>, name: &str, _: impl FnOnce(T) -> F) -> Val<F> {
     whole.named_part(name)
+}
+
+/// The fields or items that follow a `..` in a pattern, as a tuple.
+pub fn trailing<T: Element, R: Element>(whole: Val<T>, _: impl FnOnce(T) -> R) -> Val<R> {
+    whole.part(T::SCALARS.saturating_sub(R::SCALARS))
 }
 
 pub fn item<T: Element, const N: usize>(array: Val<[T; N]>, index: usize) -> Val<T> {

@@ -92,6 +92,7 @@ macro_rules! number_times_vector {
         impl ops::Mul<$vector<$number>> for $number {
             type Output = $vector<$number>;
 
+            #[inline]
             fn mul(self, vector: $vector<$number>) -> $vector<$number> {
                 vector * self
             }

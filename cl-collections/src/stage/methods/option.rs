@@ -100,6 +100,14 @@ impl<T: Element> Val<Option<T>> {
         branch(is_some(self), || f(payload(self)), || default)
     }
 
+    fn map_or_else<U: Element, D: Fn() -> Val<U>, F: Fn(Val<T>) -> Val<U>>(
+        self,
+        default: D,
+        f: F,
+    ) -> Val<U> {
+        branch(is_some(self), || f(payload(self)), default)
+    }
+
     fn map<U: Element, F: Fn(Val<T>) -> Val<U>>(self, f: F) -> Val<Option<U>> {
         self.map_or(none(), |value| some(f(value)))
     }
@@ -122,6 +130,22 @@ impl<T: Element> Val<Option<T>> {
 
     fn or(self, other: Val<Option<T>>) -> Self {
         select(is_some(self), self, other)
+    }
+
+    fn or_else<F: Fn() -> Val<Option<T>>>(self, other: F) -> Self {
+        branch(is_some(self), || self, other)
+    }
+
+    fn and<U: Element>(self, other: Val<Option<U>>) -> Val<Option<U>> {
+        option((is_some(self) & is_some(other)).term(), payload(other))
+    }
+
+    fn xor(self, other: Val<Option<T>>) -> Self {
+        option((is_some(self) ^ is_some(other)).term(), payload(self.or(other)))
+    }
+
+    fn zip<U: Element>(self, other: Val<Option<U>>) -> Val<Option<(T, U)>> {
+        option((is_some(self) & is_some(other)).term(), (payload(self), payload(other)).pack())
     }
 
     fn copied(self) -> Self {

@@ -6,7 +6,7 @@ use super::option::{none, some};
 use crate::stage::compare::{Equal, eq};
 use crate::stage::control::branch;
 use crate::stage::iter::items;
-use crate::stage::place::{Mut, assign};
+use crate::stage::place::{Mut, swap};
 use crate::stage::sequence::{Indexed, checked_item};
 use crate::stage::term::{Var, forever};
 use crate::stage::value::{array, item, read};
@@ -60,10 +60,7 @@ impl<S: Indexed> Val<S> {
 
     fn swap(whole: Mut<S>, a: Val<usize>, b: Val<usize>) -> Val<()> {
         let [a, b] = [a, b].map(|index| checked_item(whole.0, index));
-        let first = read(a);
-        assign(a, b);
-        assign(b, first);
-        Val::concat(&[])
+        swap(Mut(a), Mut(b))
     }
 }
 
