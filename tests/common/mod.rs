@@ -1,5 +1,5 @@
 //! What every test binary shares: the devices to run on, and ways to compare results.
-#![allow(dead_code, reason = "each test binary uses a part")]
+#![allow(dead_code, unused_imports, reason = "each test binary uses a part")]
 
 use std::fmt::Debug;
 use std::io::Write;

@@ -1,0 +1,22 @@
+//! The closure language, against the same code run as plain Rust.
+
+#[path = "../common/mod.rs"]
+mod common;
+#[macro_use]
+mod compare;
+
+mod captures;
+mod casts;
+mod control;
+mod data;
+mod faults;
+mod floats;
+mod functions;
+mod integers;
+mod iterators;
+mod lints;
+mod math;
+mod patterns;
+mod translation;
+mod vectors;
+mod writes;
