@@ -22,6 +22,7 @@ fn translate(input: TokenStream) -> syn::Result<TokenStream> {
 
     let runtime = runtime();
     let mut translator = Translator::new(Context::Closure);
+    translator.refuse_conditional_code(&input);
     let (mut parameters, mut bindings) = (Vec::new(), Vec::new());
     for pattern in &closure.inputs {
         let name = translator.temporary();

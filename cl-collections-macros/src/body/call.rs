@@ -152,7 +152,7 @@ impl Translator {
             }
             _ => {}
         }
-        let (name, place) = (self.temporary(), self.place(&call.receiver, false));
+        let (name, place) = (self.temporary_for(&call.receiver), self.place(&call.receiver, false));
         let receiver = match place.is_mutable() {
             true => generate!(call.receiver => __cl::coerce(__cl::Mut(#name))),
             false => generate!(call.receiver => __cl::coerce(#name)),

@@ -12,7 +12,7 @@ use syn::{
 use syn::{
     ExprLoop, ExprMatch, ExprReturn, ExprTry, ExprWhile, Ident, Item, Label, Lifetime, Local,
 };
-use syn::{Pat, ReturnType, Stmt};
+use syn::{Pat, ReturnType, Stmt, parse_quote};
 
 use super::pattern::{alternatives, for_witness, witness};
 use super::{Binding, Code, Translator, peeled};
@@ -151,6 +151,7 @@ impl Translator {
     }
 
     pub fn function_body(&mut self, block: &Block, result: &TokenStream) -> TokenStream {
+        self.refuse_conditional_code(&parse_quote!(#block));
         self.returning(result, |this| this.block(block))
     }
 
@@ -204,14 +205,6 @@ impl Translator {
     }
 
     fn local(&mut self, local: &Local) -> TokenStream {
-        if let Some(attribute) =
-            local.attrs.iter().find(|attribute| attribute.path().is_ident("cfg"))
-        {
-            return self.refuse(
-                attribute,
-                "`#[cfg]` is not applied inside a kernel; put it on a constant outside",
-            );
-        }
         let Some(init) = &local.init else {
             return self.uninitialized(&local.pat);
         };

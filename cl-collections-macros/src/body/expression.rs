@@ -147,10 +147,10 @@ impl Translator {
         let (base_statement, base, rest) = match base {
             Some(base) => {
                 let (name, value) = (self.temporary(), self.value(base));
-                let some = quote!(::core::option::Option::Some(#name));
+                let some = generate!(path => ::core::option::Option::Some(#name));
                 (quote!(let #name = #value;), some, quote!(..__cl::plain(#name)))
             }
-            None => (quote!(), quote!(::core::option::Option::None), quote!()),
+            None => (quote!(), generate!(path => ::core::option::Option::None), quote!()),
         };
         generate!(path => {
             #(let #names = #values;)*

@@ -16,7 +16,8 @@ use std::fmt::Display;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
-use syn::{Error, Expr, Ident, Member};
+use syn::visit_mut::VisitMut;
+use syn::{Attribute, Error, Expr, Ident, Item, Member};
 
 use self::control::Target;
 use crate::tokens::runtime;
@@ -137,6 +138,13 @@ impl Translator {
         format_ident!("__v{}", self.temporaries, span = Span::mixed_site())
     }
 
+    /// A temporary that errors about it point at `at` for.
+    fn temporary_for(&mut self, at: &Expr) -> Ident {
+        let mut name = self.temporary();
+        name.set_span(crate::tokens::generated(at.span()));
+        name
+    }
+
     /// Records an error, and gives code to go on with.
     pub fn refuse(&mut self, at: impl ToTokens, message: impl Display) -> TokenStream {
         let error = Error::new_spanned(at, message);
@@ -145,6 +153,23 @@ impl Translator {
             None => self.errors = Some(error),
         }
         quote!(__cl::never())
+    }
+
+    /// The translation drops attributes, so it would keep what a `#[cfg]` removes.
+    pub fn refuse_conditional_code(&mut self, body: &Expr) {
+        struct Search<'a>(&'a mut Translator);
+        impl VisitMut for Search<'_> {
+            fn visit_attribute_mut(&mut self, attribute: &mut Attribute) {
+                if attribute.path().is_ident("cfg") {
+                    let message = "`#[cfg]` is not applied inside a kernel; put it on a constant";
+                    self.0.refuse(attribute, message);
+                }
+            }
+
+            // Items are kept as they are.
+            fn visit_item_mut(&mut self, _: &mut Item) {}
+        }
+        Search(self).visit_expr_mut(&mut body.clone());
     }
 
     /// Forgets the variables that `translate` declares.

@@ -122,7 +122,7 @@ impl Translator {
         if let Some((_, name, _)) = self.captures.iter().find(|(known, ..)| *known == text) {
             return quote!(#name);
         }
-        let name = self.temporary();
+        let name = self.temporary_for(expression);
         let statement = generate!(expression => let #name = __cl::capture(&#expression););
         self.captures.push((text, name.clone(), statement));
         quote!(#name)

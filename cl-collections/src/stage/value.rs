@@ -76,7 +76,7 @@ impl<T> Val<T> {
     pub fn concat(parts: &[Untyped]) -> Self {
         let mut leaves = Vec::new();
         for part in parts {
-            part.inspect(|part| Some(leaves.extend_from_slice(part)));
+            leaves.extend(part.inspect(|part| Some(part.to_vec())).unwrap_or_default());
         }
         Val::from_leaves(&leaves)
     }
@@ -244,7 +244,8 @@ pub fn build<T: Element>(
     let mut leaves = base.unwrap_or_else(never).leaves();
     for (name, field) in fields {
         let rest = leaves.iter_mut().skip(T::field_offset(name).unwrap_or(0));
-        field.inspect(|new| Some(rest.zip(new).for_each(|(leaf, new)| *leaf = *new)));
+        let new = field.inspect(|new| Some(new.to_vec())).unwrap_or_default();
+        rest.zip(new).for_each(|(leaf, new)| *leaf = new);
     }
     Val::from_leaves(&leaves)
 }
