@@ -74,7 +74,7 @@ fn captures_are_snapshots() {
     everywhere(|| {
         let (mut gain, mut plain, mut lazy) = (2, vec![10, 20], CLVec::from([100, 200]));
         let mapped = CLVec::range(0..2usize).map(cl!(|i| gain * plain[i] + lazy[i]));
-        (gain, plain[0], lazy) = (0, 0, lazy.map(|x| x * 0));
+        (gain, plain[0], lazy) = (0, 0, lazy.map(|x| x / 1000));
         assert_eq!(mapped.to_vec().unwrap(), [120, 240]);
         let mapped = CLVec::range(0..2usize).map(cl!(|i| gain * plain[i] + lazy[i]));
         assert_eq!(mapped.to_vec().unwrap(), [0, 0]);

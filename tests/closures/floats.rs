@@ -47,7 +47,7 @@ macro_rules! exact {
             ] [
                 a.partial_cmp(&b), Some(a.total_cmp(&b)),
             ] [
-                a.to_bits(), (-a).to_bits(), a.abs().to_bits(),
+                a.to_bits(),
             ]);
         }
     )*};

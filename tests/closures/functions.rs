@@ -82,7 +82,7 @@ pasted!(x, x + 1, -3i32, 0u8 as i32);
 #[test]
 fn expressions_from_a_macro_keep_their_precedence() {
     assert_eq!(pasted(-1), [0, 9, -1, 1]);
-    like_rust!(-5..5, |x| pasted(x));
+    like_rust!(-5..5, |x| pasted(x * 2));
 }
 
 #[derive(Clone, Copy, Debug, Element)]

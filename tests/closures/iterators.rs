@@ -72,6 +72,7 @@ fn arrays_iterate_by_value_and_in_place() {
 }
 
 #[test]
+#[allow(clippy::mut_range_bound, reason = "it is what is tested")]
 fn a_loop_keeps_the_bounds_and_the_array_that_it_started_with() {
     like_rust!(0..10usize, |start| {
         let (mut end, mut values) = (start, [1, 2, 3]);

@@ -21,6 +21,7 @@ struct Reading {
 }
 
 #[test]
+#[allow(clippy::match_overlapping_arm, reason = "the first arm that matches must win")]
 fn literals_ranges_constants_and_guards() {
     const LUCKY: i8 = 77;
     like_rust!(i8::MIN..=i8::MAX, |x| {
@@ -93,7 +94,7 @@ fn options_nest_and_alternatives_bind() {
         {
             y / x
         } else if let Some(y) = b {
-            y
+            y + 1
         } else {
             7
         };
@@ -105,7 +106,7 @@ fn options_nest_and_alternatives_bind() {
 fn structs_and_arrays_destructure() {
     let reading = |i: u8| Reading {
         cell: if i < 6 { Cell::Alive } else { Cell::Wall },
-        level: (i % 3 > 0).then_some(i as i8 - 4),
+        level: (i % 3 < 2).then_some(i as i8 - 4),
         history: [i % 2, i, i + 1, 9 - i],
     };
     like_rust!((0..9).map(reading), |whole @ Reading { history: [first, second, ..], .. }| {
