@@ -1,0 +1,34 @@
+use cl_collections::prelude::*;
+
+fn iterators(v: CLVec<u32>) {
+    let _ = v.map(cl!(|n| (0..n).collect::<Vec<_>>()));
+    let _ = v.map(cl!(|n| (0..n).map(|i| i * 2)));
+    let _ = v.map(cl!(|n| (0..n).flat_map(|i| [i, i]).count()));
+    let _ = v.map(cl!(|n| (0..n).filter(|i| i % 2 == 0).enumerate().count()));
+    let _ = v.map(cl!(|n| (..n).count()));
+}
+
+fn exits(v: CLVec<Option<u32>>) {
+    let _ = v.map(cl!(|_| break));
+    let _ = v.map(cl!(|_| continue));
+    let _ = v.map(cl!(|x| {
+        let Some(y) = x else { 0 };
+        y
+    }));
+}
+
+fn patterns(v: CLVec<[u32; 3]>) {
+    let _ = v.map(cl!(|[_, rest @ ..]| rest));
+    let _ = v.map(cl!(|x| if let [0, y, _] | [y, 0, _] = x { y } else { 0 }));
+}
+
+fn constant_in_lower_case(v: CLVec<u32>) {
+    #[allow(non_upper_case_globals)]
+    const limit: u32 = 3;
+    let _ = v.map(cl!(|x| match x {
+        limit => 1,
+        _ => 0,
+    }));
+}
+
+fn main() {}

@@ -1,0 +1,41 @@
+use cl_collections::prelude::*;
+
+#[derive(Clone, Copy, Element)]
+struct Counter(u32);
+
+#[cl_fn]
+impl Counter {
+    fn bump(&mut self) {
+        self.0 += 1;
+    }
+}
+
+fn captured(v: CLVec<usize>, total: usize, table: Vec<usize>, counter: Counter) {
+    let _ = v.map(cl!(|x| total += x));
+    let _ = v.map(cl!(|x| table[x] = 0));
+    let _ = v.map(cl!(|_| counter.bump()));
+    let _ = v.map(cl!(|x| table[x].fetch_add(1)));
+}
+
+fn immutable(v: CLVec<[u32; 2]>) {
+    let _ = v.map(cl!(|x| x = [0; 2]));
+    let _ = v.map(cl!(|x| x[0] = 1));
+}
+
+fn references(v: CLVec<[u32; 2]>) {
+    let _ = v.map(cl!(|mut x| {
+        let first = &mut x[0];
+        x
+    }));
+    let _ = v.map(cl!(|[ref a, _]| *a));
+    let _ = v.map(cl!(|x| x[1..].len()));
+}
+
+fn atomics(v: CLVec<usize>, mut bytes: CLVec<u8>, mut words: CLVec<u32>) {
+    use std::sync::atomic::Ordering;
+    let _ = v.for_each(&mut bytes, cl!(|i, out| _ = out[i].fetch_add(1)));
+    let _ = v.for_each(&mut words, cl!(|i, out| _ = out[i].fetch_add(1, Ordering::SeqCst)));
+    let _ = Ordering::SeqCst;
+}
+
+fn main() {}
