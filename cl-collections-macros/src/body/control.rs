@@ -12,9 +12,9 @@ use syn::{
 use syn::{
     ExprLoop, ExprMatch, ExprReturn, ExprTry, ExprWhile, Ident, Item, Label, Lifetime, Local,
 };
-use syn::{Pat, ReturnType, Stmt};
+use syn::{Pat, ReturnType, Stmt, parse_quote};
 
-use super::pattern::{for_witness, witness};
+use super::pattern::{alternatives, for_witness, witness};
 use super::{Binding, Code, Translator, peeled};
 use crate::tokens::{erased, generate};
 
@@ -151,6 +151,7 @@ impl Translator {
     }
 
     pub fn function_body(&mut self, block: &Block, result: &TokenStream) -> TokenStream {
+        self.refuse_conditional_code(&parse_quote!(#block));
         self.returning(result, |this| this.block(block))
     }
 
@@ -204,14 +205,6 @@ impl Translator {
     }
 
     fn local(&mut self, local: &Local) -> TokenStream {
-        if let Some(attribute) =
-            local.attrs.iter().find(|attribute| attribute.path().is_ident("cfg"))
-        {
-            return self.refuse(
-                attribute,
-                "`#[cfg]` is not applied inside a kernel; put it on a constant outside",
-            );
-        }
         let Some(init) = &local.init else {
             return self.uninitialized(&local.pat);
         };
@@ -303,14 +296,19 @@ impl Translator {
         let (name, value) = (self.temporary(), self.value(&choice.expr));
         let (mut outcome, done) = (self.outcome(), self.temporary());
         let (mut arms, mut checks) = (TokenStream::new(), TokenStream::new());
-        for (position, arm) in choice.arms.iter().enumerate() {
+        for arm in &choice.arms {
             let (plain, guard) =
                 (for_witness(&arm.pat), arm.guard.as_ref().map(|_| quote!(if true)));
             checks.extend(quote!(#plain #guard => {}));
+        }
+        let cases: Vec<_> = (choice.arms.iter())
+            .flat_map(|arm| alternatives(&arm.pat).into_iter().map(move |pattern| (pattern, arm)))
+            .collect();
+        for (position, (pattern, arm)) in cases.iter().enumerate() {
             // The witness proves that the last arm takes whatever is left.
-            let is_last = position + 1 == choice.arms.len() && guard.is_none();
+            let is_last = position + 1 == cases.len() && arm.guard.is_none();
             arms.extend(self.scoped(|this| {
-                let matched = this.refutable(&arm.pat, &quote!(#name));
+                let matched = this.refutable(pattern, &quote!(#name));
                 let guard = arm.guard.as_ref().map(|(_, guard)| clauses(guard)).unwrap_or_default();
                 let body = this.guarded(&guard, &mut |this| {
                     let body = outcome.store(this.code(&arm.body));

@@ -147,10 +147,10 @@ impl Translator {
         let (base_statement, base, rest) = match base {
             Some(base) => {
                 let (name, value) = (self.temporary(), self.value(base));
-                let some = quote!(::core::option::Option::Some(#name));
+                let some = generate!(path => ::core::option::Option::Some(#name));
                 (quote!(let #name = #value;), some, quote!(..__cl::plain(#name)))
             }
-            None => (quote!(), quote!(::core::option::Option::None), quote!()),
+            None => (quote!(), generate!(path => ::core::option::Option::None), quote!()),
         };
         generate!(path => {
             #(let #names = #values;)*
@@ -177,7 +177,9 @@ fn why_not(expression: &Expr) -> &'static str {
         Expr::Range(_) => {
             "a range cannot be stored in a kernel; loop over it, or keep its two ends"
         }
-        Expr::Unsafe(_) => "kernels have no `unsafe`; indexing is checked, and cheap",
+        Expr::Unsafe(_) => {
+            "kernels have no `unsafe`; write the code without it, and index with `[]`"
+        }
         Expr::Async(_) | Expr::Await(_) => {
             "a kernel cannot wait; await outside it and capture the result"
         }

@@ -76,7 +76,7 @@ impl<T> Val<T> {
     pub fn concat(parts: &[Untyped]) -> Self {
         let mut leaves = Vec::new();
         for part in parts {
-            part.inspect(|part| Some(leaves.extend_from_slice(part)));
+            leaves.extend(part.inspect(|part| Some(part.to_vec())).unwrap_or_default());
         }
         Val::from_leaves(&leaves)
     }
@@ -196,6 +196,12 @@ pub fn plain<T: Element>(_: Val<T>) -> T {
     from_bits(&[])
 }
 
+/// Checks a derived element's field.
+pub fn require_element<T: Element>() {}
+
+/// Checks a derived element.
+pub fn require_copy<T: Copy>() {}
+
 /// Takes code that is only there to be type-checked.
 pub fn witness(_: impl FnOnce()) {}
 
@@ -210,6 +216,11 @@ pub fn read<T: Element>(value: Val<T>) -> Val<T> {
 
 pub fn field<T: Element, F: Element>(whole: Val<T>, name: &str, _: impl FnOnce(T) -> F) -> Val<F> {
     whole.named_part(name)
+}
+
+/// The fields or items that follow a `..` in a pattern, as a tuple.
+pub fn trailing<T: Element, R: Element>(whole: Val<T>, _: impl FnOnce(T) -> R) -> Val<R> {
+    whole.part(T::SCALARS.saturating_sub(R::SCALARS))
 }
 
 pub fn item<T: Element, const N: usize>(array: Val<[T; N]>, index: usize) -> Val<T> {
@@ -233,7 +244,8 @@ pub fn build<T: Element>(
     let mut leaves = base.unwrap_or_else(never).leaves();
     for (name, field) in fields {
         let rest = leaves.iter_mut().skip(T::field_offset(name).unwrap_or(0));
-        field.inspect(|new| Some(rest.zip(new).for_each(|(leaf, new)| *leaf = *new)));
+        let new = field.inspect(|new| Some(new.to_vec())).unwrap_or_default();
+        rest.zip(new).for_each(|(leaf, new)| *leaf = new);
     }
     Val::from_leaves(&leaves)
 }
