@@ -144,9 +144,10 @@ impl Translator {
         let (at, twin, turbofish, handle) =
             (location(method), self.twin(method), &call.turbofish, place.handle);
         let arguments = self.arguments(method, call.args.iter());
+        // Only a direct call lets rustc infer the parameters of a closure among the arguments.
         generate!(method => {
             let #name = #handle;
-            __cl::call(#at, __cl::plain(#name).#twin #turbofish(), (#receiver, #(#arguments,)*))
+            __cl::located(#at, || __cl::plain(#name).#twin #turbofish()((#receiver, #(#arguments,)*)))
         })
     }
 

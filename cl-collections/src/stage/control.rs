@@ -17,7 +17,7 @@ fn locate((file, line): At) {
 }
 
 /// Runs `body` with its faults reported `at` a line, and no later fault of a bare closure.
-pub(super) fn located<R>(at: At, body: impl FnOnce() -> R) -> R {
+pub fn located<R>(at: At, body: impl FnOnce() -> R) -> R {
     let outer = builder::with(|builder| builder.location);
     locate(at);
     let result = body();
