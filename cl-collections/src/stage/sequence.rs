@@ -2,6 +2,8 @@
 
 use std::marker::PhantomData;
 
+use rustc_hash::FxHashMap;
+
 use super::builder::{self, BufferSlot, Cell, Claim, Leaf, Param, Sequence, Table, Target, Term};
 use super::control::{At, located};
 use super::element::{Element, opaque_element};
@@ -187,15 +189,20 @@ impl Sequence {
 
     /// The place at an index that is known to be in range.
     pub(super) fn at<T>(&self, index: Term) -> Val<T> {
+        // The cells of an inner array must share one offset, or indexing it would make a copy.
+        let mut offsets = FxHashMap::default();
         let cell = |&(cell, stride): &(Cell, usize)| {
-            let step = if stride == 1 { index } else { index * Term::index(stride) };
+            let outer = cell.dynamic.map(|outer| outer.value);
+            let offset = *offsets.entry((outer, stride)).or_insert_with(|| {
+                let step = if stride == 1 { index } else { index * Term::index(stride) };
+                cell.dynamic.map_or(step, |outer| outer + step)
+            });
             // Only the index into the collection itself says which element is claimed.
             let claim = cell.claim.map(|claim| match cell.dynamic {
                 None => Claim { index, ..claim },
                 Some(_) => claim,
             });
-            let dynamic = Some(cell.dynamic.map_or(step, |outer| outer + step));
-            Cell { dynamic, claim, ..cell }
+            Cell { dynamic: Some(offset), claim, ..cell }
         };
         place_of(self.first.iter().map(cell).collect())
     }
