@@ -60,10 +60,18 @@ impl Generator {
     }
 
     fn fill(&mut self, form: &str, scalar: Scalar, depth: u8) -> String {
+        let mut left = String::new();
         let expand = |symbol| match symbol {
             'A' | 'B' | 'C' if scalar == Scalar::Bool => self.condition(depth - 1),
-            'A' => self.scalar(scalar, depth),
-            'B' | 'C' => self.operand(scalar, depth),
+            'A' => {
+                left = self.scalar(scalar, depth);
+                left.clone()
+            }
+            // `x < x` and `x ^ x` are the same in every lane.
+            'B' | 'C' => match self.operand(scalar, depth) {
+                same if same == left => scalar.literal(&mut self.rng),
+                other => other,
+            },
             'N' => self.operand(U32, depth),
             'T' => scalar.to_string(),
             other => other.to_string(),

@@ -7,8 +7,10 @@ use fastrand::Rng;
 
 use crate::ty::{F32, F64, INTEGERS, Scalar, Ty, U64, cast, pick};
 
-/// About how many operations and statements a program has.
-const SIZE: i32 = 36;
+/// A program is this many runs of statements, so that it is not all inside one rare branch.
+const RUNS: u8 = 3;
+/// About how many operations and statements a run has.
+const RUN_SIZE: i32 = 9;
 
 #[derive(Clone)]
 pub struct Variable {
@@ -34,6 +36,8 @@ pub struct Generator {
     names: u32,
     /// Once this is spent, every construct takes its smallest form.
     pub budget: i32,
+    /// How deep the expression is that a statement stores.
+    pub value_depth: u8,
     /// Whether some operations may go without their guards.
     pub may_fault: bool,
     /// Rust allows no assignment or jump here: in a guard, a closure, or under a borrow.
@@ -52,7 +56,8 @@ pub fn generate(seed: u64) -> String {
         variables: Vec::new(),
         targets: Vec::new(),
         names: 0,
-        budget: SIZE,
+        budget: RUN_SIZE,
+        value_depth: 1,
         is_pure: false,
     };
     let body = generator.body();
@@ -87,8 +92,12 @@ impl Generator {
             let value = self.expression(&array, 1);
             body += &format!("let mut {} = {value};\n", self.declare(array, true));
         }
-        while self.budget > 0 {
-            body += &self.statement(3);
+        for _ in 0..RUNS {
+            // A small depth spends the budget on control flow, a large one on arithmetic.
+            (self.budget, self.value_depth) = (RUN_SIZE, self.rng.u8(1..4));
+            while self.budget > 0 {
+                body += &self.statement(3);
+            }
         }
         body + &self.observe_since(0)
     }

@@ -36,7 +36,7 @@ impl Generator {
             text += &this.observe_since(outer);
             match result {
                 _ if may_jump && this.chance(20) => text += &(this.jump() + "\n"),
-                Some(ty) => text += &(this.expression(ty, depth + 1) + "\n"),
+                Some(ty) => text += &(this.expression(ty, 1) + "\n"),
                 None => {}
             }
             format!("{{\n{text}}}")
@@ -57,7 +57,8 @@ impl Generator {
 
     fn binding(&mut self) -> String {
         let (ty, is_mutable) = (self.ty(2), self.chance(65));
-        let (value, keyword) = (self.expression(&ty, 3), if is_mutable { "mut " } else { "" });
+        let (value, keyword) =
+            (self.expression(&ty, self.value_depth), if is_mutable { "mut " } else { "" });
         match ty {
             Ty::Pair(parts) if self.chance(40) => {
                 let [first, second] = parts.map(|part| self.declare(part, is_mutable));
@@ -104,7 +105,7 @@ impl Generator {
             Ty::Scalar(_) => self.pick(&["+", "+", "-", "*", "^", "|"]),
             _ => "",
         };
-        format!("{place} {operator}= {};\n", self.expression(&ty, 3))
+        format!("{place} {operator}= {};\n", self.expression(&ty, self.value_depth))
     }
 
     fn jump(&mut self) -> String {

@@ -39,6 +39,8 @@ macro_rules! program {
     };
 }
 
+mod regressions;
+
 #[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all, reason = "random code")]
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/generated.rs"));
