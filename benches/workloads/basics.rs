@@ -41,7 +41,7 @@ fn saxpy(bench: &mut Bench) -> Result<()> {
 }
 
 /// Plain `f32` sums drift, so ours is checked against its error bound around an `f64` sum.
-fn compare_sums<I: ParallelIterator<Item = f32>>(
+pub fn compare_sums<I: ParallelIterator<Item = f32>>(
     bench: &mut Bench,
     len: usize,
     ours: impl Fn() -> Result<f32>,

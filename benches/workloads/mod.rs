@@ -1,7 +1,9 @@
 //! The work that is timed. Each row builds its inputs, checks its result, and hands over its cases.
 
+mod algorithms;
 mod basics;
 mod closures;
+mod transfers;
 
 use std::hint::black_box;
 
@@ -25,7 +27,7 @@ pub struct Bench<'a> {
 pub type Row = (&'static str, fn(&mut Bench) -> Result<()>);
 
 pub fn rows() -> impl Iterator<Item = Row> {
-    [basics::ROWS, closures::ROWS].concat().into_iter()
+    [basics::ROWS, closures::ROWS, algorithms::ROWS, transfers::ROWS].concat().into_iter()
 }
 
 /// The chosen device. A fallback would time the host under its name.

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Error, Expr, Pat};
 
-use crate::body::{Context, Translator, peeled};
+use crate::body::{Context, Translator, peeled, with_iterator_flattened};
 use crate::tokens::{erased, generate, runtime};
 
 pub fn expand(input: TokenStream) -> TokenStream {
@@ -35,7 +35,7 @@ fn translate(input: TokenStream) -> syn::Result<TokenStream> {
         });
         bindings.push(translator.irrefutable(pattern, generate!(pattern => __cl::pack(#name))));
     }
-    let result = translator.closure_body(closure);
+    let result = translator.closure_body(&with_iterator_flattened(closure));
     let body = translator.finish(quote!(#(#bindings)* #result))?;
     let capture = closure.capture;
     Ok(quote!(#capture |#(#parameters),*| #body))

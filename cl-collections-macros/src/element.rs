@@ -196,6 +196,14 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream>
             type Scalar = #integer;
         }
 
+        impl __cl::SortKey for #name {
+            fn encode(key: __cl::Val<Self>, words: &mut __cl::KeyWords) {
+                __cl::variant_key(key, words);
+            }
+        }
+
+        impl __cl::GroupKey for #name {}
+
         impl __cl::Equal for #name {
             fn equal(a: __cl::Val<Self>, b: __cl::Val<Self>) -> __cl::Val<bool> {
                 __cl::same_variant(a, b)

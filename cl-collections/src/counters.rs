@@ -34,6 +34,8 @@ pub struct Counters {
     pub launches: Counter,
     /// Steps that were meant for this device and ran on the host.
     pub fallbacks: Counter,
+    /// Kernels whose vendor's form did not build, and that run in the portable one.
+    pub fast_forms_refused: Counter,
     pub bytes_uploaded: Counter,
     pub bytes_downloaded: Counter,
     /// Device memory held now, idle buffers included.

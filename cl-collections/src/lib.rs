@@ -6,9 +6,10 @@
 //!
 //! let clvec = CLVec::from(vec![0.0f32, 100.0, 200.0]);
 //! let energy = clvec
-//!     .map(|x| (x / 100.0).cos())                       // no macro, no annotation
-//!     .map(cl!(|x| if x > 0.0 { x * x } else { 0.0 }))  // cl! for comparisons and control flow
-//!     .sum()?;                                          // one fused pass over clvec
+//!     .map(|x| (x / 100.0).cos()) // no macro, no annotation
+//!     .filter(cl!(|x| x > 0.0))   // cl! for comparisons and control flow
+//!     .map(|x| x * x)
+//!     .sum()?;                    // one fused pass over clvec
 //! assert!((energy - 1.2919).abs() < 1e-4);
 //! # Ok::<(), cl_collections::Error>(())
 //! ```
@@ -17,11 +18,15 @@
 //! it runs.
 #![warn(missing_docs)]
 
+// So that the macros' expansions work in this crate too.
+extern crate self as cl_collections;
+
 mod device;
 mod error;
 mod exec;
 mod host;
 mod plan;
+pub mod random;
 mod storage;
 mod sync;
 mod vec;
@@ -43,7 +48,7 @@ pub use crate::device::{Device, Fallback};
 pub use crate::error::{Error, FaultKind, Location, Result};
 pub use crate::opencl::set_cache_dir;
 pub use crate::stage::{Element, Float, Int, Num, Staged, Val};
-pub use crate::vec::CLVec;
+pub use crate::vec::{CLVec, multizip};
 
 /// Lets a [`CLVec`] hold a struct or a fieldless enum, which must be `Copy`. A struct is stored as
 /// one column per field, and a kernel reads only the fields that it uses.
@@ -105,7 +110,7 @@ pub use cl_collections_macros::cl_fn;
 
 /// What nearly every program needs.
 pub mod prelude {
-    pub use crate::{CLVec, Device, Element, Float, Int, Num, cl, cl_fn};
+    pub use crate::{CLVec, Device, Element, Float, Int, Num, cl, cl_fn, multizip};
 }
 
 /// What the macros expand into. It is no part of the API.

@@ -43,7 +43,7 @@ fn a_chain_of_maps_is_one_launch() {
 #[test]
 fn an_unused_field_is_not_uploaded_and_a_used_one_only_once() {
     pretending(
-        |_| {},
+        |device| device.shares_host_memory = false,
         |device| {
             let pairs = CLVec::from(vec![(1u32, 2u64); 1000]);
             assert_eq!(pairs.map(|(a, _)| a).sum().unwrap(), 1000);

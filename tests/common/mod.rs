@@ -34,8 +34,11 @@ pub fn devices() -> &'static [Device] {
         writeln!(std::io::stderr(), "testing on: {}; lacking: {lacking}", names.join(", "))
             .unwrap();
 
-        devices
-            .extend(cpu.map(|cpu| pretend(&cpu, |device| device.kind = DeviceKind::IntegratedGpu)));
+        devices.extend(cpu.map(|cpu| {
+            pretend(&cpu, |device| {
+                (device.kind, device.shares_host_memory) = (DeviceKind::IntegratedGpu, false)
+            })
+        }));
         devices.iter().map(|device| device.with_fallback(Fallback::Deny)).collect()
     })
 }
@@ -87,6 +90,8 @@ pub fn early_gpu(device: &mut Capabilities) {
     device.rounds_division_correctly = false;
     device.has_f32_denormals = false;
     device.has_fma = false;
+    device.has_warps = false;
+    device.shares_host_memory = false;
     device.largest_group = 128;
     device.local_memory = 16 << 10;
     (device.largest_allocation, device.memory) = (128 << 20, 256 << 20);

@@ -2,7 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Expr, ExprMethodCall, ExprRange, GenericArgument, Ident, Pat, RangeLimits};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprBlock, ExprClosure, ExprMethodCall, ExprRange, GenericArgument, Ident, Pat};
+use syn::{RangeLimits, Stmt, parse_quote};
 
 use super::{Translator, location, peeled};
 use crate::tokens::generate;
@@ -14,6 +16,9 @@ const CONSUMERS: [&str; 12] = [
     "sum", "product", "count", "min", "max", "fold", "reduce", "any", "all", "find", "position",
     "for_each",
 ];
+
+/// What `with_iterator_flattened` calls on an iterator. No user writes this name.
+const FLATTEN: &str = "__flatten";
 
 pub struct Chain {
     pub tokens: TokenStream,
@@ -34,11 +39,31 @@ pub fn is_iterator(expression: &Expr) -> bool {
     match peeled(expression) {
         Expr::Range(_) => true,
         Expr::MethodCall(call) => {
-            let goes_on = !is_one_of(&call.method, &CONSUMERS) && call.method != "contains";
+            let goes_on = !is_one_of(&call.method, &CONSUMERS)
+                && call.method != "contains"
+                && call.method != FLATTEN;
             starts_iterator(&call.method) || (goes_on && is_iterator(&call.receiver))
         }
         _ => false,
     }
+}
+
+/// A closure that ends in an iterator is one for `flat_map`.
+pub fn with_iterator_flattened(closure: &ExprClosure) -> ExprClosure {
+    let mut closure = closure.clone();
+    let mut tail = &mut *closure.body;
+    while matches!(tail, Expr::Block(block) if matches!(block.block.stmts.last(), Some(Stmt::Expr(_, None))))
+    {
+        let Expr::Block(ExprBlock { block, .. }) = tail else { return closure };
+        let Some(Stmt::Expr(inner, _)) = block.stmts.last_mut() else { return closure };
+        tail = inner;
+    }
+    let is_collected = matches!(peeled(tail), Expr::MethodCall(call) if call.method == "collect");
+    if is_iterator(tail) && !is_collected {
+        let flatten = Ident::new(FLATTEN, tail.span());
+        *tail = parse_quote!((#tail).#flatten());
+    }
+    closure
 }
 
 impl Translator {
@@ -153,6 +178,10 @@ impl Translator {
             (peeled(&call.receiver), call.args.first(), method == "contains")
         {
             return self.range_contains(range, item);
+        }
+        if method == FLATTEN {
+            let chain = self.iterable(&call.receiver).tokens;
+            return generate!(method => #chain.flatten());
         }
         if method == "collect" {
             return self.refuse(method, "a kernel cannot allocate; fill an array in a `for` loop");

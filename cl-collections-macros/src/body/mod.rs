@@ -20,6 +20,7 @@ use syn::visit_mut::VisitMut;
 use syn::{Attribute, Error, Expr, Ident, Item, Member};
 
 use self::control::Target;
+pub use self::iterator::with_iterator_flattened;
 use crate::tokens::runtime;
 
 /// What is being translated. A function knows its name, to refuse calling itself.

@@ -1,6 +1,6 @@
 //! Tuples, arrays and the enums of std.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 
 use super::{Plain, from_bits, layout_of, transpose};
 use crate::error::Result;
@@ -140,5 +140,25 @@ impl Plain for Ordering {
 
     fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
         i8::read(source).cmp(&0)
+    }
+}
+
+impl<T: Plain> Plain for Reverse<T> {
+    const SCALARS: usize = T::SCALARS;
+
+    fn describe(layout: &mut Layout) {
+        T::describe(layout);
+    }
+
+    fn write(&self, sink: &mut impl FnMut(Ty, u64)) {
+        self.0.write(sink);
+    }
+
+    fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
+        Reverse(T::read(source))
+    }
+
+    fn field_offset(_: &str) -> Option<usize> {
+        Some(0)
     }
 }

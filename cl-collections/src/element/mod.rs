@@ -42,6 +42,11 @@ pub trait Plain: Copy + Send + Sync + 'static {
         transpose::to_columns(values)
     }
 
+    /// `values` is as long as `stored`.
+    fn load_into(stored: &Stored, values: &mut [Self]) -> Result<()> {
+        transpose::from_columns(stored.clone()).map(|loaded| values.copy_from_slice(&loaded))
+    }
+
     fn load(stored: Stored) -> Result<Vec<Self>> {
         transpose::from_columns(stored)
     }

@@ -20,6 +20,8 @@ pub trait Scalar: NoUninit + Send + Sync + PartialOrd {
     fn from_raw(bits: u64) -> Self;
     fn into_data(values: Vec<Self>) -> HostData;
     fn from_data(data: HostData) -> Option<Vec<Self>>;
+    /// The values' bytes, if any bytes are values.
+    fn as_bytes_mut(values: &mut [Self]) -> Option<&mut [u8]>;
 }
 
 macro_rules! numbers {
@@ -44,6 +46,10 @@ macro_rules! numbers {
 
             fn from_data(data: HostData) -> Option<Vec<Self>> {
                 data.into_vec().ok()
+            }
+
+            fn as_bytes_mut(values: &mut [Self]) -> Option<&mut [u8]> {
+                Some(bytemuck::cast_slice_mut(values))
             }
         }
     )*};
@@ -86,6 +92,10 @@ impl Scalar for bool {
         let bytes = data.into_vec::<u8>().ok()?;
         Some(bytes.into_iter().map(|byte| byte != 0).collect())
     }
+
+    fn as_bytes_mut(_: &mut [Self]) -> Option<&mut [u8]> {
+        None
+    }
 }
 
 fn one_column<T: Scalar>(len: usize, data: HostData) -> Result<Stored> {
@@ -122,6 +132,13 @@ impl<T: Scalar> Plain for T {
         let mut copy = transpose::reserve(values.len())?;
         copy.extend_from_slice(values);
         Self::store_vec(copy)
+    }
+
+    fn load_into(stored: &Stored, values: &mut [Self]) -> Result<()> {
+        match (T::as_bytes_mut(values), stored.columns.first()) {
+            (Some(bytes), Some(column)) => column.read(0, bytes),
+            _ => Self::load(stored.clone()).map(|loaded| values.copy_from_slice(&loaded)),
+        }
     }
 
     fn load(mut stored: Stored) -> Result<Vec<Self>> {

@@ -9,7 +9,7 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::ir::{Inst, Ty};
 use crate::opencl::OpenCl;
-use crate::plan::{Fuser, Need, Node, State, Step};
+use crate::plan::{Fuser, Need, Node, Operation, State, Step};
 use crate::storage::Column;
 
 pub fn explain(node: &Arc<Node>) -> String {
@@ -18,7 +18,10 @@ pub fn explain(node: &Arc<Node>) -> String {
 }
 
 fn describe(device: &Device, node: &Arc<Node>) -> Result<String> {
-    let mut text = format!("{} elements, for {device}\n", node.len);
+    let mut text = match node.len() {
+        Some(len) => format!("{len} elements, for {device}\n"),
+        None => format!("a length that depends on the data, for {device}\n"),
+    };
     if let State::Stored(stored) = node.state() {
         let _ = writeln!(text, "stored: {} bytes, nothing left to compute", node.size());
         if let Some(reason) = &stored.fallback {
@@ -27,12 +30,25 @@ fn describe(device: &Device, node: &Arc<Node>) -> Result<String> {
     }
     let mut planned = Vec::new();
     for (number, task) in (1..).zip(tasks(device, node, Need::Stored, None)) {
-        let step = Fuser::new(&planned).map(&task.node)?;
-        let lines = describe_step(&Device::at(task.placement), &step, &task.node)?;
+        let lines = match deferred_name(&task.node) {
+            Some(name) => {
+                vec![format!("{name}, whose kernels are chosen once its input is computed")]
+            }
+            None => describe_step(
+                &Device::at(task.placement),
+                &Fuser::new(&planned).store(&task.node)?,
+                &task.node,
+            )?,
+        };
         let _ = writeln!(text, "step {number}: {}", lines.join("\n"));
         planned.push(task.node);
     }
     Ok(text)
+}
+
+fn deferred_name(node: &Node) -> Option<&'static str> {
+    let State::Pending(recipe) = node.state() else { return None };
+    if let Operation::Deferred(deferred) = &recipe.operation { Some(deferred.name) } else { None }
 }
 
 fn describe_step(device: &Device, step: &Step, output: &Node) -> Result<Vec<String>> {
@@ -42,7 +58,9 @@ fn describe_step(device: &Device, step: &Step, output: &Node) -> Result<Vec<Stri
     // Columns that an earlier step will store do not exist yet.
     let inputs: Vec<_> = step.buffers.iter().filter_map(|binding| column(binding).ok()).collect();
     let read: u128 = (step.buffers.iter().zip(&step.kernel.buffers))
-        .map(|(binding, buffer)| binding.node.len as u128 * buffer.column.stride() as u128)
+        .map(|(binding, buffer)| {
+            binding.node.len_or_most() as u128 * buffer.column.stride() as u128
+        })
         .sum();
     let source = device
         .backend

@@ -1,5 +1,7 @@
 //! Walks the plan: stores what the schedule says, and runs the step that was asked for.
 
+mod background;
+mod deferred;
 mod explain;
 mod fallback;
 mod step;
@@ -7,11 +9,17 @@ mod write;
 
 use std::sync::Arc;
 
+pub use self::background::in_background;
 pub use self::explain::explain;
 pub use self::write::for_each;
 use crate::device::{self, Device};
+use crate::element::layout_of;
 use crate::error::{Error, Result};
-use crate::plan::{Body, Fuser, Need, Node, State, Task, schedule};
+use crate::ir::Primitive;
+use crate::plan::{
+    Body, Fuser, Handle, Need, Node, Operation, Recipe, State, Step, Task, schedule,
+};
+use crate::stage::{self, Val};
 use crate::storage::Stored;
 
 /// Runs `work` on the node's device.
@@ -25,12 +33,25 @@ fn on_device<R>(node: &Node, work: impl FnOnce(&Device) -> Result<R>) -> Result<
     device::with_installed(None, || work(&device))
 }
 
+fn roots<'a>(
+    node: &'a Arc<Node>,
+    need: Need,
+    body: Option<&'a Body>,
+) -> impl Iterator<Item = (&'a Arc<Node>, Need)> {
+    let tables = body.into_iter().flat_map(|body| &body.tables);
+    [(node, need)].into_iter().chain(tables.map(|table| (table.node(), Need::Stored)))
+}
+
 /// What must be stored before a step can read `node` and run `body`.
 fn tasks(device: &Device, node: &Arc<Node>, need: Need, body: Option<&Body>) -> Vec<Task> {
-    let tables =
-        body.into_iter().flat_map(|body| &body.tables).map(|table| (table.node(), Need::Stored));
-    let roots = [(node, need)].into_iter().chain(tables);
-    schedule(roots, device.placement(), |placement| Device::at(placement).backend.limits())
+    schedule(roots(node, need, body), device.placement(), |placement| {
+        Device::at(placement).backend.limits()
+    })
+}
+
+fn prepare(device: &Device, node: &Arc<Node>, need: Need, body: Option<&Body>) -> Result<()> {
+    deferred::resolve(roots(node, need, body).map(|(root, _)| root), device.placement())?;
+    run_tasks(tasks(device, node, need, body))
 }
 
 fn run_tasks(tasks: impl IntoIterator<Item = Task>) -> Result<()> {
@@ -49,7 +70,33 @@ fn run_tasks(tasks: impl IntoIterator<Item = Task>) -> Result<()> {
 }
 
 fn compute(device: &Device, node: &Arc<Node>) -> Result<Stored> {
-    step::store(device, &Fuser::new(&[]).map(node)?, &node.layout)
+    let mut step = Fuser::new(&[]).store(node)?;
+    if lacks_room_to_reserve(device, &step) {
+        step.extra.output_len = count_kept(device, node)?;
+    }
+    step::store(device, &step, &node.layout)
+}
+
+/// A select reserves room for all of its input, unless it has counted first.
+fn lacks_room_to_reserve(device: &Device, step: &Step) -> bool {
+    match (device.backend.opencl(), &step.kernel.primitive) {
+        (Some(device), Primitive::Select(layout)) if step.extra.output_len == step.len => {
+            !device.has_room(layout, step.len)
+        }
+        _ => false,
+    }
+}
+
+/// The length of a node that has been prepared for fusing, by a pass that stores nothing.
+fn count_kept(device: &Device, node: &Arc<Node>) -> Result<usize> {
+    let one = Body::new(stage::stage(|| Val::constant(&1usize))?, &[])?;
+    let recipe = Recipe::new(Operation::Map(one), &[&Handle::of(node)], None);
+    let ones = Handle::pending(layout_of::<usize>(), None, node.known_len(), recipe);
+    let add = Body::new(stage::stage(|| stage::input::<usize>() + stage::input::<usize>())?, &[])?;
+    let step = Fuser::new(&[]).reduce(ones.node(), &add)?;
+    let len = if step.len == 0 { 0 } else { step::reduce(device, &step)?[0] as usize };
+    node.learn_len(len);
+    Ok(len)
 }
 
 /// The elements of a node that the schedule has stored.
@@ -63,9 +110,24 @@ fn stored(node: &Node) -> Result<Arc<Stored>> {
     }
 }
 
+/// The length. Where it depends on a filter, `need` says whether to store the result or only count.
+pub fn len(node: &Arc<Node>, need: Need) -> Result<usize> {
+    node.check()?;
+    if let Some(len) = node.len() {
+        return Ok(len);
+    }
+    on_device(node, |device| {
+        deferred::resolve([node].into_iter(), device.placement())?;
+        if deferred::planned_len(node).is_none() {
+            prepare(device, node, need, None)?;
+        }
+        deferred::planned_len(node).map_or_else(|| count_kept(device, node), Ok)
+    })
+}
+
 /// Starts computing the elements, which the node then keeps.
 pub fn submit(node: &Arc<Node>) -> Result<Arc<Stored>> {
-    on_device(node, |device| run_tasks(tasks(device, node, Need::Stored, None)))?;
+    on_device(node, |device| prepare(device, node, Need::Stored, None))?;
     stored(node)
 }
 
@@ -80,27 +142,30 @@ pub fn fetch(node: &Arc<Node>) -> Result<Stored> {
     let State::Pending(recipe) = node.state() else {
         return stored(node).map(Arc::unwrap_or_clone);
     };
-    if node.usage.was_used() && recipe.origin.is_some() {
+    if (node.usage.was_used() && recipe.origin.is_some()) || !recipe.operation.fuses() {
         return submit(node).map(Arc::unwrap_or_clone);
     }
     on_device(node, |device| {
+        deferred::resolve([node].into_iter(), device.placement())?;
         run_tasks(
             tasks(device, node, Need::Stored, None)
                 .into_iter()
                 .filter(|task| task.node.id() != node.id()),
         )?;
         node.usage.record_use();
-        compute(device, node)
+        compute(device, node).inspect(|stored| node.learn_len(stored.len))
     })
 }
 
 /// The scalars of all elements combined, if there are any.
 pub fn reduce(node: &Arc<Node>, operator: &Body) -> Result<Option<Vec<u64>>> {
     on_device(node, |device| {
-        if node.len == 0 {
+        prepare(device, node, Need::Fused, Some(operator))?;
+        let step = Fuser::new(&[]).reduce(node, operator)?;
+        if step.len == 0 {
             return Ok(None);
         }
-        run_tasks(tasks(device, node, Need::Fused, Some(operator)))?;
-        step::reduce(device, &Fuser::new(&[]).reduce(node, operator)?).map(Some)
+        let scalars = step::reduce(device, &step)?;
+        Ok((scalars.get(node.layout.scalars.len()) != Some(&0)).then_some(scalars))
     })
 }

@@ -7,7 +7,7 @@ use super::stored;
 use crate::device::Device;
 use crate::error::Result;
 use crate::host::{self, Memory};
-use crate::ir::{Inst, Layout};
+use crate::ir::{Inst, Layout, Primitive};
 use crate::opencl::{self, DeviceBuffer, Obstacle, OpenCl, Program};
 use crate::plan::{Binding, Step};
 use crate::storage::{Column, HostData, Stored};
@@ -61,6 +61,7 @@ fn on_opencl<R>(
 /// For each output column, the buffer that it would be a copy of, if that is all the step does.
 pub fn copied_buffers(step: &Step, layout: &Layout) -> Option<Vec<usize>> {
     let producer = &step.kernel.producer;
+    let Primitive::Map(_) = step.kernel.primitive else { return None };
     let mut buffers = vec![None; layout.columns.len()];
     for (&output, &(column, place)) in producer.outputs.iter().zip(&layout.scalars) {
         let Inst::Stream { buffer, place: source_place } = producer.inst(output) else {
@@ -70,7 +71,7 @@ pub fn copied_buffers(step: &Step, layout: &Layout) -> Option<Vec<usize>> {
         let is_copy = *buffers[column].get_or_insert(buffer) == buffer
             && source_place as usize == place
             && step.kernel.buffers[buffer].column == layout.columns[column]
-            && step.buffers[buffer].node.len == step.len;
+            && step.buffers[buffer].node.len() == Some(step.len);
         if !is_copy {
             return None;
         }
@@ -82,8 +83,9 @@ pub fn copied_buffers(step: &Step, layout: &Layout) -> Option<Vec<usize>> {
 pub fn store(device: &Device, step: &Step, layout: &Layout) -> Result<Stored> {
     let (inputs, len) = (inputs(step)?, step.len);
     if len == 0 {
-        let empty = layout.columns.iter().map(|&column| HostData::zeroed(column, 0));
-        return Ok(Stored::on_host(&layout.columns, 0, empty.collect::<Result<_>>()?));
+        let len = step.extra.output_len;
+        let zeros = layout.columns.iter().map(|&column| HostData::zeroed(column, len));
+        return Ok(Stored::on_host(&layout.columns, len, zeros.collect::<Result<_>>()?));
     }
     if let Some(buffers) = copied_buffers(step, layout) {
         return Ok(Stored {
@@ -95,7 +97,8 @@ pub fn store(device: &Device, step: &Step, layout: &Layout) -> Result<Stored> {
     dispatch(
         device,
         |device| {
-            let outputs = on_opencl(device, step, &inputs, |launch| device.map(launch, layout))?;
+            let (len, outputs) =
+                on_opencl(device, step, &inputs, |launch| device.store(launch, &step.extra))?;
             let column = |(&ty, buffer)| Arc::new(Column::on_device(ty, len, Arc::new(buffer)));
             Ok(Stored {
                 len,
@@ -104,7 +107,7 @@ pub fn store(device: &Device, step: &Step, layout: &Layout) -> Result<Stored> {
             })
         },
         |host, fallback| {
-            let outputs = on_host(step, &inputs, |launch| host.map(launch, layout))?;
+            let (len, outputs) = on_host(step, &inputs, |launch| host.store(launch, &step.extra))?;
             Ok(Stored { fallback, ..Stored::on_host(&layout.columns, len, outputs) })
         },
     )

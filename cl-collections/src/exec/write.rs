@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::fallback::dispatch;
 use super::step::{column, host_launch, opencl_launch};
-use super::{on_device, run_tasks, stored, tasks};
+use super::{on_device, prepare, stored};
 use crate::device::Device;
 use crate::error::Result;
 use crate::host::{Host, Memory};
@@ -78,7 +78,7 @@ fn plan(
     let mut targets = Vec::new();
     for destination in destinations {
         destination.check()?;
-        run_tasks(tasks(device, destination.node(), Need::Stored, None))?;
+        prepare(device, destination.node(), Need::Stored, None)?;
         targets.push(Handle::stored(
             destination.layout.clone(),
             None,
@@ -86,15 +86,15 @@ fn plan(
         ));
     }
     let recipe = Recipe::new(Operation::Map(Body::new(closure, &targets)?), &[input], None);
-    let effects = Handle::pending(Layout::default(), input.placement, input.len, recipe);
-    run_tasks(tasks(device, effects.node(), Need::Fused, None))?;
-    let mut step = Fuser::new(&[]).map(effects.node())?;
+    let effects = Handle::pending(Layout::default(), input.placement, input.known_len(), recipe);
+    prepare(device, effects.node(), Need::Fused, None)?;
+    let mut step = Fuser::new(&[]).effects(effects.node())?;
 
     let operand = |binding: &crate::plan::Binding, ty: ColumnType| {
         Ok(match targets.iter().position(|target| target.id() == binding.node.id()) {
             None => Operand::Read(column(binding)?),
             Some(_) if binding.column == binding.node.layout.columns.len() => {
-                Operand::Scratch(ty, binding.node.len)
+                Operand::Scratch(ty, binding.node.len_or_most())
             }
             Some(destination) => Operand::Written { destination, column: binding.column },
         })
@@ -147,13 +147,13 @@ impl Write<'_> {
                     device.writable(column, Arc::strong_count(column) == 1)
                 })
             }
-            Operand::Scratch(ty, len) => device.buffer_of(HostData::zeroed(ty, len)?.bytes()),
+            Operand::Scratch(ty, len) => device.zeros(len * ty.stride()),
         };
         let buffers = self.operands.iter().map(buffer).collect::<Result<Vec<_>, _>>()?;
         self.has_started.set(true);
         // A write is never replayed, so a failure now is no reason to fall back.
         let launched =
-            device.map(&opencl_launch(self.step, &program, &buffers), &Layout::default());
+            device.store(&opencl_launch(self.step, &program, &buffers), &self.step.extra);
         launched.map_err(|obstacle| Obstacle::Fatal(device.fatal(obstacle)))?;
         self.commit(buffers, |ty, len, buffer| Column::on_device(ty, len, Arc::new(buffer)));
         Ok(())
@@ -180,7 +180,7 @@ impl Write<'_> {
                 }
             });
         }
-        host.map(&host_launch(self.step, &memories), &Layout::default())?;
+        host.store(&host_launch(self.step, &memories), &self.step.extra)?;
         self.commit(buffers, |ty, len, data| {
             Column::on_host(ty, len, data.unwrap_or(HostData::Bytes1(Vec::new())))
         });

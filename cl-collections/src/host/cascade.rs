@@ -124,7 +124,7 @@ impl<'a> Cascade<'a> {
 }
 
 /// Lists the destinations, on the stack if they are few.
-fn with_destinations<'a, R>(
+pub fn with_destinations<'a, R>(
     stretches: impl Iterator<Item = &'a mut [u8]>,
     run: impl FnOnce(&mut [Destination<'a>]) -> R,
 ) -> R {
@@ -136,7 +136,7 @@ fn with_destinations<'a, R>(
     }
 }
 
-fn unzip<W: bytemuck::Pod>(source: &[u8], target: &mut [u8], pairs: usize) {
+pub fn unzip<W: bytemuck::Pod>(source: &[u8], target: &mut [u8], pairs: usize) {
     let (even, odd) = bytemuck::cast_slice_mut::<u8, W>(target).split_at_mut(pairs);
     let source = bytemuck::cast_slice::<u8, W>(source).as_chunks().0;
     for ((even, odd), &[left, right]) in even.iter_mut().zip(odd).zip(source) {

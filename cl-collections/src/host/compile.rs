@@ -162,7 +162,7 @@ impl Compiler<'_> {
             (ty, Inst::Input(input)) => {
                 let offset = self.fresh_space(lane_size(ty));
                 let register = self.add_register(offset);
-                self.program.inputs.push((input, register));
+                self.program.inputs.push((input as usize, ty, register));
                 register
             }
             (ty, _) => self.allocate(ty),

@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use super::Launch;
 use super::lanes::{Mask, lane_size, splat, with_word};
 use super::memory::{is_lanes, read_lanes};
-use super::program::{Access, Instruction, Program, Register, Space, Uniform};
+use super::program::{Access, Instruction, Output, Program, Register, Space, Uniform};
 use crate::error::Result;
 
 #[derive(Clone, Copy)]
@@ -59,13 +59,30 @@ impl<'a> Machine<'a> {
         destinations: &mut [Destination<'b>],
         rest: impl FnMut(usize, &[u8]),
     ) -> Result<()> {
+        self.count_through(&indices);
+        self.run(indices.start, destinations, rest)
+    }
+
+    /// Runs a producer, and shows `sink` the outputs where they are.
+    pub fn produce_in_place(
+        &mut self,
+        indices: Range<usize>,
+        sink: impl FnOnce(&[&[u8]]) -> Result<()>,
+    ) -> Result<()> {
+        self.count_through(&indices);
+        self.interpret(indices.start)?;
+        // SAFETY: the registers hold these outputs, and nothing runs while they are borrowed.
+        let lanes = |output: &Output| unsafe { self.read(output.register, lane_size(output.ty)) };
+        sink(&self.program.outputs.iter().map(lanes).collect::<Vec<_>>())
+    }
+
+    fn count_through(&mut self, indices: &Range<usize>) {
         self.lanes = indices.len().min(self.capacity);
-        for &(_, register) in &self.program.inputs {
+        for &(_, _, register) in &self.program.inputs {
             // SAFETY: a producer's one input is a `usize` in the arena.
             let lanes = unsafe { self.write::<usize>(register, 1) };
             lanes.iter_mut().enumerate().for_each(|(lane, index)| *index = indices.start + lane);
         }
-        self.run(indices.start, destinations, rest)
     }
 
     /// Runs an operator on the lanes of each of its inputs.
@@ -76,11 +93,9 @@ impl<'a> Machine<'a> {
         destinations: &mut [Destination<'b>],
     ) -> Result<()> {
         self.lanes = lanes.min(self.capacity);
-        let outputs = &self.program.outputs;
-        for &(number, register) in &self.program.inputs {
-            let size = lane_size(outputs[number as usize % outputs.len()].ty);
+        for &(number, ty, register) in &self.program.inputs {
             self.registers[register] =
-                input(number as usize)[..self.lanes * size].as_ptr().cast_mut();
+                input(number)[..self.lanes * lane_size(ty)].as_ptr().cast_mut();
         }
         self.run(0, destinations, |_, _| {})
     }

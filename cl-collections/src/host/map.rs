@@ -2,15 +2,13 @@
 
 use super::machine::{Destination, Machine};
 use super::memory::{is_lanes, write_lanes};
-use super::{Compiled, Launch};
+use super::{Compiled, Launch, pieces};
 use crate::error::Result;
 use crate::ir::Layout;
 use crate::storage::HostData;
 
 pub fn run(compiled: &Compiled, launch: &Launch, layout: &Layout) -> Result<Vec<HostData>> {
-    let mut data = (layout.columns.iter())
-        .map(|&column| HostData::zeroed(column, launch.len))
-        .collect::<Result<Vec<_>>>()?;
+    let mut data = pieces::allocate(layout, launch.len)?;
     let columns = data.iter_mut().map(HostData::bytes_mut).collect();
     Map { compiled, launch, layout }.split(0, launch.len, columns)?;
     Ok(data)

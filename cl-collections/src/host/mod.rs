@@ -6,27 +6,34 @@
 
 mod cascade;
 mod compile;
+mod count;
+mod distribute;
 mod lanes;
 mod liveness;
 mod machine;
 mod map;
 mod math;
 mod memory;
+mod pieces;
 mod program;
 mod reduce;
 mod routines;
+mod scan;
+mod select;
 mod simd;
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
+use self::machine::Machine;
 pub use self::memory::Memory;
 use self::program::Program;
 pub use self::simd::SimdLevel;
 use crate::counters::Counters;
 use crate::error::Result;
-use crate::ir::{Kernel, Layout};
+use crate::ir::{Extra, Function, Kernel, Primitive};
 use crate::storage::HostData;
 use crate::sync::lock;
 
@@ -42,7 +49,8 @@ pub struct Host {
 
 struct Compiled {
     producer: Program,
-    operator: Option<Program>,
+    /// The primitive's own function, or an empty one.
+    operator: Program,
     lanes: usize,
     /// Elements per job. It depends on the kernel alone, so the thread count changes no result.
     grain: usize,
@@ -61,12 +69,26 @@ impl Host {
         Host { level, counters: Counters::default(), compiled: Mutex::default() }
     }
 
-    pub fn map(&self, launch: &Launch, layout: &Layout) -> Result<Vec<HostData>> {
-        map::run(&self.start(launch.kernel), launch, layout)
+    /// Runs any primitive but a reduce, and gives the length and the columns of its result.
+    pub fn store(&self, launch: &Launch, extra: &Extra) -> Result<(usize, Vec<HostData>)> {
+        let compiled = &*self.start(launch.kernel);
+        let columns = match &launch.kernel.primitive {
+            Primitive::Map(layout) => map::run(compiled, launch, layout),
+            Primitive::Scan(monoid, layout) => scan::run(compiled, launch, monoid, layout),
+            Primitive::Select(layout) => return select::run(compiled, launch, layout),
+            Primitive::Count => count::run(compiled, launch, extra.output_len),
+            Primitive::Distribute { layout, .. } => distribute::run(compiled, launch, layout),
+            Primitive::Reduce(_) => Ok(Vec::new()),
+        };
+        Ok((extra.output_len, columns?))
     }
 
     pub fn reduce(&self, launch: &Launch) -> Result<Vec<u64>> {
-        reduce::run(&self.start(launch.kernel), launch)
+        let compiled = self.start(launch.kernel);
+        match &launch.kernel.primitive {
+            Primitive::Reduce(monoid) => reduce::run(&compiled, launch, monoid, 0..launch.len),
+            _ => Ok(Vec::new()),
+        }
     }
 
     fn start(&self, kernel: &Kernel) -> Arc<Compiled> {
@@ -88,11 +110,11 @@ impl Host {
 
 impl Compiled {
     fn new(kernel: &Kernel, level: SimdLevel) -> Compiled {
+        let nothing = Function::default();
         let compile = |function| compile::compile(function, kernel, level);
         let producer = compile(&kernel.producer);
-        let operator = kernel.primitive.monoid().map(|monoid| compile(&monoid.operator));
-        let lanes =
-            [&producer].into_iter().chain(&operator).map(Program::best_lanes).min().unwrap_or(1);
+        let operator = compile(kernel.primitive.function().unwrap_or(&nothing));
+        let lanes = producer.best_lanes().min(operator.best_lanes());
         let grain = match kernel.producer.has_loop() {
             true => lanes,
             false => (OPERATIONS_PER_JOB / (kernel.producer.body.len() + 4))
@@ -100,6 +122,21 @@ impl Compiled {
                 .max(lanes),
         };
         Compiled { producer, operator, lanes, grain }
+    }
+
+    /// Runs the producer over `indices`, and hands `sink` each scalar's lanes, block by block.
+    fn produce(
+        &self,
+        launch: &Launch,
+        indices: Range<usize>,
+        mut sink: impl FnMut(&[&[u8]]) -> Result<()>,
+    ) -> Result<()> {
+        let lanes = self.lanes.min(indices.len()).max(1);
+        let mut machine = Machine::new(&self.producer, launch, lanes);
+        indices
+            .clone()
+            .step_by(lanes)
+            .try_for_each(|start| machine.produce_in_place(start..indices.end, &mut sink))
     }
 
     /// Where to halve work that is longer than one job.

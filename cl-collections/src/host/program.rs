@@ -14,7 +14,7 @@ pub struct Program {
     /// Registers that are the same in every lane and for the whole launch.
     pub uniforms: Vec<(Register, Ty, Uniform)>,
     /// The function's inputs that it uses.
-    pub inputs: Vec<(u32, Register)>,
+    pub inputs: Vec<(usize, Ty, Register)>,
     pub outputs: Vec<Output>,
     pub has_loop: bool,
 }

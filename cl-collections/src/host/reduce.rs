@@ -5,30 +5,29 @@ use std::ops::Range;
 use super::cascade::Cascade;
 use super::lanes::splat;
 use super::machine::Machine;
-use super::program::Program;
+
 use super::{Compiled, Launch};
 use crate::error::Result;
 use crate::ir::Monoid;
 
-pub fn run(compiled: &Compiled, launch: &Launch) -> Result<Vec<u64>> {
-    match compiled.operator.as_ref().zip(launch.kernel.primitive.monoid()) {
-        Some((operator, monoid)) => {
-            Reduce { compiled, launch, monoid, operator }.split(0..launch.len)
-        }
-        None => Ok(Vec::new()),
-    }
+pub fn run(
+    compiled: &Compiled,
+    launch: &Launch,
+    monoid: &Monoid,
+    indices: Range<usize>,
+) -> Result<Vec<u64>> {
+    Reduce { compiled, launch, monoid }.split(indices)
 }
 
 struct Reduce<'a> {
     compiled: &'a Compiled,
     launch: &'a Launch<'a>,
     monoid: &'a Monoid,
-    operator: &'a Program,
 }
 
 impl Reduce<'_> {
     fn cascade(&self, lanes: usize) -> Cascade<'_> {
-        Cascade::new(self.monoid, Machine::new(self.operator, self.launch, lanes), lanes)
+        Cascade::new(self.monoid, Machine::new(&self.compiled.operator, self.launch, lanes), lanes)
     }
 
     fn split(&self, indices: Range<usize>) -> Result<Vec<u64>> {

@@ -24,6 +24,29 @@ pub enum Primitive {
     Map(Layout),
     /// All are combined into one.
     Reduce(Monoid),
+    /// Each is combined with all before it, and stored.
+    Scan(Monoid, Layout),
+    /// Those are stored whose last scalar, which is not stored, is true.
+    Select(Layout),
+    /// Each scalar is a `U32` that names a bin to count in, or none if it is past the last.
+    Count,
+    /// They are stored in the order of an 8-bit digit, and otherwise in their own.
+    Distribute {
+        /// From the scalars of an element to a `U32`.
+        digit: Function,
+        layout: Layout,
+        /// Whether there are 2^30 elements or more, which some forms cannot count.
+        is_huge: bool,
+    },
+}
+
+/// What a primitive needs at a launch, beyond the kernel's arguments.
+#[derive(Clone, Default)]
+pub struct Extra {
+    /// The result's length. For a select it is an upper bound.
+    pub output_len: usize,
+    /// Where the elements with each digit start in the result.
+    pub digit_starts: Vec<usize>,
 }
 
 /// An associative operator with an identity, which lets a back end pad as it likes.
@@ -42,36 +65,45 @@ impl Primitive {
         match self {
             Primitive::Map(_) => "map",
             Primitive::Reduce(_) => "reduce",
+            Primitive::Scan(..) => "scan",
+            Primitive::Select(_) => "select",
+            Primitive::Count => "count",
+            Primitive::Distribute { .. } => "sort pass",
         }
     }
 
-    pub fn monoid(&self) -> Option<&Monoid> {
+    /// The primitive's own function: an operator, or a digit.
+    pub fn function(&self) -> Option<&Function> {
         match self {
-            Primitive::Map(_) => None,
-            Primitive::Reduce(monoid) => Some(monoid),
+            Primitive::Reduce(monoid) | Primitive::Scan(monoid, _) => Some(&monoid.operator),
+            Primitive::Distribute { digit, .. } => Some(digit),
+            Primitive::Map(_) | Primitive::Select(_) | Primitive::Count => None,
         }
     }
 
-    pub fn monoid_mut(&mut self) -> Option<&mut Monoid> {
+    pub fn function_mut(&mut self) -> Option<&mut Function> {
         match self {
-            Primitive::Map(_) => None,
-            Primitive::Reduce(monoid) => Some(monoid),
+            Primitive::Reduce(monoid) | Primitive::Scan(monoid, _) => Some(&mut monoid.operator),
+            Primitive::Distribute { digit, .. } => Some(digit),
+            Primitive::Map(_) | Primitive::Select(_) | Primitive::Count => None,
         }
     }
 
-    /// The new columns that a launch fills.
+    /// The new columns that a launch fills with elements.
     pub fn output_columns(&self) -> &[ColumnType] {
         match self {
-            Primitive::Map(layout) => &layout.columns,
-            Primitive::Reduce(_) => &[],
+            Primitive::Map(layout)
+            | Primitive::Scan(_, layout)
+            | Primitive::Select(layout)
+            | Primitive::Distribute { layout, .. } => &layout.columns,
+            Primitive::Reduce(_) | Primitive::Count => &[],
         }
     }
 }
 
 impl Kernel {
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
-        let operator = self.primitive.monoid().map(|monoid| &monoid.operator);
-        [&self.producer].into_iter().chain(operator)
+        [&self.producer].into_iter().chain(self.primitive.function())
     }
 
     /// The distinct places that can fault.

@@ -12,7 +12,7 @@ mod relax;
 mod ty;
 
 pub use function::{AtomicOp, Function, Inst, Site, Value};
-pub use kernel::{BufferType, Kernel, Monoid, Primitive};
+pub use kernel::{BufferType, Extra, Kernel, Monoid, Primitive};
 pub use math::Math;
 pub(crate) use math::math_table;
 pub use narrow::Narrowing;

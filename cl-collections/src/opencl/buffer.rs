@@ -1,50 +1,68 @@
 //! Columns on a device, and how they get there.
 
 use std::any::Any;
+use std::ops::Deref;
 use std::sync::Arc;
 
+use super::driver::{Lent, Memory};
 use super::pool::Lease;
 use super::status::Status;
 use super::{Obstacle, OpenCl};
 use crate::error::Result;
+use crate::ir::Layout;
 use crate::storage::{Column, DeviceData};
+
+/// Below this a copy is cheaper than the wait that ends a loan.
+const SMALLEST_LENT: usize = 1 << 20;
+
+pub enum Backing {
+    Pooled(Lease),
+    /// The host's own copy of a column.
+    Lent(Lent),
+}
+
+impl Deref for Backing {
+    type Target = Memory;
+
+    fn deref(&self) -> &Memory {
+        match self {
+            Backing::Pooled(lease) => lease,
+            Backing::Lent(lent) => lent,
+        }
+    }
+}
 
 #[derive(Clone)]
 pub struct DeviceBuffer {
-    pub(super) lease: Arc<Lease>,
+    pub(super) device: &'static OpenCl,
+    pub(super) memory: Arc<Backing>,
     /// Of the launch that fills it, if that can fault.
     pub(super) status: Option<Arc<Status>>,
 }
 
 impl DeviceBuffer {
-    fn new(lease: Lease) -> DeviceBuffer {
-        DeviceBuffer { lease: Arc::new(lease), status: None }
-    }
-
     pub(super) fn pending_status(&self) -> Option<&Arc<Status>> {
         self.status.as_ref().filter(|status| status.is_pending())
+    }
+
+    fn check(&self) -> Result<()> {
+        self.status.as_ref().map_or(Ok(()), |status| status.check())
     }
 }
 
 impl DeviceData for DeviceBuffer {
     fn device_id(&self) -> usize {
-        self.lease.device.id()
+        self.device.id()
     }
 
     fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        let device = self.lease.device;
-        self.status.as_ref().map_or(Ok(()), |status| status.check())?;
-        if !bytes.is_empty() {
-            let read = device.queue().and_then(|queue| queue.read(&self.lease, offset, bytes));
-            read.map_err(|failure| device.error(failure))?;
-            device.counters.bytes_downloaded.add(bytes.len());
-        }
-        Ok(())
+        self.check()?;
+        self.device.counters.bytes_downloaded.add(bytes.len());
+        self.device.read(&self.memory, offset, bytes).map_err(|failure| self.device.error(failure))
     }
 
     fn wait(&self) -> Result<()> {
-        self.status.as_ref().map_or(Ok(()), |status| status.check())?;
-        self.lease.device.finish()
+        self.check().and_then(|()| self.device.finish())
     }
 }
 
@@ -54,20 +72,57 @@ impl OpenCl {
         self.queue().and_then(|queue| queue.finish()).map_err(|failure| self.error(failure))
     }
 
-    pub(super) fn buffer(&'static self, size: usize) -> Result<DeviceBuffer, Obstacle> {
-        self.allocate(size).map(DeviceBuffer::new)
+    fn backed(&'static self, backing: Backing) -> DeviceBuffer {
+        DeviceBuffer { device: self, memory: Arc::new(backing), status: None }
     }
 
-    pub fn buffer_of(&'static self, bytes: &[u8]) -> Result<DeviceBuffer, Obstacle> {
-        let (buffer, queue) = (self.buffer(bytes.len())?, self.queue()?);
-        if !bytes.is_empty() {
-            self.retrying(|| queue.write(&buffer.lease, bytes))?;
-            self.counters.bytes_uploaded.add(bytes.len());
+    pub(super) fn buffer(&'static self, size: usize) -> Result<DeviceBuffer, Obstacle> {
+        Ok(self.backed(Backing::Pooled(self.allocate(size)?)))
+    }
+
+    pub(super) fn columns(
+        &'static self,
+        layout: &Layout,
+        len: usize,
+    ) -> Result<Vec<DeviceBuffer>, Obstacle> {
+        layout
+            .columns
+            .iter()
+            .map(|column| self.buffer(len.saturating_mul(column.stride())))
+            .collect()
+    }
+
+    pub(super) fn buffer_of(&'static self, bytes: &[u8]) -> Result<DeviceBuffer, Obstacle> {
+        let buffer = self.buffer(bytes.len())?;
+        self.write(&buffer.memory, bytes)?;
+        Ok(buffer)
+    }
+
+    pub fn zeros(&'static self, size: usize) -> Result<DeviceBuffer, Obstacle> {
+        let (buffer, queue) = (self.buffer(size)?, self.queue()?);
+        match size {
+            0 => {}
+            _ if self.capabilities().version >= (1, 2) => {
+                self.retrying(|| queue.zero(&buffer.memory, size))?
+            }
+            _ => self.write(&buffer.memory, &vec![0; size])?,
         }
         Ok(buffer)
     }
 
-    /// The column's copy on this device, which is made if need be and then kept.
+    pub(super) fn copy(
+        &'static self,
+        original: &DeviceBuffer,
+        size: usize,
+    ) -> Result<DeviceBuffer, Obstacle> {
+        let (copy, queue) = (self.buffer(size)?, self.queue()?);
+        if size > 0 {
+            self.retrying(|| queue.copy(&original.memory, &copy.memory, size))?;
+        }
+        Ok(DeviceBuffer { status: original.status.clone(), ..copy })
+    }
+
+    /// The column on this device, where it then stays.
     pub fn upload(&'static self, column: &Column) -> Result<DeviceBuffer, Obstacle> {
         let resident = column.device_copy(self.id()).map(|copy| copy as Arc<dyn Any + Send + Sync>);
         if let Some(buffer) =
@@ -75,12 +130,17 @@ impl OpenCl {
         {
             return Ok(buffer.clone());
         }
-        let buffer = self.buffer_of(column.host_bytes()?)?;
+        let data = column.host_data()?;
+        let lends = self.capabilities().shares_host_memory && column.size() >= SMALLEST_LENT;
+        let buffer = match lends && self.refuses_allocation(column.size()).is_none() {
+            true => self.backed(Backing::Lent(self.queue()?.lend(Box::new(data.clone()))?)),
+            false => self.buffer_of(data.as_ref())?,
+        };
         column.add_device_copy(Arc::new(buffer.clone()));
         Ok(buffer)
     }
 
-    /// A buffer of the column's data that a kernel may change. It is the column's own if the
+    /// A buffer of the column's data that a kernel may change. It can be the column's own if the
     /// column is `expendable`.
     pub fn writable(
         &'static self,
@@ -91,11 +151,9 @@ impl OpenCl {
             return self.buffer_of(column.host_bytes()?);
         }
         let original = self.upload(column)?;
-        if expendable || column.size() == 0 {
-            return Ok(original);
+        match *original.memory {
+            Backing::Pooled(_) if expendable => Ok(original),
+            _ => self.copy(&original, column.size()),
         }
-        let (copy, queue) = (self.buffer(column.size())?, self.queue()?);
-        self.retrying(|| queue.copy(&original.lease, &copy.lease, column.size()))?;
-        Ok(DeviceBuffer { status: original.status, ..copy })
     }
 }

@@ -18,6 +18,9 @@ pub struct Capabilities {
     pub has_int64: bool,
     pub has_f32_denormals: bool,
     pub has_fma: bool,
+    /// NVIDIA's, from Volta on: warp instructions, and groups that start in order.
+    pub has_warps: bool,
+    pub shares_host_memory: bool,
     pub rounds_division_correctly: bool,
     pub compute_units: usize,
     pub largest_group: usize,

@@ -61,6 +61,8 @@ fn describe(handle: DeviceHandle) -> Result<Option<Description>, CallFailed> {
     let extensions: Vec<_> =
         handle.text(ffi::CL_DEVICE_EXTENSIONS)?.split_whitespace().map(String::from).collect();
     let floats = handle.number(ffi::CL_DEVICE_SINGLE_FP_CONFIG)?;
+    const COMPUTE_CAPABILITY_MAJOR_NV: u32 = 0x4000;
+    let is_nvidia = extensions.iter().any(|extension| extension == "cl_nv_device_attribute_query");
     let capabilities = Capabilities {
         kind,
         version: parse_version(&language_version)
@@ -71,6 +73,9 @@ fn describe(handle: DeviceHandle) -> Result<Option<Description>, CallFailed> {
         extensions,
         has_f32_denormals: floats & ffi::CL_FP_DENORM != 0,
         has_fma: floats & ffi::CL_FP_FMA != 0,
+        has_warps: is_nvidia
+            && handle.number(COMPUTE_CAPABILITY_MAJOR_NV).is_ok_and(|major| major >= 7),
+        shares_host_memory: is_integrated,
         rounds_division_correctly: floats & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         compute_units: size(ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1),
         largest_group: size(ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE)?

@@ -13,6 +13,7 @@ mod launch;
 mod pool;
 mod programs;
 mod status;
+mod transfer;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -27,6 +28,7 @@ use self::pool::Pool;
 pub use self::programs::Program;
 use self::programs::Programs;
 use self::status::StatusPool;
+use self::transfer::Slots;
 use crate::counters::Counters;
 use crate::error::Error;
 use crate::ir::Kernel;
@@ -63,6 +65,7 @@ pub struct OpenCl {
     programs: Programs,
     pool: Pool,
     statuses: StatusPool,
+    slots: Slots,
 }
 
 impl OpenCl {
@@ -75,6 +78,7 @@ impl OpenCl {
             programs: Programs::default(),
             pool: Pool::default(),
             statuses: StatusPool::default(),
+            slots: Slots::default(),
         }
     }
 

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use super::capabilities::DeviceKind;
 use super::driver::{CallFailed, Memory};
 use super::{Obstacle, OpenCl};
+use crate::ir::Layout;
 use crate::sync::lock;
 
 const SMALLEST_BUFFER: usize = 4096;
@@ -20,7 +21,7 @@ pub struct Pool(Mutex<VecDeque<(usize, Arc<Memory>)>>);
 
 /// A buffer that goes back to its pool.
 pub struct Lease {
-    pub device: &'static OpenCl,
+    device: &'static OpenCl,
     size: usize,
     memory: Arc<Memory>,
 }
@@ -48,6 +49,18 @@ impl OpenCl {
         (size > largest).then(|| {
             format!("a column of {size} bytes exceeds its largest allocation, {largest} bytes")
         })
+    }
+
+    /// Whether columns of this length would fit beside what is in use.
+    pub fn has_room(&self, layout: &Layout, len: usize) -> bool {
+        let idle: usize = lock(&self.pool.0).iter().map(|(size, _)| size).sum();
+        let in_use = (self.counters.bytes_held.get() as usize).saturating_sub(idle);
+        // Half is left for the inputs, which may not be there yet.
+        len.saturating_mul(layout.stride()) <= self.capabilities().memory.saturating_sub(in_use) / 2
+            && layout
+                .columns
+                .iter()
+                .all(|column| self.refuses_allocation(len * column.stride()).is_none())
     }
 
     pub(super) fn allocate(&'static self, size: usize) -> Result<Lease, Obstacle> {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::disk_cache::Entry;
 use super::driver::{BuildFailed, KernelObject};
 use super::emit::{Source, emit};
-use super::{Obstacle, OpenCl, status};
+use super::{Capabilities, Obstacle, OpenCl, status};
 use crate::ir::Kernel;
 use crate::sync::lock;
 
@@ -36,12 +36,14 @@ pub struct Programs(Mutex<FxHashMap<Kernel, Slot>>);
 impl Programs {
     pub fn get(&self, device: &OpenCl, kernel: &Kernel) -> Result<Arc<Program>, Obstacle> {
         let slot = self.slot(kernel);
-        slot.get_or_init(|| build(device, kernel).map(Arc::new)).clone().map_err(|refusal| {
-            if refusal.is_transient {
-                lock(&self.0).remove(kernel);
-            }
-            Obstacle::Device(refusal.reason)
-        })
+        slot.get_or_init(|| build_any_form(device, kernel).map(Arc::new)).clone().map_err(
+            |refusal| {
+                if refusal.is_transient {
+                    lock(&self.0).remove(kernel);
+                }
+                Obstacle::Device(refusal.reason)
+            },
+        )
     }
 
     pub fn peek(&self, kernel: &Kernel) -> Option<Result<Arc<Program>, String>> {
@@ -61,11 +63,29 @@ impl Programs {
     }
 }
 
-fn build(device: &OpenCl, kernel: &Kernel) -> Result<Program, Refusal> {
+fn build_any_form(device: &OpenCl, kernel: &Kernel) -> Result<Program, Refusal> {
+    let capabilities = device.capabilities();
+    build(device, kernel, capabilities).or_else(|refusal| {
+        if !capabilities.has_warps || refusal.is_transient {
+            return Err(refusal);
+        }
+        let portable =
+            build(device, kernel, &Capabilities { has_warps: false, ..capabilities.clone() })?;
+        log::warn!("using a slower kernel on {}: {}", device.description.name, refusal.reason);
+        device.counters.fast_forms_refused.add(1);
+        Ok(portable)
+    })
+}
+
+fn build(
+    device: &OpenCl,
+    kernel: &Kernel,
+    capabilities: &Capabilities,
+) -> Result<Program, Refusal> {
     let lasting = |reason| Refusal { reason, is_transient: false };
     let mut largest_group = usize::MAX;
     loop {
-        let source = emit(kernel, device.capabilities(), largest_group).map_err(lasting)?;
+        let source = emit(kernel, capabilities, largest_group).map_err(lasting)?;
         let object = compile(device, &source).map_err(|failure| match failure {
             BuildFailed::Rejected(log) if log.is_empty() => {
                 lasting("its compiler rejected the kernel, with no log".into())

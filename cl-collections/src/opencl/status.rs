@@ -70,10 +70,7 @@ impl Status {
             return Ok(());
         }
         let mut words = [0u32; 2];
-        let read = self
-            .device
-            .queue()
-            .and_then(|queue| queue.read(&self.words, 0, bytemuck::bytes_of_mut(&mut words)));
+        let read = self.device.read(&self.words, 0, bytemuck::bytes_of_mut(&mut words));
         read.map_err(|failure| self.device.error(failure))?;
         let [ticket, site] = words;
         if ticket != self.ticket {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::node::{Body, Node, Operation, State};
-use crate::error::Result;
-use crate::ir::{BufferType, Function, Inst, Kernel, Monoid, Op, Primitive, Ty, Value};
+use super::node::{Node, State};
+use super::recipe::{Body, Operation, Recipe};
+use crate::error::{Error, Result};
+use crate::ir::{BufferType, Extra, Function, Inst, Kernel, Op, Primitive, Ty, Value};
 use crate::stage::Param;
 
 /// A kernel with its arguments.
@@ -14,6 +15,7 @@ pub struct Step {
     pub kernel: Kernel,
     /// The producer runs for each index below this.
     pub len: usize,
+    pub extra: Extra,
     pub params: Vec<u64>,
     pub buffers: Vec<Binding>,
     /// The values that the step reads or fuses through.
@@ -30,16 +32,26 @@ pub struct Binding {
 pub struct Fuser<'a> {
     /// Pending values to take as stored, for a plan that is only being described.
     assumed_stored: &'a [Arc<Node>],
-    function: Function,
+    pub(super) function: Function,
     params: Vec<(Ty, u64)>,
     buffers: Vec<(Binding, BufferType)>,
-    sources: Vec<Arc<Node>>,
+    pub(super) sources: Vec<Arc<Node>>,
     /// The scalars of each node at each index that has been asked for.
-    produced: FxHashMap<(usize, Value), Vec<Value>>,
+    produced: FxHashMap<(usize, Value), Produced>,
+}
+
+/// A collection's element at one index.
+#[derive(Clone)]
+pub(super) struct Produced {
+    pub scalars: Vec<Value>,
+    /// Behind a filter, whether there is an element at the index at all.
+    pub is_kept: Option<Value>,
+    /// How many indices there are.
+    pub extent: usize,
 }
 
 /// The producer's one input.
-const INDEX: Value = Value(0);
+pub(super) const INDEX: Value = Value(0);
 
 impl<'a> Fuser<'a> {
     pub fn new(assumed_stored: &'a [Arc<Node>]) -> Self {
@@ -55,64 +67,16 @@ impl<'a> Fuser<'a> {
         }
     }
 
-    /// The step that stores `node`.
-    pub fn map(mut self, node: &Arc<Node>) -> Result<Step> {
-        let scalars = self.produce(node, INDEX)?;
-        self.sources.retain(|source| source.id() != node.id());
-        let producer = self.take_function(scalars);
-        Ok(self.finish(node.len, producer, Primitive::Map(node.layout.clone())))
-    }
-
-    /// The step that combines the elements of `node`. Its result starts with their scalars.
-    pub fn reduce(mut self, node: &Arc<Node>, operator: &Body) -> Result<Step> {
-        let mut scalars = self.produce(node, INDEX)?;
-        let types: Vec<_> = node.layout.scalar_types().collect();
-        let identity = operator.function.commutative_identity();
-        if identity.is_none() {
-            scalars.push(self.function.push(Ty::Bool, Inst::Const(1)));
-        }
-        let producer = self.take_function(scalars);
-        let commutes = identity.is_some();
-        let (outputs, identity) = match identity {
-            Some(identity) => {
-                let inputs = self.inputs(&[&types[..], &types].concat());
-                (self.inline(operator, &inputs), identity)
-            }
-            None => (self.lift(operator, &types), vec![0; types.len() + 1]),
-        };
-        let operator = self.take_function(outputs);
-        Ok(self.finish(
-            node.len,
-            producer,
-            Primitive::Reduce(Monoid { operator, identity, commutes }),
-        ))
-    }
-
-    fn inputs(&mut self, types: &[Ty]) -> Vec<Value> {
+    pub(super) fn inputs(&mut self, types: &[Ty]) -> Vec<Value> {
         (0..).zip(types).map(|(input, &ty)| self.function.push(ty, Inst::Input(input))).collect()
     }
 
-    fn apply(&mut self, op: Op, operands: [Value; 3]) -> Value {
+    pub(super) fn apply(&mut self, op: Op, operands: [Value; 3]) -> Value {
         self.function.push(self.function.ty(operands[1]), Inst::Apply(op, operands))
     }
 
-    /// Gives an operator an identity, by ending each element in a flag that says it is there.
-    fn lift(&mut self, operator: &Body, types: &[Ty]) -> Vec<Value> {
-        let inputs = self.inputs(&[types, &[Ty::Bool], types, &[Ty::Bool]].concat());
-        let count = types.len();
-        let (left, has_left) = (&inputs[..count], inputs[count]);
-        let (right, has_right) = (&inputs[count + 1..][..count], inputs[2 * count + 1]);
-        let has_both = self.apply(Op::And, [has_left, has_right, has_left]);
-        let present: Vec<_> = (left.iter().zip(right))
-            .map(|(&left, &right)| self.apply(Op::Select, [has_left, left, right]))
-            .collect();
-        let mut outputs = self.only_if(has_both, operator, &[left, right].concat(), &present);
-        outputs.push(self.apply(Op::Or, [has_left, has_right, has_left]));
-        outputs
-    }
-
     /// The body's outputs where `condition` holds, and `otherwise` elsewhere.
-    fn only_if(
+    pub(super) fn only_if(
         &mut self,
         condition: Value,
         body: &Body,
@@ -143,33 +107,70 @@ impl<'a> Fuser<'a> {
         variables.into_iter().map(get).collect()
     }
 
-    fn produce(&mut self, node: &Arc<Node>, index: Value) -> Result<Vec<Value>> {
-        if let Some(scalars) = self.produced.get(&(node.id(), index)) {
-            return Ok(scalars.clone());
+    pub(super) fn produce(&mut self, node: &Arc<Node>, index: Value) -> Result<Produced> {
+        if let Some(produced) = self.produced.get(&(node.id(), index)) {
+            return Ok(produced.clone());
         }
         self.add_source(node);
         let is_assumed_stored = self.assumed_stored.iter().any(|stored| stored.id() == node.id());
-        let scalars = match node.state() {
+        let produced = match node.state() {
             State::Failed(error) => return Err(error),
-            State::Pending(recipe) if !is_assumed_stored => {
-                let source_index = match &recipe.operation {
-                    Operation::Reindex(body) => self.inline(body, &[index])[0],
-                    _ => index,
-                };
-                let mut scalars = Vec::new();
-                for input in &recipe.inputs {
-                    scalars.extend(self.produce(input.node(), source_index)?);
-                }
-                match &recipe.operation {
-                    Operation::Indices => vec![index],
-                    Operation::Map(body) => self.inline(body, &scalars),
-                    Operation::Zip | Operation::Reindex(_) => scalars,
-                }
-            }
-            _ => self.read(node, index),
+            State::Pending(recipe) if !is_assumed_stored => self.follow(node, &recipe, index)?,
+            _ => Produced {
+                scalars: self.read(node, index),
+                is_kept: None,
+                extent: node.len_or_most(),
+            },
         };
-        self.produced.insert((node.id(), index), scalars.clone());
-        Ok(scalars)
+        self.produced.insert((node.id(), index), produced.clone());
+        Ok(produced)
+    }
+
+    /// The schedule has stored each input that does not fuse, or whose gaps would be in the way.
+    pub(super) fn follow(
+        &mut self,
+        node: &Node,
+        recipe: &Recipe,
+        index: Value,
+    ) -> Result<Produced> {
+        let dense = |scalars| Produced { scalars, is_kept: None, extent: node.len_or_most() };
+        Ok(match (&recipe.operation, &recipe.inputs[..]) {
+            (Operation::Indices, _) => dense(vec![index]),
+            (Operation::Zip, inputs) => {
+                let parts =
+                    inputs.iter().map(|input| Ok(self.produce(input.node(), index)?.scalars));
+                dense(parts.collect::<Result<Vec<_>>>()?.concat())
+            }
+            (Operation::Gather, [positions, source]) => {
+                let position = self.produce(positions.node(), index)?.scalars[0];
+                dense(self.produce(source.node(), position)?.scalars)
+            }
+            (Operation::Alias, [input]) => self.produce(input.node(), index)?,
+            (Operation::Map(body), [input]) => {
+                let input = self.produce(input.node(), index)?;
+                let scalars = match input.is_kept.filter(|_| !body.function.is_total()) {
+                    None => self.inline(body, &input.scalars),
+                    Some(is_kept) => {
+                        let zero = |ty| self.function.push(ty, Inst::Const(0));
+                        let zeros: Vec<_> = body.function.output_types().map(zero).collect();
+                        self.only_if(is_kept, body, &input.scalars, &zeros)
+                    }
+                };
+                Produced { scalars, ..input }
+            }
+            (Operation::Filter, [input]) => {
+                let mut input = self.produce(input.node(), index)?;
+                let flag = input.scalars.remove(0);
+                let is_kept = input
+                    .is_kept
+                    .map_or(flag, |earlier| self.apply(Op::And, [earlier, flag, earlier]));
+                Produced { is_kept: Some(is_kept), ..input }
+            }
+            // Only a value that was to be kept, and did not fit, can still be pending here.
+            _ => {
+                return Err(Error::OutOfMemory { device: "the device".into(), bytes: node.size() });
+            }
+        })
     }
 
     fn add_source(&mut self, node: &Arc<Node>) {
@@ -207,7 +208,7 @@ impl<'a> Fuser<'a> {
         }) as u32
     }
 
-    fn inline(&mut self, body: &Body, inputs: &[Value]) -> Vec<Value> {
+    pub(super) fn inline(&mut self, body: &Body, inputs: &[Value]) -> Vec<Value> {
         body.tables.iter().for_each(|table| self.add_source(table.node()));
         let mut moved_to: Vec<Value> = Vec::with_capacity(body.function.body.len());
         for &(ty, mut inst) in &body.function.body {
@@ -221,7 +222,7 @@ impl<'a> Fuser<'a> {
                 Inst::Param(slot) => {
                     self.params.push(match body.params[slot as usize] {
                         Param::Bits(bits) => (ty, bits),
-                        Param::LengthOf { table } => (ty, body.tables[table].len as u64),
+                        Param::LengthOf { table } => (ty, body.tables[table].len_or_most() as u64),
                     });
                     self.function.push(ty, Inst::Param(self.params.len() as u32 - 1))
                 }
@@ -231,16 +232,22 @@ impl<'a> Fuser<'a> {
         body.function.outputs.iter().map(|output| moved_to[output.index()]).collect()
     }
 
-    fn take_function(&mut self, outputs: Vec<Value>) -> Function {
+    pub(super) fn take_function(&mut self, outputs: Vec<Value>) -> Function {
         let mut function = Function { outputs, ..std::mem::take(&mut self.function) };
         function.prune();
         function
     }
 
     /// Numbers the parameters and buffers that pruning left.
-    fn finish(self, len: usize, mut producer: Function, mut primitive: Primitive) -> Step {
+    pub(super) fn finish(
+        self,
+        len: usize,
+        extra: Extra,
+        mut producer: Function,
+        mut primitive: Primitive,
+    ) -> Step {
         let (mut params, mut buffers) = (Vec::new(), Vec::new());
-        let operator = primitive.monoid_mut().map(|monoid| &mut monoid.operator.body);
+        let operator = primitive.function_mut().map(|function| &mut function.body);
         for (_, inst) in producer.body.iter_mut().chain(operator.into_iter().flatten()) {
             if let Inst::Param(slot) = inst {
                 params.push(self.params[*slot as usize]);
@@ -256,6 +263,6 @@ impl<'a> Fuser<'a> {
         let (buffers, buffer_types) =
             buffers.iter().map(|&old| self.buffers[old as usize].clone()).unzip();
         let kernel = Kernel { buffers: buffer_types, params: param_types, producer, primitive };
-        Step { kernel, len, params, buffers, sources: self.sources }
+        Step { kernel, len, extra, params, buffers, sources: self.sources }
     }
 }

@@ -2,10 +2,13 @@
 
 mod fuse;
 mod node;
+mod primitives;
+mod recipe;
 mod reuse;
 mod schedule;
 
 pub use fuse::{Binding, Fuser, Step};
-pub use node::{Body, Handle, Node, Operation, Placement, Recipe, State};
+pub use node::{Handle, Len, Node, Placement, State};
+pub use recipe::{Body, Deferred, Operation, Recipe};
 pub use reuse::Origin;
 pub use schedule::{Limits, Need, Task, schedule};

@@ -2,13 +2,14 @@
 
 use std::any::Any;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::reuse::{Origin, Usage};
+use super::recipe::{Operation, Recipe};
+use super::reuse::Usage;
 use crate::error::{Error, Result};
-use crate::ir::{Function, Layout};
-use crate::stage::{BufferSlot, Closure, Param, Table};
+use crate::ir::Layout;
+
 use crate::storage::Stored;
 use crate::sync::lock;
 
@@ -25,12 +26,23 @@ impl Placement {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Len {
+    Exactly(usize),
+    AtMost(usize),
+}
+
 pub struct Node {
-    pub len: usize,
+    /// Unknown until it is computed, if it depends on the data.
+    len: OnceLock<usize>,
+    /// About the most that the length can be.
+    pub most_len: usize,
     pub layout: Layout,
     /// Without one, the collection runs wherever its consumer does.
     pub placement: Option<Placement>,
     pub usage: Usage,
+    /// Whether an `Operation::Deferred` may be among what it depends on.
+    pub has_deferred: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -39,74 +51,6 @@ pub enum State {
     Pending(Arc<Recipe>),
     Stored(Arc<Stored>),
     Failed(Error),
-}
-
-pub struct Recipe {
-    pub operation: Operation,
-    pub inputs: Vec<Edge>,
-    /// The call that made it. Without one it is cheaper to recompute than to keep.
-    pub origin: Option<Origin>,
-}
-
-pub enum Operation {
-    /// Each element is its own index.
-    Indices,
-    /// The scalars of all inputs, side by side.
-    Zip,
-    Map(Body),
-    /// Each element is the input's at the index that the body gives for its own.
-    Reindex(Body),
-}
-
-/// A closure whose captured sequences have joined the graph.
-pub struct Body {
-    pub function: Function,
-    pub params: Vec<Param>,
-    pub buffers: Vec<BufferSlot>,
-    pub tables: Vec<Edge>,
-}
-
-impl Body {
-    /// `outputs` are the collections that the closure writes, in order.
-    pub fn new(closure: Closure, outputs: &[Handle]) -> Result<Body> {
-        let Closure { function, params, buffers, tables } = closure;
-        let mut outputs = outputs.iter();
-        let link = |table| match table {
-            Table::Copied(stored) => {
-                let layout = Layout {
-                    columns: stored.columns.iter().map(|column| column.ty).collect(),
-                    scalars: Vec::new(),
-                };
-                Some(Handle::stored(layout, None, stored).edge())
-            }
-            Table::Collection(handle) => handle.downcast_ref().map(Handle::edge),
-            Table::Output => outputs.next().map(Handle::edge),
-        };
-        let tables: Vec<_> = tables.into_iter().filter_map(link).collect();
-        tables.iter().try_for_each(|table| table.check())?;
-        Ok(Body { function, params, buffers, tables })
-    }
-}
-
-impl Recipe {
-    pub fn new(operation: Operation, inputs: &[&Handle], origin: Option<Origin>) -> Recipe {
-        Recipe { operation, inputs: inputs.iter().map(|input| input.edge()).collect(), origin }
-    }
-
-    pub fn body(&self) -> Option<&Body> {
-        match &self.operation {
-            Operation::Map(body) | Operation::Reindex(body) => Some(body),
-            Operation::Indices | Operation::Zip => None,
-        }
-    }
-
-    pub fn tables(&self) -> &[Edge] {
-        self.body().map_or(&[], |body| &body.tables)
-    }
-
-    pub fn dependencies(&self) -> impl Iterator<Item = &Edge> {
-        self.inputs.iter().chain(self.tables())
-    }
 }
 
 impl Node {
@@ -123,8 +67,38 @@ impl Node {
 
     /// Keeps the elements, and lets go of the inputs.
     pub fn keep(&self, stored: Arc<Stored>) {
+        self.learn_len(stored.len);
         let recipe = std::mem::replace(&mut *lock(&self.state), State::Stored(stored));
         drop(recipe);
+    }
+
+    /// Puts a plan in place of the deferred operation that made it.
+    pub fn become_alias_of(&self, planned: &Handle) {
+        planned.len().into_iter().for_each(|len| self.learn_len(len));
+        let alias = State::Pending(Arc::new(Recipe::new(Operation::Alias, &[planned], None)));
+        let mut state = lock(&self.state);
+        if matches!(&*state, State::Pending(recipe) if matches!(recipe.operation, Operation::Deferred(_)))
+        {
+            let deferred = std::mem::replace(&mut *state, alias);
+            drop(state);
+            drop(deferred);
+        }
+    }
+
+    pub fn len(&self) -> Option<usize> {
+        self.len.get().copied()
+    }
+
+    pub fn known_len(&self) -> Len {
+        self.len().map_or(Len::AtMost(self.most_len), Len::Exactly)
+    }
+
+    pub fn learn_len(&self, len: usize) {
+        self.len.get_or_init(|| len);
+    }
+
+    pub fn len_or_most(&self) -> usize {
+        self.len().unwrap_or(self.most_len)
     }
 
     /// Whether this is a copy of a captured slice, which has columns but no elements.
@@ -134,7 +108,7 @@ impl Node {
 
     /// Bytes, when stored.
     pub fn size(&self) -> u128 {
-        self.len as u128 * self.layout.stride() as u128
+        self.len_or_most() as u128 * self.layout.stride() as u128
     }
 
     pub fn id(&self) -> usize {
@@ -208,34 +182,52 @@ impl<const BY_USER: bool> Deref for Counted<BY_USER> {
 }
 
 impl Handle {
-    fn with_state(
-        layout: Layout,
-        placement: Option<Placement>,
-        len: usize,
-        state: State,
-    ) -> Handle {
-        let usage = Usage::new(&state);
-        Counted::new(Arc::new(Node { len, layout, placement, usage, state: Mutex::new(state) }))
+    fn with_state(layout: Layout, placement: Option<Placement>, len: Len, state: State) -> Handle {
+        let (len, most_len) = match len {
+            Len::Exactly(len) => (OnceLock::from(len), len),
+            Len::AtMost(len) => (OnceLock::new(), len),
+        };
+        let has_deferred =
+            AtomicBool::new(matches!(&state, State::Pending(recipe) if recipe.reaches_deferred()));
+        let (usage, state) = (Usage::new(&state), Mutex::new(state));
+        Counted::new(Arc::new(Node {
+            len,
+            most_len,
+            layout,
+            placement,
+            usage,
+            has_deferred,
+            state,
+        }))
     }
 
     pub fn stored(layout: Layout, placement: Option<Placement>, stored: Stored) -> Handle {
-        Handle::with_state(layout, placement, stored.len, State::Stored(Arc::new(stored)))
+        Handle::with_state(
+            layout,
+            placement,
+            Len::Exactly(stored.len),
+            State::Stored(Arc::new(stored)),
+        )
     }
 
     pub fn failed(layout: Layout, error: Error) -> Handle {
-        Handle::with_state(layout, None, 0, State::Failed(error))
+        Handle::with_state(layout, None, Len::Exactly(0), State::Failed(error))
     }
 
     pub fn pending(
         layout: Layout,
         placement: Option<Placement>,
-        len: usize,
+        len: Len,
         recipe: Recipe,
     ) -> Handle {
         match recipe.inputs.iter().try_for_each(|input| input.check()) {
             Ok(()) => Handle::with_state(layout, placement, len, State::Pending(Arc::new(recipe))),
             Err(error) => Handle::failed(layout, error),
         }
+    }
+
+    pub fn of(node: &Arc<Node>) -> Handle {
+        Counted::new(node.clone())
     }
 
     pub fn edge(&self) -> Edge {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::node::{Node, Placement, Recipe, State};
+use super::node::{Node, Placement, State};
+use super::recipe::{Operation, Recipe};
 use super::reuse::Origin;
 
 /// Fusing recurses once per node.
@@ -54,6 +55,8 @@ struct Visit {
     placement: Placement,
     /// Set once the node's inputs are planned, unless it is stored.
     fused: Option<Cost>,
+    /// Whether fusing it gives elements with gaps between them, where a filter dropped some.
+    has_gaps: bool,
 }
 
 enum Work {
@@ -122,7 +125,7 @@ impl<F: Fn(Placement) -> Limits> Scheduler<F> {
         }
 
         let own = node.placement.unwrap_or(consumer);
-        if recipe.origin.is_some() && !own.is_same_device(consumer) {
+        if !recipe.operation.fuses() || (recipe.origin.is_some() && !own.is_same_device(consumer)) {
             need = Need::Stored;
         }
         let fits = node.size() <= (self.limits)(own).largest_kept_bytes as u128;
@@ -134,7 +137,7 @@ impl<F: Fn(Placement) -> Limits> Scheduler<F> {
         let placement = if is_stored { own } else { consumer };
         let covered = is_stored || (covered && !node.usage.is_shared());
 
-        self.visits.insert(id, Visit { node, placement, fused: None });
+        self.visits.insert(id, Visit { node, placement, fused: None, has_gaps: false });
         self.work.push(Work::Leave { id, recipe: recipe.clone(), need, kept_for });
         let inputs = recipe.inputs.iter().map(|input| (input, Need::Fused));
         for (edge, need) in inputs.chain(recipe.tables().iter().map(|table| (table, Need::Stored)))
@@ -144,6 +147,17 @@ impl<F: Fn(Placement) -> Limits> Scheduler<F> {
     }
 
     fn leave(&mut self, id: usize, recipe: &Recipe, need: Need, kept_for: Option<Origin>) {
+        let mut has_gaps = matches!(recipe.operation, Operation::Filter);
+        for input in &recipe.inputs {
+            match self
+                .visits
+                .get(&input.id())
+                .is_some_and(|visit| visit.has_gaps && visit.fused.is_some())
+            {
+                true if recipe.operation.needs_positions() => self.store(input.id(), None),
+                input_has_gaps => has_gaps |= input_has_gaps,
+            }
+        }
         let visit = &self.visits[&id];
         let limits = (self.limits)(visit.placement);
         let input_buffers =
@@ -175,7 +189,9 @@ impl<F: Fn(Placement) -> Limits> Scheduler<F> {
                 None => break cost,
             }
         };
-        self.visits.entry(id).and_modify(|visit| visit.fused = Some(cost));
+        self.visits
+            .entry(id)
+            .and_modify(|visit| (visit.fused, visit.has_gaps) = (Some(cost), has_gaps));
         if need == Need::Stored || kept_for.is_some() {
             self.store(id, kept_for);
         }

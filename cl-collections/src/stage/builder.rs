@@ -98,6 +98,8 @@ pub struct Builder {
     pub leaves: Vec<Leaf>,
     pub sequences: Vec<Sequence>,
     pub inputs: u32,
+    /// In a closure of `flat_map`, which item of its iterator is wanted.
+    pub position: Option<Term>,
     pub call_depth: usize,
     /// Where the operation being staged is written.
     pub location: Option<Location>,

@@ -67,7 +67,7 @@ pub fn exit_unless(condition: Val<bool>, label: Label) {
 }
 
 /// `if` and `else`, for built-in methods.
-pub(super) fn branch<T: Element>(
+pub fn branch<T: Element>(
     condition: Val<bool>,
     then: impl FnOnce() -> Val<T>,
     otherwise: impl FnOnce() -> Val<T>,
@@ -100,7 +100,7 @@ pub fn or(a: Val<bool>, b: impl FnOnce() -> Val<bool>) -> Val<bool> {
 }
 
 /// Chooses between values that are both computed.
-pub(super) fn select<T: Element>(condition: Val<bool>, then: Val<T>, otherwise: Val<T>) -> Val<T> {
+pub fn select<T: Element>(condition: Val<bool>, then: Val<T>, otherwise: Val<T>) -> Val<T> {
     let condition = condition.term();
     let pairs = then.terms().into_iter().zip(otherwise.terms());
     Val::from_terms(pairs.map(|(then, otherwise)| condition.select(then, otherwise)))

@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
-use super::builder::{Term, statement};
+use super::builder::{self, Term, statement};
 use super::control::{At, begin_loop, begin_scope, branch, end, exit_unless, located};
 use super::element::{Arithmetic, Element, Int, Staged};
+use super::flatten::Flattened;
 use super::methods::option::{is_some, none, payload, some};
 use super::place::{assign, variable};
 use super::sequence::Indexed;
 use super::term::{Label, Var, when};
-use super::value::{Val, read};
+use super::value::{Val, never, read};
 use crate::error::FaultKind;
 use crate::ir::{Inst, Op, Ty};
 
@@ -213,6 +214,24 @@ impl<'a, T: Element> Iter<'a, T> {
 
     pub fn all(self, test: impl Fn(Val<T>) -> Val<bool>) -> Val<bool> {
         !self.any(|item| !test(item))
+    }
+
+    /// Ends a closure of `flat_map`: the count, and the item at the position that is asked for.
+    pub fn flatten(self) -> Val<Flattened<T>> {
+        let Some(position) = builder::with(|builder| builder.position) else {
+            builder::refuse(
+                "it returns an iterator, which only `flat_map` takes; end it in `sum` or `fold`",
+            );
+            return never();
+        };
+        let (source, item) = (self.widened(), variable(none()));
+        let position = position.cast(Ty::U64);
+        when(position.lt(source.count), || {
+            let skip = begin_scope();
+            assign(item, some((source.get)(position, skip)));
+            end();
+        });
+        (Val::<usize>::from_number(source.count), read(item)).pack().retype()
     }
 
     pub fn count(self) -> Val<usize> {

@@ -8,10 +8,11 @@ use super::term::{Var, forever};
 use super::{Element, Int, Num, Output, Val};
 use crate::ir::{AtomicOp, BufferType, ColumnType, Inst, Op, Ty};
 
-/// The next collection to write. `claimant` is not 0, and differs between work-items.
-pub fn output<T: Element>(claimant: Val<u32>) -> Val<Output<T>> {
+/// The next collection to write. `claimant` is not 0, and differs between work-items; without one,
+/// no two of them may store to the same element.
+pub fn output<T: Element>(claimant: Option<Val<u32>>) -> Val<Output<T>> {
     let mut sequence = Sequence::of_table::<T>(Table::Output, true);
-    if T::SCALARS > 1 {
+    if let Some(claimant) = claimant.filter(|_| T::SCALARS > 1) {
         // The owners are one more column, past the element's own.
         let owners = builder::with(|builder| {
             let buffers = &mut builder.closure.buffers;
@@ -67,6 +68,10 @@ where
 }
 
 impl<T: Num> Atomic<T> {
+    pub(super) fn of(place: Val<T>) -> Self {
+        Atomic(place)
+    }
+
     fn apply(&self, op: AtomicOp, operand: Term) -> Term {
         match self.0.leaves()[..] {
             [Leaf::Cell(cell @ builder::Cell { target: Target::Buffer(buffer), .. })] => {

@@ -22,17 +22,27 @@ pub trait DeviceData: Any + Send + Sync {
     fn wait(&self) -> Result<()>;
 }
 
+/// Host data that a device may be reading in place.
+#[derive(Clone)]
+pub struct SharedData(Arc<HostData>);
+
+impl AsRef<[u8]> for SharedData {
+    fn as_ref(&self) -> &[u8] {
+        self.0.bytes()
+    }
+}
+
 /// Immutable data, with a copy wherever it has been needed.
 pub struct Column {
     pub ty: ColumnType,
     pub len: usize,
-    host: OnceLock<HostData>,
+    host: OnceLock<SharedData>,
     devices: Mutex<Vec<Arc<dyn DeviceData>>>,
 }
 
 impl Column {
     pub fn on_host(ty: ColumnType, len: usize, data: HostData) -> Column {
-        let (host, devices) = (data.into(), Mutex::default());
+        let (host, devices) = (SharedData(Arc::new(data)).into(), Mutex::default());
         Column { ty, len, host, devices }
     }
 
@@ -49,13 +59,17 @@ impl Column {
         self.host.get().is_some()
     }
 
-    /// The bytes on the host, where they then stay.
-    pub fn host_bytes(&self) -> Result<&[u8]> {
+    /// The data on the host, where it then stays.
+    pub fn host_data(&self) -> Result<&SharedData> {
         if let Some(data) = self.host.get() {
-            return Ok(data.bytes());
+            return Ok(data);
         }
-        let data = self.copy_to_host()?;
-        Ok(self.host.get_or_init(|| data).bytes())
+        let data = SharedData(Arc::new(self.copy_to_host()?));
+        Ok(self.host.get_or_init(|| data))
+    }
+
+    pub fn host_bytes(&self) -> Result<&[u8]> {
+        self.host_data().map(AsRef::as_ref)
     }
 
     /// Fills `bytes` from `offset` on, keeping no copy.
@@ -64,7 +78,7 @@ impl Column {
         let on_device = lock(&self.devices).first().cloned();
         match (self.host.get(), on_device) {
             (Some(data), _) => {
-                let source = data.bytes()[offset..][..bytes.len()].par_chunks(CHUNK);
+                let source = data.as_ref()[offset..][..bytes.len()].par_chunks(CHUNK);
                 (bytes.par_chunks_mut(CHUNK).zip(source))
                     .for_each(|(to, from)| to.copy_from_slice(from));
                 Ok(())
@@ -83,10 +97,15 @@ impl Column {
     /// leaves it fit only to be dropped.
     pub fn take_host(self: &mut Arc<Column>) -> Result<HostData> {
         if let Some(column) = Arc::get_mut(self)
-            && !matches!(column.host.get(), Some(HostData::Shared(_)))
-            && let Some(data) = column.host.take()
+            && column.host.get().is_some_and(|data| !matches!(*data.0, HostData::Shared(_)))
+            && let Some(SharedData(data)) = column.host.take()
         {
-            return Ok(data);
+            // A device that reads the data in place lets go of it.
+            lock(&column.devices).clear();
+            match Arc::try_unwrap(data) {
+                Ok(data) => return Ok(data),
+                Err(data) => column.host = SharedData(data).into(),
+            }
         }
         self.copy_to_host()
     }

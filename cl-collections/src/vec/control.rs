@@ -1,7 +1,7 @@
 //! When, where and how a collection is computed.
 
 use super::CLVec;
-use crate::device::Device;
+use crate::device::{self, Device};
 use crate::error::Result;
 use crate::exec;
 use crate::plan::{Handle, Operation, Recipe};
@@ -21,6 +21,20 @@ impl<T: Element> CLVec<T> {
     /// ```
     pub fn eval(&self) -> Result<Self> {
         exec::eval(self.handle.node()).map(|()| self.clone())
+    }
+
+    /// As [`eval`](Self::eval), on a thread of its own, so that neither compiling nor waiting
+    /// blocks an executor. The work starts at once, and goes on if the future is dropped.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// async fn total(values: &CLVec<f32>) -> cl_collections::Result<f32> {
+    ///     values.map(|x| x.sqrt()).eval_async().await?.sum()
+    /// }
+    /// ```
+    pub fn eval_async(&self) -> impl Future<Output = Result<Self>> + Send + use<T> {
+        let (this, placement) = (self.clone(), self.placement());
+        exec::in_background(move || device::with_installed(placement, || this.eval()))
     }
 
     /// Starts computing the elements, and does not wait for the device. An error comes out when
@@ -50,12 +64,12 @@ impl<T: Element> CLVec<T> {
     /// ```
     pub fn to_device(&self, device: &Device) -> Self {
         let Self { handle, .. } = self;
-        let recipe = Recipe::new(Operation::Zip, &[handle], None);
+        let recipe = Recipe::new(Operation::Alias, &[handle], None);
         CLVec {
             handle: Handle::pending(
                 handle.layout.clone(),
                 Some(device.placement()),
-                handle.len,
+                handle.known_len(),
                 recipe,
             ),
             ..*self

@@ -3,8 +3,9 @@
 use std::panic::Location;
 
 use super::CLVec;
+use crate::element::for_each_tuple;
 use crate::error::Error;
-use crate::plan::{Operation, Recipe};
+
 use crate::stage::{Element, Staged};
 
 impl<T: Element> CLVec<T> {
@@ -31,8 +32,9 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     pub fn zip<U: Element>(&self, other: &CLVec<U>) -> CLVec<(T, U)> {
-        let recipe = Recipe::new(Operation::Zip, &[&self.handle, &other.handle], None);
-        self.derive(self.handle.len.min(other.handle.len), Ok(recipe))
+        self.once_both_sized(other, "a zip", |(left, left_len), (right, right_len)| {
+            left.side_by_side(left_len.min(right_len), &[&left.handle, &right.handle])
+        })
     }
 
     /// As [`zip`](Self::zip), but unequal lengths are an [`Error::LengthMismatch`].
@@ -42,12 +44,10 @@ impl<T: Element> CLVec<T> {
     /// assert!(CLVec::from([1, 2, 3]).zip_eq(&CLVec::from([1])).to_vec().is_err());
     /// ```
     pub fn zip_eq<U: Element>(&self, other: &CLVec<U>) -> CLVec<(T, U)> {
-        match (self.len(), other.len()) {
-            (Ok(left), Ok(right)) if left != right => {
-                CLVec::new(Err(Error::LengthMismatch { left, right }))
-            }
-            _ => self.zip(other),
-        }
+        self.once_both_sized(other, "a zip", |(a, left), (b, right)| match left == right {
+            true => a.side_by_side(left, &[&a.handle, &b.handle]),
+            false => CLVec::new(Err(Error::LengthMismatch { left, right })),
+        })
     }
 
     /// Pairs each element with its index, which comes first.
@@ -58,11 +58,9 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     pub fn enumerate(&self) -> CLVec<(usize, T)> {
-        let indices = CLVec::indices(self.handle.len as u128);
-        self.derive(
-            self.handle.len,
-            Ok(Recipe::new(Operation::Zip, &[&indices.handle, &self.handle], None)),
-        )
+        self.once_sized("an enumeration", |source, len| {
+            source.side_by_side(len, &[&CLVec::indices(len as u128).handle, &source.handle])
+        })
     }
 }
 
@@ -81,4 +79,38 @@ impl<A: Element, B: Element> CLVec<(A, B)> {
             self.map_from(None, |pair| pair.named_part::<B>("1")),
         )
     }
+}
+
+/// A tuple of references to collections.
+pub trait Multizip {
+    type Item: Element;
+
+    fn zipped(self) -> CLVec<Self::Item>;
+}
+
+macro_rules! tuple {
+    ($($field:ident $index:tt),*) => {
+        impl<$($field: Element),*> Multizip for ($(&CLVec<$field>,)*) {
+            type Item = ($($field,)*);
+
+            fn zipped(self) -> CLVec<Self::Item> {
+                self.0.once_all_sized(&[$(&self.$index.handle),*], "a zip", |first, inputs, lens| {
+                    first.side_by_side(lens.iter().copied().min().unwrap_or(0), inputs)
+                })
+            }
+        }
+    };
+}
+for_each_tuple!(tuple);
+
+/// Zips a tuple of collections into one of flat tuples, and stops at the end of the shortest.
+///
+/// ```
+/// # use cl_collections::prelude::*;
+/// let (a, b, c) = (CLVec::from([1, 2]), CLVec::from([10, 20]), CLVec::from([100, 200, 300]));
+/// assert_eq!(multizip((&a, &b, &c)).map(|(a, b, c)| a + b + c).to_vec()?, [111, 222]);
+/// # Ok::<(), cl_collections::Error>(())
+/// ```
+pub fn multizip<M: Multizip>(collections: M) -> CLVec<M::Item> {
+    collections.zipped()
 }

@@ -1,20 +1,26 @@
 //! [`CLVec`], with a file for each family of methods.
 
 mod control;
+mod counting;
+mod derive;
 mod elementwise;
+mod for_each;
+mod grouping;
+mod ordering;
+mod prefixes;
 mod reduce;
 mod results;
+mod selecting;
 mod sources;
+mod views;
 mod writing;
 
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::element::layout_of;
-use crate::error::Result;
-use crate::plan::{Body, Handle, Operation, Origin, Placement, Recipe};
-use crate::stage::{self, Capture, Closure, Element, Slice, Source, Staged, Val};
-use crate::{device, exec};
+pub use self::elementwise::multizip;
+use crate::plan::Handle;
+use crate::stage::{self, Capture, Element, Slice, Source, Val};
 
 /// A collection whose operations run as kernels on an OpenCL device, or on the CPU.
 ///
@@ -55,7 +61,9 @@ impl<T> fmt::Debug for CLVec<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = format!("CLVec<{}>", std::any::type_name::<T>());
         match self.handle.check() {
-            Ok(()) => f.debug_struct(&name).field("len", &self.handle.len).finish_non_exhaustive(),
+            Ok(()) => {
+                f.debug_struct(&name).field("len", &self.handle.len()).finish_non_exhaustive()
+            }
             Err(error) => f.debug_struct(&name).field("error", &error).finish(),
         }
     }
@@ -66,67 +74,5 @@ impl<T: Element> Capture<()> for CLVec<T> {
 
     fn capture(&self, _: Source) -> Val<Slice<T>> {
         stage::collection(self.handle.clone())
-    }
-}
-
-/// The next argument of the closure that is being staged.
-fn argument<T: Element>() -> T::Sym {
-    T::unpack(stage::input())
-}
-
-impl<T: Element> CLVec<T> {
-    fn new(handle: Result<Handle>) -> Self {
-        let handle = handle.unwrap_or_else(|error| Handle::failed(layout_of::<T>(), error));
-        CLVec { handle, has_fast_math: false, element: PhantomData }
-    }
-
-    /// Where a collection that is made from this one runs.
-    fn placement(&self) -> Option<Placement> {
-        self.handle.placement.or_else(device::installed)
-    }
-
-    fn stage<R: Staged>(&self, closure: impl FnOnce() -> R) -> Result<Closure> {
-        let mut closure = stage::stage(closure)?;
-        if self.has_fast_math {
-            closure.function.relax();
-        }
-        Ok(closure)
-    }
-
-    fn body<R: Staged>(&self, closure: impl FnOnce() -> R) -> Result<Body> {
-        Body::new(self.stage(closure)?, &[])
-    }
-
-    fn derive<U: Element>(&self, len: usize, recipe: Result<Recipe>) -> CLVec<U> {
-        let handle =
-            recipe.map(|recipe| Handle::pending(layout_of::<U>(), self.placement(), len, recipe));
-        CLVec { has_fast_math: self.has_fast_math, ..CLVec::new(handle) }
-    }
-
-    /// A map. Without an origin it counts as free, and is recomputed rather than kept.
-    fn map_from<R: Staged>(
-        &self,
-        origin: Option<Origin>,
-        f: impl FnOnce(Val<T>) -> R,
-    ) -> CLVec<R::Elem> {
-        let body = self.body(|| f(stage::input()));
-        let mapped = self.derive(
-            self.handle.len,
-            body.map(|body| Recipe::new(Operation::Map(body), &[&self.handle], origin)),
-        );
-        if origin.is_some() && mapped.handle.pins_too_much() {
-            // A failure leaves it pending, to be met again when it is read.
-            let _ = exec::submit(mapped.handle.node());
-        }
-        mapped
-    }
-
-    /// `len` elements, each this collection's at the index that `source` gives, which is in range.
-    fn reindex(&self, len: usize, source: impl FnOnce(Val<usize>) -> Val<usize>) -> Self {
-        let body = self.body(|| source(stage::input()));
-        self.derive(
-            len,
-            body.map(|body| Recipe::new(Operation::Reindex(body), &[&self.handle], None)),
-        )
     }
 }

@@ -1,10 +1,12 @@
 //! Combining all elements into one.
 
-use super::{CLVec, argument};
+use super::CLVec;
+use super::derive::argument;
 use crate::element::from_bits;
 use crate::error::Result;
 use crate::exec;
-use crate::stage::{Arithmetic, Element, Ordered, Staged};
+use crate::stage::toolkit::{has_nan, is_less, select};
+use crate::stage::{Arithmetic, Element, Ordered, SortKey, Staged, Val};
 
 impl<T: Element> CLVec<T> {
     /// Combines the elements with `op`, or gives `None` if there are none.
@@ -25,6 +27,84 @@ impl<T: Element> CLVec<T> {
     ) -> Result<Option<T>> {
         let operator = self.body(|| op(argument::<T>(), argument::<T>()))?;
         Ok(exec::reduce(self.handle.node(), &operator)?.map(|scalars| from_bits(&scalars)))
+    }
+
+    /// Whether `predicate` holds for some element.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert!(CLVec::from([1, -2]).any(cl!(|x| x < 0))?);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn any<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Result<bool> {
+        Ok(self.map_once(predicate).max()?.unwrap_or(false))
+    }
+
+    /// Whether `predicate` holds for every element.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert!(!CLVec::from([1, -2]).all(cl!(|x| x < 0))?);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn all<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Result<bool> {
+        Ok(self.map_once(predicate).min()?.unwrap_or(true))
+    }
+
+    /// The index of the first element for which `predicate` holds.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::from([1, -2, -3]).position(cl!(|x| x < 0))?, Some(1));
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn position<R: Staged<Elem = bool>>(
+        &self,
+        predicate: impl Fn(T::Sym) -> R,
+    ) -> Result<Option<usize>> {
+        let flags = self.map_once(predicate).enumerate();
+        flags.map_from(None, |pair| (pair.right(), pair.left())).flagged(None).min()
+    }
+
+    /// The first element with the smallest key. One whose key holds a NaN is skipped, unless all do.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::from([3, -1, 1]).min_by_key(|x| x.abs())?, Some(-1));
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn min_by_key<R: Staged<Elem: SortKey>>(
+        &self,
+        key: impl Fn(T::Sym) -> R,
+    ) -> Result<Option<T>> {
+        self.best_by_key(key, |earlier, later| is_less(later, earlier))
+    }
+
+    /// The last element with the largest key. One whose key holds a NaN is skipped, unless all do.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::from([3, -3, 1]).max_by_key(|x| x.abs())?, Some(-3));
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn max_by_key<R: Staged<Elem: SortKey>>(
+        &self,
+        key: impl Fn(T::Sym) -> R,
+    ) -> Result<Option<T>> {
+        self.best_by_key(key, |earlier, later| !is_less(later, earlier))
+    }
+
+    fn best_by_key<R: Staged<Elem: SortKey>>(
+        &self,
+        key: impl Fn(T::Sym) -> R,
+        later_wins: fn(Val<R::Elem>, Val<R::Elem>) -> Val<bool>,
+    ) -> Result<Option<T>> {
+        let best = self.map_once(|element| (key(element), element)).reduce(|earlier, later| {
+            let (earlier, later) = (earlier.pack(), later.pack());
+            let (old, new) = (earlier.left(), later.left());
+            select(!has_nan(new) & (has_nan(old) | later_wins(old, new)), later, earlier)
+        });
+        Ok(best?.map(|(_, element)| element))
     }
 }
 

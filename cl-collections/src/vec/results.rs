@@ -2,13 +2,14 @@
 
 use super::CLVec;
 use crate::element::from_bits;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exec;
-use crate::plan::State;
+use crate::plan::{Need, State};
 use crate::stage::Element;
 
 impl<T: Element> CLVec<T> {
-    /// The number of elements. It computes nothing.
+    /// The number of elements. It computes nothing, unless the number depends on the data; a filter
+    /// is then counted, and not stored.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -16,7 +17,18 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     pub fn len(&self) -> Result<usize> {
-        self.handle.check().map(|()| self.handle.len)
+        exec::len(self.handle.node(), Need::Fused)
+    }
+
+    /// The same as [`len`](Self::len), under the name that iterators use.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::range(0..10).filter(cl!(|x| x % 3 == 0)).count()?, 4);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn count(&self) -> Result<usize> {
+        self.len()
     }
 
     /// Whether there are no elements.
@@ -39,7 +51,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     pub fn get(&self, index: usize) -> Result<Option<T>> {
-        if index >= self.len()? {
+        if index >= self.positions()? {
             return Ok(None);
         }
         match self.handle.state() {
@@ -59,6 +71,22 @@ impl<T: Element> CLVec<T> {
     /// ```
     pub fn to_vec(&self) -> Result<Vec<T>> {
         T::load(exec::fetch(self.handle.node())?)
+    }
+
+    /// Copies the elements into a slice of the same length.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// let mut values = [0; 3];
+    /// CLVec::range(1..4).copy_to_slice(&mut values)?;
+    /// assert_eq!(values, [1, 2, 3]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn copy_to_slice(&self, values: &mut [T]) -> Result<()> {
+        match self.positions()? {
+            len if len == values.len() => T::load_into(&exec::fetch(self.handle.node())?, values),
+            len => Err(Error::LengthMismatch { left: len, right: values.len() }),
+        }
     }
 
     /// As [`to_vec`](Self::to_vec), but numbers that are on the host, and that no clone shares,

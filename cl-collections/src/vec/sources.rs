@@ -7,7 +7,8 @@ use super::CLVec;
 use crate::device;
 use crate::element::layout_of;
 use crate::error::{Error, Result};
-use crate::plan::{Handle, Operation, Recipe};
+use crate::plan::{Handle, Len, Operation, Recipe};
+use crate::random::draws::{Random, draw};
 use crate::stage::{Divisor, Element, Int, Val};
 use crate::storage::Stored;
 
@@ -44,12 +45,12 @@ fn checked_len(len: u128) -> Result<usize> {
 }
 
 impl CLVec<usize> {
-    pub(super) fn indices(len: u128) -> Self {
+    pub(crate) fn indices(len: u128) -> Self {
         let indices = |len| {
             Handle::pending(
                 layout_of::<usize>(),
                 device::installed(),
-                len,
+                Len::Exactly(len),
                 Recipe::new(Operation::Indices, &[], None),
             )
         };
@@ -73,6 +74,22 @@ impl<T: Element> CLVec<T> {
     /// ```
     pub fn repeat_n(value: T, len: usize) -> Self {
         CLVec::indices(len as u128).map_from(None, |_| Val::argument(&value))
+    }
+}
+
+impl<T: Random> CLVec<T> {
+    /// `len` random elements: floats uniform in `[0, 1)`, integers over all their bits. Nothing is
+    /// stored, and every device gives the same bits. See [`random`](crate::random).
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// let points = CLVec::<(f32, f32)>::random(7, 100_000);
+    /// let inside = points.filter(cl!(|(x, y)| x * x + y * y < 1.0)).count()?;
+    /// assert!((inside as f32 / 25_000.0 - std::f32::consts::PI).abs() < 0.02);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn random(seed: u64, len: usize) -> Self {
+        CLVec::indices(len as u128).map_from(None, |index| draw::<T>(seed, index))
     }
 }
 

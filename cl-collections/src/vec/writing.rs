@@ -1,91 +1,127 @@
-//! Changing a collection.
+//! Changing a collection. Clones never see it.
 
 use super::CLVec;
-use crate::element::for_each_tuple;
-use crate::error::Result;
-use crate::exec;
-use crate::plan::Handle;
-use crate::stage::{self, Element, Output, Staged, Val};
-
-/// What `for_each` writes: a collection, or a tuple of collections or of `&mut`s to them.
-pub trait Destination {
-    type Outputs: Element;
-
-    fn declare(claimant: Val<u32>) -> Val<Self::Outputs>;
-    fn handles<'a>(&'a mut self, handles: &mut Vec<&'a mut Handle>);
-}
-
-impl<T: Element> Destination for CLVec<T> {
-    type Outputs = Output<T>;
-
-    fn declare(claimant: Val<u32>) -> Val<Output<T>> {
-        stage::output(claimant)
-    }
-
-    fn handles<'a>(&'a mut self, handles: &mut Vec<&'a mut Handle>) {
-        handles.push(&mut self.handle);
-    }
-}
-
-impl<D: Destination> Destination for &mut D {
-    type Outputs = D::Outputs;
-
-    fn declare(claimant: Val<u32>) -> Val<D::Outputs> {
-        D::declare(claimant)
-    }
-
-    fn handles<'a>(&'a mut self, handles: &mut Vec<&'a mut Handle>) {
-        D::handles(self, handles);
-    }
-}
-
-macro_rules! tuple {
-    ($($field:ident $index:tt),*) => {
-        impl<$($field: Destination),*> Destination for ($($field,)*) {
-            type Outputs = ($($field::Outputs,)*);
-
-            fn declare(claimant: Val<u32>) -> Val<Self::Outputs> {
-                ($($field::declare(claimant),)*).pack()
-            }
-
-            fn handles<'a>(&'a mut self, handles: &mut Vec<&'a mut Handle>) {
-                $(self.$index.handles(handles);)*
-            }
-        }
-    };
-}
-for_each_tuple!(tuple);
+use crate::error::{Error, FaultKind, Result};
+use crate::plan::{Operation, Recipe};
+use crate::stage::expansion::read;
+use crate::stage::toolkit::{
+    AtomicNum, assign, branch, checked_index, eq, fetch_max, table, unchecked,
+};
+use crate::stage::{Element, Int, Staged, Val};
 
 impl<T: Element> CLVec<T> {
-    /// Runs `f` on each element, in no order, and lets it write to `out`: a `CLVec`, or a tuple of
-    /// them or of `&mut`s to them.
-    ///
-    /// Inside, `out[i] = value` stores, and `out[i].fetch_add(value)`, `fetch_sub`, `fetch_min`,
-    /// `fetch_max` and `compare_exchange` are atomic. Of stores that collide, one whole element
-    /// wins. Clones of `out` do not change. After a fault, reading `out` gives that error.
+    /// Replaces one element. An index out of range is a fault, and changes nothing.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
-    /// let mut counts = CLVec::repeat_n(0u32, 3);
-    /// CLVec::from([2usize, 0, 2]).for_each(&mut counts, cl!(|bin, counts| {
-    ///     counts[bin].fetch_add(1);
-    /// }))?;
-    /// assert_eq!(counts.to_vec()?, [1, 0, 2]);
+    /// let mut values = CLVec::from([1, 2, 3]);
+    /// values.set(1, 20)?;
+    /// assert_eq!(values.to_vec()?, [1, 20, 3]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
-    pub fn for_each<D: Destination, R: Staged<Elem = ()>>(
-        &self,
-        out: &mut D,
-        f: impl Fn(T::Sym, <D::Outputs as Element>::Sym) -> R,
+    pub fn set(&mut self, index: usize, value: T) -> Result<()> {
+        if index >= self.positions()? {
+            return Err(Error::Fault { kind: FaultKind::IndexOutOfRange, location: None });
+        }
+        let once = self.beside(&CLVec::indices(1));
+        once.write_each(self, |_, out| assign(unchecked(out, index.pack()), Val::argument(&value)))
+    }
+
+    /// Replaces each element by what `f` gives for it. It takes no new memory, unless a clone
+    /// shares the elements.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// let mut values = CLVec::from([1, 2, 3]);
+    /// values.map_in_place(|x| x * x)?;
+    /// assert_eq!(values.to_vec()?, [1, 4, 9]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn map_in_place<R: Staged<Elem = T>>(&mut self, f: impl Fn(T::Sym) -> R) -> Result<()> {
+        let indices = self.beside(&CLVec::indices(self.positions()? as u128));
+        indices.write_each(self, |index, out| {
+            let element = unchecked(out, index);
+            assign(element, f(T::unpack(read(element))).pack())
+        })
+    }
+
+    /// Stores each of `values` at its index. Of several for one index, the last wins. An index out
+    /// of range is a fault, and changes nothing.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// let mut slots = CLVec::repeat_n(0, 3);
+    /// slots.scatter(&CLVec::from([2, 0, 2]), &CLVec::from([7, 8, 9]))?;
+    /// assert_eq!(slots.to_vec()?, [8, 0, 9]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn scatter<I: Int>(&mut self, indices: &CLVec<I>, values: &Self) -> Result<()> {
+        let writes = self.addressed(indices, values)?;
+        match writes.positions()? < u32::MAX as usize {
+            true => self.store_last::<u32>(&writes),
+            false => self.store_last::<u64>(&writes),
+        }
+    }
+
+    /// Combines each of `values` into the element at its index: the old value first, then the new
+    /// ones in their order. An index out of range is a fault, and changes nothing.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// let mut totals = CLVec::from([100, 200, 300]);
+    /// totals.scatter_reduce(&CLVec::from([2, 0, 2]), &CLVec::from([7, 8, 9]), |a, b| a + b)?;
+    /// assert_eq!(totals.to_vec()?, [108, 200, 316]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn scatter_reduce<I: Int, R: Staged<Elem = T>>(
+        &mut self,
+        indices: &CLVec<I>,
+        values: &Self,
+        op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Result<()> {
-        let closure = self.stage(|| {
-            let (index, element) = super::argument::<(usize, T)>();
-            let claimant =
-                (index.cast::<u32>() & Val::constant(&(u32::MAX >> 1))) + Val::constant(&1);
-            f(element, D::Outputs::unpack(D::declare(claimant)))
+        let writes = self.addressed(indices, values)?;
+        // Narrow indices make the sort lighter.
+        let totals = match self.positions()? <= u32::MAX as usize {
+            true => {
+                let narrow =
+                    writes.map_from(None, |write| (write.left().cast::<u32>(), write.right()));
+                narrow
+                    .reduce_by_key(&op)
+                    .eval()?
+                    .map_from(None, |total| (total.left().cast::<usize>(), total.right()))
+            }
+            false => writes.reduce_by_key(&op).eval()?,
+        };
+        totals.write_each(self, |total, out| {
+            let element = unchecked(out, total.left());
+            assign(element, op(T::unpack(read(element)), T::unpack(total.right())).pack())
+        })
+    }
+
+    /// `other`, with later steps running where this collection's do.
+    fn beside<U: Element>(&self, other: &CLVec<U>) -> CLVec<U> {
+        let recipe = Recipe::new(Operation::Alias, &[&other.handle], None);
+        self.derive(other.handle.known_len(), Ok(recipe))
+    }
+
+    /// Pairs of a checked index into this collection and a value.
+    fn addressed<I: Int>(&self, indices: &CLVec<I>, values: &Self) -> Result<CLVec<(usize, T)>> {
+        let len = self.positions()?;
+        Ok(self.beside(indices).map_from(None, |index| checked_index(index, len)).zip_eq(values))
+    }
+
+    /// A first pass finds the last write to each index, and any bad index; a second makes them.
+    fn store_last<N: Int + AtomicNum>(&mut self, writes: &CLVec<(usize, T)>) -> Result<()> {
+        let number = |index: Val<usize>| index.cast::<N>() + Val::constant(&N::one());
+        let (mut last, writes) =
+            (CLVec::repeat_n(N::zero(), self.positions()?), writes.enumerate());
+        writes.write_each(&mut last, |row, last| {
+            fetch_max(last, row.right().left(), number(row.left()))
         })?;
-        let mut handles = Vec::new();
-        out.handles(&mut handles);
-        exec::for_each(&self.enumerate().handle, closure, &mut handles)
+        writes.write_each(self, |row, out| {
+            let (index, value) = (row.right().left(), row.right().right());
+            let is_last = eq(unchecked(table(&last), index), number(row.left()));
+            branch(is_last, || assign(unchecked(out, index), value).pack(), || ().pack())
+        })
     }
 }

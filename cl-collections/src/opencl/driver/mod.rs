@@ -3,6 +3,7 @@
 //! They use `ocl::ffi`, since `ocl`'s own wrappers panic on a missing platform, an unknown status
 //! and a failed release.
 
+mod host_memory;
 mod info;
 mod program;
 mod queue;
@@ -12,6 +13,7 @@ use std::fmt;
 
 use ocl::ffi;
 
+pub use self::host_memory::{Lent, Pinned};
 pub use self::info::{DeviceHandle, devices};
 pub use self::program::{Argument, BuildFailed, KernelObject};
 pub use self::queue::{Memory, Queue};

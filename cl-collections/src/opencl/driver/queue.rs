@@ -19,7 +19,7 @@ pub struct Memory(pub(super) Owned);
 
 pub struct Queue {
     pub(super) handle: DeviceHandle,
-    queue: Owned,
+    pub(super) queue: Owned,
     pub(super) context: Owned,
     backlog: Mutex<Backlog>,
 }
@@ -93,33 +93,52 @@ impl Queue {
         Owned::create("clCreateBuffer", ffi::clReleaseMemObject, create).map(Memory)
     }
 
+    /// # Safety
+    /// `bytes` must outlive the command.
+    unsafe fn start_write(
+        &self,
+        memory: &Memory,
+        offset: usize,
+        bytes: &[u8],
+    ) -> Result<Event, CallFailed> {
+        let (len, from) = (bytes.len(), bytes.as_ptr().cast());
+        // SAFETY: the caller keeps the `len` bytes alive.
+        Event::of("clEnqueueWriteBuffer", |event| unsafe {
+            ffi::clEnqueueWriteBuffer(
+                self.queue.raw,
+                memory.0.raw,
+                ffi::CL_FALSE,
+                offset,
+                len,
+                from,
+                0,
+                null(),
+                event,
+            )
+        })
+    }
+
+    pub fn write_and_wait(
+        &self,
+        memory: &Memory,
+        offset: usize,
+        bytes: &[u8],
+    ) -> Result<(), CallFailed> {
+        // SAFETY: the command is over when the wait returns.
+        unsafe { self.start_write(memory, offset, bytes) }?.wait()
+    }
+
     pub fn write(&self, memory: &Memory, bytes: &[u8]) -> Result<(), CallFailed> {
-        let write = |blocking, from: *const u8, event| {
-            // SAFETY: `from` is `bytes` for a blocking write, or a copy that outlives the command.
-            unsafe {
-                ffi::clEnqueueWriteBuffer(
-                    self.queue.raw,
-                    memory.0.raw,
-                    blocking,
-                    0,
-                    bytes.len(),
-                    from.cast(),
-                    0,
-                    null(),
-                    event,
-                )
-            }
-        };
         if bytes.len() > LARGEST_COPIED_WRITE {
-            return check("clEnqueueWriteBuffer", write(ffi::CL_TRUE, bytes.as_ptr(), null_mut()));
+            return self.write_and_wait(memory, 0, bytes);
         }
         let copy = bytes.to_vec();
         let mut backlog = lock(&self.backlog);
         while backlog.writes.front().is_some_and(|(event, _)| event.is_over()) {
             backlog.writes.pop_front();
         }
-        let event =
-            Event::of("clEnqueueWriteBuffer", |event| write(ffi::CL_FALSE, copy.as_ptr(), event))?;
+        // SAFETY: the backlog keeps the copy until the command is over.
+        let event = unsafe { self.start_write(memory, 0, &copy) }?;
         backlog.writes.push_back((event, copy));
         Ok(())
     }
@@ -135,6 +154,25 @@ impl Queue {
                 offset,
                 len,
                 into,
+                0,
+                null(),
+                null_mut(),
+            )
+        })
+    }
+
+    /// Clears whole words. It needs OpenCL 1.2.
+    pub fn zero(&self, memory: &Memory, size: usize) -> Result<(), CallFailed> {
+        let (word, size) = (std::ptr::from_ref(&0u32).cast(), size.next_multiple_of(4));
+        // SAFETY: the pattern has 4 bytes, and the driver checks the size against the buffer.
+        check("clEnqueueFillBuffer", unsafe {
+            ffi::clEnqueueFillBuffer(
+                self.queue.raw,
+                memory.0.raw,
+                word,
+                4,
+                0,
+                size,
                 0,
                 null(),
                 null_mut(),

@@ -1,16 +1,23 @@
 //! Reading a producer's inputs and storing its items, one at a time and a run at a time.
 //!
-//! A run of a column of width `w` is `w` vectors of `RUN` scalars. Buffers are aligned, and runs
-//! start at multiples of `RUN`, so the vectors are too.
+//! A run of a column of width `w` is `w` vectors of `RUN` scalars. A run's functions take how many
+//! of its elements are `valid`, and go scalar by scalar if that is not all.
 
 use super::{Emitter, types};
 use crate::ir::{ColumnType, Layout};
 
-/// The scalar at `place` of element `i`.
-fn scalar(buffer: &str, column: ColumnType, place: usize) -> String {
+/// The scalar at `place` of the element at `index`.
+fn scalar(buffer: &str, column: ColumnType, index: &str, place: usize) -> String {
     match column.width {
-        1 => format!("{buffer}[i]"),
-        width => format!("{buffer}[i * {width} + {place}]"),
+        1 => format!("{buffer}[{index}]"),
+        width => format!("{buffer}[({index}) * {width} + {place}]"),
+    }
+}
+
+fn start_of_run(buffer: &str, column: ColumnType) -> String {
+    match column.width {
+        1 => format!("{buffer} + first"),
+        width => format!("{buffer} + first * {width}"),
     }
 }
 
@@ -22,77 +29,113 @@ impl Emitter<'_> {
         }
     }
 
-    /// One of the vectors of the run that starts at `first`.
-    fn vector(&self, buffer: &str, qualifier: &str, column: ColumnType, number: usize) -> String {
-        let start =
-            if column.width == 1 { "first".into() } else { format!("first * {}", column.width) };
-        format!(
-            "((global {qualifier}{} *)({buffer} + {start}))[{number}]",
-            self.vector_type(column)
-        )
+    fn load_vector(&self, buffer: usize, number: usize) -> String {
+        let column = self.kernel.buffers[buffer].column;
+        let start = start_of_run(&format!("b{buffer}"), column);
+        match self.shape.run {
+            // Such a device reads the user's `Vec` in place, and that is not aligned for vectors.
+            run @ 2.. if self.device.shares_host_memory => format!("vload{run}({number}, {start})"),
+            _ => format!("((global const {} *)({start}))[{number}]", self.vector_type(column)),
+        }
+    }
+
+    /// The vector that holds a scalar of one of a run's elements.
+    fn vector_of(&self, element: usize, (buffer, place): (usize, usize)) -> (usize, usize) {
+        (buffer, (element * self.kernel.buffers[buffer].column.width + place) / self.shape.run)
+    }
+
+    fn component(&self, element: usize, stream @ (buffer, place): (usize, usize)) -> String {
+        let vector = format!("run.b{buffer}_{}", self.vector_of(element, stream).1);
+        match self.shape.run {
+            1 => vector,
+            run => format!(
+                "{vector}.s{:x}",
+                (element * self.kernel.buffers[buffer].column.width + place) % run
+            ),
+        }
+    }
+
+    fn stream_at(&self, index: &str, (buffer, place): (usize, usize)) -> String {
+        scalar(&format!("b{buffer}"), self.kernel.buffers[buffer].column, index, place)
     }
 
     pub(super) fn readers(&mut self) {
-        let (streams, run, buffers) = (self.streams(), self.shape.run, &self.kernel.buffers);
-        let scalars: String = (streams.iter())
-            .map(|&(buffer, place)| {
-                scalar(&format!("b{buffer}"), buffers[buffer].column, place) + ", "
-            })
-            .collect();
+        let streams = self.streams();
+        let scalars: String =
+            streams.iter().map(|&stream| self.stream_at("i", stream) + ", ").collect();
         emit!(
             self.text,
             "Item produce_at(Index i, PARAMS)\n{{\n    return produce(i, {scalars}ARGS);\n}}\n"
         );
+        self.load_run(&streams);
 
-        let position = |element: usize, (buffer, place): (usize, usize)| {
-            let position = element * buffers[buffer].column.width + place;
-            (buffer, position / run, position % run)
+        let calls = |produce: &str, indent: &str| {
+            let call = |element| {
+                let scalars: String =
+                    streams.iter().map(|&stream| self.component(element, stream) + ", ").collect();
+                format!(
+                    "{indent}if (valid > {element}) items[{element}] = {produce}(first + {element}, {scalars}ARGS);\n"
+                )
+            };
+            (0..self.shape.run).map(call).collect::<String>()
         };
-        let positions = (0..run)
-            .flat_map(|element| streams.iter().map(move |&stream| position(element, stream)));
-        let mut vectors: Vec<_> = positions.map(|(buffer, vector, _)| (buffer, vector)).collect();
+        let narrow = match self.narrowing {
+            Some(_) => format!(
+                "    if (is_narrow) {{\n{}        return;\n    }}\n",
+                calls("produce_narrow", "        ")
+            ),
+            None => String::new(),
+        };
+        emit!(
+            self.text,
+            "void produce_run(Item *items, Run run, Index first, int valid, PARAMS)\n{{\n{narrow}{}}}\n",
+            calls("produce", "    ")
+        );
+    }
+
+    fn load_run(&mut self, streams: &[(usize, usize)]) {
+        let scalars = |elements| {
+            (0..elements).flat_map(|element| streams.iter().map(move |&stream| (element, stream)))
+        };
+        let mut vectors: Vec<_> = scalars(self.shape.run)
+            .map(|(element, stream)| self.vector_of(element, stream))
+            .collect();
         vectors.sort_unstable();
         vectors.dedup();
-
-        let fields: String = (vectors.iter())
-            .map(|&(buffer, vector)| {
-                format!("{} b{buffer}_{vector}; ", self.vector_type(buffers[buffer].column))
-            })
-            .collect();
+        let field = |&(buffer, vector): &(usize, usize)| {
+            format!("{} b{buffer}_{vector}; ", self.vector_type(self.kernel.buffers[buffer].column))
+        };
+        let fields: String = vectors.iter().map(field).collect();
         emit!(
             self.text,
             "typedef struct {{ {}}} Run;\n",
             if fields.is_empty() { "uint nothing; " } else { &fields }
         );
+
         emit!(
             self.text,
-            "Run load_run(Index first, PARAMS)\n{{\n    Run run{};",
-            if fields.is_empty() { " = {0}" } else { "" }
+            "Run load_run(Index first, int valid, PARAMS)\n{{\n    Run run;\n    if (valid >= RUN) {{"
         );
+        for &(buffer, vector) in &vectors {
+            emit!(
+                self.text,
+                "        run.b{buffer}_{vector} = {};",
+                self.load_vector(buffer, vector)
+            );
+        }
+        emit!(self.text, "    }} else {{");
         for (buffer, vector) in vectors {
-            let source =
-                self.vector(&format!("b{buffer}"), "const ", buffers[buffer].column, vector);
-            emit!(self.text, "    run.b{buffer}_{vector} = {source};");
+            emit!(self.text, "        run.b{buffer}_{vector} = 0;");
         }
-        emit!(self.text, "    return run;\n}}\n");
-
-        emit!(self.text, "void produce_run(Item *items, Run run, Index first, PARAMS)\n{{");
-        let calls = |produce: &str| {
-            let call = |element| {
-                let component = |&stream: &(usize, usize)| match position(element, stream) {
-                    (buffer, vector, _) if run == 1 => format!("run.b{buffer}_{vector}, "),
-                    (buffer, vector, lane) => format!("run.b{buffer}_{vector}.s{lane:x}, "),
-                };
-                let scalars: String = streams.iter().map(component).collect();
-                format!("    items[{element}] = {produce}(first + {element}, {scalars}ARGS);\n")
-            };
-            (0..run).map(call).collect::<String>()
-        };
-        if self.narrowing.is_some() {
-            let narrow = calls("produce_narrow").replace("    items", "        items");
-            emit!(self.text, "    if (is_narrow) {{\n{narrow}        return;\n    }}");
+        for (element, stream) in scalars(self.shape.run - 1) {
+            let source = self.stream_at(&format!("first + {element}"), stream);
+            emit!(
+                self.text,
+                "        if (valid > {element}) {} = {source};",
+                self.component(element, stream)
+            );
         }
-        emit!(self.text, "{}}}\n", calls("produce"));
+        emit!(self.text, "    }}\n    return run;\n}}\n");
     }
 
     pub(super) fn writers(&mut self, layout: &Layout) {
@@ -111,12 +154,15 @@ impl Emitter<'_> {
             emit!(
                 self.text,
                 "    {} = item.f{field};",
-                scalar(&format!("out{column}"), layout.columns[column], place)
+                scalar(&format!("out{column}"), layout.columns[column], "i", place)
             );
         }
         emit!(self.text, "}}\n");
 
-        emit!(self.text, "void store_run(const Item *items, Index first OUTPUT_PARAMS)\n{{");
+        emit!(
+            self.text,
+            "void store_run(const Item *items, Index first, int valid OUTPUT_PARAMS)\n{{\n    if (valid >= RUN) {{"
+        );
         for (number, (&column, fields)) in layout.columns.iter().zip(&fields).enumerate() {
             let narrowing = if column.ty.size() < 4 {
                 format!("({})", types::in_memory(column.ty))
@@ -132,16 +178,52 @@ impl Emitter<'_> {
                     )
                 })
                 .collect();
+            let (ty, start) =
+                (self.vector_type(column), start_of_run(&format!("out{number}"), column));
             for (vector, scalars) in scalars.chunks(self.shape.run).enumerate() {
-                let target = self.vector(&format!("out{number}"), "", column, vector);
                 emit!(
                     self.text,
-                    "    {target} = ({})({});",
-                    self.vector_type(column),
+                    "        ((global {ty} *)({start}))[{vector}] = ({ty})({});",
                     scalars.join(", ")
                 );
             }
         }
-        emit!(self.text, "}}\n");
+        emit!(self.text, "    }} else {{");
+        for element in 0..self.shape.run - 1 {
+            emit!(
+                self.text,
+                "        if (valid > {element}) store(items[{element}], first + {element} OUTPUT_ARGS);"
+            );
+        }
+        emit!(self.text, "    }}\n}}\n");
+    }
+
+    /// Moves an item's stored scalars through local memory, as words that lie `stride` apart.
+    pub(super) fn stagers(&mut self, layout: &Layout) {
+        let (mut puts, mut gets, mut word) = (String::new(), String::new(), 0);
+        for (field, ty) in layout.scalar_types().map(types::widened).enumerate() {
+            let (name, low) = (types::name(ty), format!("words[{word} * stride]"));
+            if ty.size() == 4 {
+                emit!(puts, "    {low} = as_uint(item.f{field});");
+                emit!(gets, "    item.f{field} = as_{name}({low});");
+            } else {
+                let high = format!("words[{} * stride]", word + 1);
+                emit!(
+                    puts,
+                    "    {low} = as_uint2(item.f{field}).x;\n    {high} = as_uint2(item.f{field}).y;"
+                );
+                emit!(gets, "    item.f{field} = as_{name}((uint2)({low}, {high}));");
+            }
+            word += ty.size() / 4;
+        }
+        emit!(self.text, "#define STAGED_WORDS {}\n", word.max(1));
+        emit!(
+            self.text,
+            "void stage_item(Item item, local uint *words, uint stride)\n{{\n{puts}}}\n"
+        );
+        emit!(
+            self.text,
+            "Item staged_item(local const uint *words, uint stride)\n{{\n    Item item = {{0}};\n{gets}    return item;\n}}\n"
+        );
     }
 }

@@ -17,8 +17,13 @@ struct Body<'a> {
 }
 
 impl Emitter<'_> {
-    /// Adds the braces and statements of a function that returns an `Item`.
-    pub(super) fn function(&mut self, function: &Function, input: &dyn Fn(usize) -> String) {
+    /// Adds the braces and statements of a function that returns a struct of its outputs.
+    pub(super) fn function(
+        &mut self,
+        result: &str,
+        function: &Function,
+        input: &dyn Fn(usize) -> String,
+    ) {
         let mut body = Body {
             emitter: self,
             function,
@@ -30,7 +35,7 @@ impl Emitter<'_> {
             text: String::new(),
         };
         // A lane that faults returns these zeros, and goes on to the skeleton's barriers.
-        body.line("Item item = {0};");
+        body.line(&format!("{result} item = {{0}};"));
         (0..function.body.len() as u32).for_each(|index| body.statement(Value(index)));
         for (field, &output) in function.outputs.iter().enumerate() {
             body.line(&format!("item.f{field} = {};", body.operand(output)));

@@ -58,13 +58,13 @@ impl Emitter<'_> {
         };
         let streams: String = self.streams().into_iter().map(declare).collect();
         emit!(self.text, "Item produce(Index i, {streams}PARAMS)");
-        self.function(&self.kernel.producer, &|_| "i".into());
+        self.function("Item", &self.kernel.producer, &|_| "i".into());
         if let Some(narrowed) =
             self.narrowing.as_ref().map(|narrowing| narrowing.apply(&self.kernel.producer))
         {
             emit!(self.text, "// The same, for arguments that let offsets be computed in 32 bits.");
             emit!(self.text, "Item produce_narrow(Index i, {streams}PARAMS)");
-            self.function(&narrowed, &|_| "i".into());
+            self.function("Item", &narrowed, &|_| "i".into());
         }
     }
 
@@ -82,12 +82,30 @@ impl Emitter<'_> {
         );
 
         emit!(self.text, "Item combine(Item left, Item right, PARAMS)");
-        self.function(operator, &|input| {
-            let (side, field) = (["left", "right"][input / identity.len()], input % identity.len());
-            match operator.ty(operator.outputs[field]) {
-                ty if ty == types::widened(ty) => format!("{side}.f{field}"),
-                ty => format!("(({}){side}.f{field})", types::name(ty)),
-            }
+        self.function("Item", operator, &|input| {
+            let (side, number) =
+                (["left", "right"][input / identity.len()], input % identity.len());
+            field(side, number, operator.ty(operator.outputs[number]))
         });
+    }
+
+    pub(super) fn digit(&mut self, digit: &Function) {
+        let types: Vec<_> = self.kernel.producer.output_types().collect();
+        emit!(
+            self.text,
+            "typedef struct {{ uint f0; }} Digit;\n\nDigit compute_digit(Item of, PARAMS)"
+        );
+        self.function("Digit", digit, &|number| field("of", number, types[number]));
+        emit!(
+            self.text,
+            "#define digit_of(item, arguments) (compute_digit(item, ARGS).f0 & 255u)\n"
+        );
+    }
+}
+
+fn field(item: &str, number: usize, ty: Ty) -> String {
+    match ty == types::widened(ty) {
+        true => format!("{item}.f{number}"),
+        false => format!("(({}){item}.f{number})", types::name(ty)),
     }
 }

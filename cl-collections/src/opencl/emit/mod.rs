@@ -17,6 +17,7 @@ mod function;
 mod item;
 mod needs;
 mod shape;
+mod skeleton;
 mod substitutes;
 mod types;
 
@@ -24,13 +25,13 @@ pub use self::item::ItemLayout;
 use self::needs::Needs;
 pub use self::shape::Shape;
 use super::Capabilities;
-use crate::ir::{Kernel, Narrowing, Primitive};
+use crate::ir::{Kernel, Narrowing};
 
 /// How many pending inputs a launch can check by itself.
 pub const UPSTREAM_STATUSES: usize = 2;
 /// A primitive's own, the statuses with their tickets, the first site, `is_narrow`, and spilled
 /// parameters.
-pub const MOST_FIXED_ARGUMENTS: usize = 5 + 2 * (1 + UPSTREAM_STATUSES) + 3;
+pub const MOST_FIXED_ARGUMENTS: usize = 6 + 2 * (1 + UPSTREAM_STATUSES) + 3;
 
 pub struct Source {
     pub text: String,
@@ -65,7 +66,7 @@ pub fn emit(
         ));
     };
     let (shape, spills_params) =
-        (Shape::of(kernel, device, largest_group), kernel.params.len() > spare_arguments);
+        (Shape::of(kernel, device, largest_group)?, kernel.params.len() > spare_arguments);
     let narrowing = Narrowing::of(&kernel.producer).filter(|_| device.is_gpu() && device.has_int64);
     let mut emitter =
         Emitter { kernel, device, shape, spills_params, narrowing, text: String::new() };
@@ -74,16 +75,7 @@ pub fn emit(
     emitter.item_type();
     emitter.producer();
     emitter.readers();
-    let skeleton = match &kernel.primitive {
-        Primitive::Map(layout) => {
-            emitter.writers(layout);
-            include_str!("../kernels/map.cl")
-        }
-        Primitive::Reduce(monoid) => {
-            emitter.monoid(monoid);
-            include_str!("../kernels/reduce.cl")
-        }
-    };
+    let name = emitter.skeleton();
     // Without `-w`, PoCL prints a count of its compiler's warnings to standard error.
     let options = if device.rounds_division_correctly {
         "-w -cl-fp32-correctly-rounded-divide-sqrt"
@@ -91,9 +83,9 @@ pub fn emit(
         "-w"
     };
     Ok(Source {
-        text: emitter.text + skeleton,
+        text: emitter.text,
         options,
-        name: kernel.primitive.name(),
+        name,
         shape,
         spills_params,
         narrowing: emitter.narrowing,
@@ -106,8 +98,11 @@ impl Emitter<'_> {
         for extension in &needs.extensions {
             emit!(self.text, "#pragma OPENCL EXTENSION {extension} : enable");
         }
-        let Shape { group, run, runs } = self.shape;
-        emit!(self.text, "#define GROUP {group}\n#define RUN {run}\n#define RUNS {runs}");
+        let Shape { group, run, runs, rows, .. } = self.shape;
+        emit!(
+            self.text,
+            "#define GROUP {group}\n#define RUN {run}\n#define RUNS {runs}\n#define ROWS {rows}"
+        );
         emit!(
             self.text,
             "typedef {} Index;\n",

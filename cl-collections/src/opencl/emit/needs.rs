@@ -1,7 +1,7 @@
 //! What a kernel asks of a device beyond OpenCL 1.0.
 
 use super::substitutes::substitute;
-use crate::ir::{AtomicOp, Function, Inst, Kernel, Op, Ty};
+use crate::ir::{AtomicOp, Function, Inst, Kernel, Op, Primitive, Ty};
 use crate::opencl::Capabilities;
 
 #[derive(Default)]
@@ -27,6 +27,12 @@ impl Needs {
         }
         for column in kernel.primitive.output_columns() {
             needs.store(column.ty, device)?;
+        }
+        if matches!(kernel.primitive, Primitive::Count | Primitive::Distribute { .. })
+            && device.version < (1, 1)
+        {
+            needs.extension("cl_khr_global_int32_base_atomics", "counting", device)?;
+            needs.extension("cl_khr_local_int32_base_atomics", "counting", device)?;
         }
         Ok(needs)
     }

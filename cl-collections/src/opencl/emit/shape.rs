@@ -1,7 +1,7 @@
 //! How a kernel's elements are dealt out to work-items.
 
-use super::ItemLayout;
-use crate::ir::{Inst, Kernel, Primitive};
+use super::{ItemLayout, types};
+use crate::ir::{Inst, Kernel, Layout, Primitive};
 use crate::opencl::launch::tune;
 use crate::opencl::{Capabilities, DeviceKind};
 
@@ -11,6 +11,10 @@ const GROUP: usize = 256;
 /// Elements are only repeated in one work-item up to this much code, and this much data.
 const MOST_UNROLLED_INSTRUCTIONS: usize = 512;
 const MOST_UNROLLED_BYTES: usize = 256;
+/// What a work-item of a scan, a select or a sort keeps in registers.
+const HELD_BYTES: usize = 128;
+const MOST_HELD_ITEMS: usize = 32;
+const WARP: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -18,53 +22,121 @@ pub struct Shape {
     pub group: usize,
     /// Neighbouring elements that a work-item loads and stores at once.
     pub run: usize,
-    /// Runs that a work-item has in flight.
+    /// Runs that a work-item has in flight, in each row.
     pub runs: usize,
+    pub rows: usize,
+    /// Whether this is the form for NVIDIA's warps.
+    pub uses_warps: bool,
 }
 
 fn power_of_two_up_to(limit: usize) -> usize {
     1 << limit.max(1).ilog2()
 }
 
+fn staged_bytes(layout: &Layout) -> usize {
+    layout.scalar_types().map(|ty| types::widened(ty).size()).sum::<usize>().max(4)
+}
+
+/// The elements in a run, and how many one work-item can be given without too much code.
+fn unrolling(kernel: &Kernel) -> (usize, usize) {
+    let producer = &kernel.producer;
+    let streamed = producer
+        .body
+        .iter()
+        .filter(|(_, inst)| matches!(inst, Inst::Stream { .. }))
+        .map(|(ty, _)| ty.size());
+    let stored = kernel.primitive.output_columns().iter().map(|column| column.ty.size());
+    let smallest = streamed.clone().chain(stored).min().unwrap_or(4);
+    let bytes = streamed.sum::<usize>().max(ItemLayout::of(producer).size);
+
+    let is_work = |inst: &&Inst| !matches!(inst, Inst::Const(_) | Inst::Param(_) | Inst::Input(_));
+    let instructions =
+        kernel.functions().flat_map(|function| function.insts().filter(is_work)).count();
+    let repeats = match kernel.functions().any(|function| function.has_loop()) {
+        true => 1,
+        false => power_of_two_up_to(
+            (MOST_UNROLLED_INSTRUCTIONS / instructions.max(1)).min(MOST_UNROLLED_BYTES / bytes),
+        ),
+    };
+    ((ACCESS_BYTES / smallest).min(repeats), repeats)
+}
+
 impl Shape {
-    pub fn of(kernel: &Kernel, device: &Capabilities, largest_group: usize) -> Shape {
-        let producer = &kernel.producer;
-        let streamed = producer.body.iter().filter(|(_, inst)| matches!(inst, Inst::Stream { .. }));
-        let stored = kernel.primitive.output_columns();
-        let sizes = streamed
-            .clone()
-            .map(|(ty, _)| ty.size())
-            .chain(stored.iter().map(|column| column.ty.size()));
-        let bytes =
-            streamed.map(|(ty, _)| ty.size()).sum::<usize>().max(ItemLayout::of(producer).size);
+    pub fn of(
+        kernel: &Kernel,
+        device: &Capabilities,
+        largest_group: usize,
+    ) -> Result<Shape, String> {
+        let (run, repeats) = unrolling(kernel);
+        let item = ItemLayout::of(&kernel.producer).size;
+        let group =
+            power_of_two_up_to(tune("GROUP", GROUP).min(device.largest_group).min(largest_group));
+        // The rest is for the small arrays of each skeleton.
+        let local_memory = device.local_memory / 4 * 3;
+        let fitting = |bytes_each: usize| power_of_two_up_to(group.min(local_memory / bytes_each));
+        // A CPU core does best on a stretch of its own, with no barriers.
+        let unless_cpu = |group| if device.kind == DeviceKind::Cpu { 1 } else { group };
+        let plain = Shape { group, run, runs: 1, rows: 1, uses_warps: false };
+        let in_flight = (repeats / run).min(tune("RUNS", 4));
 
-        let work = |inst: &&Inst| !matches!(inst, Inst::Const(_) | Inst::Param(_) | Inst::Input(_));
-        let instructions =
-            kernel.functions().flat_map(|function| function.insts().filter(work)).count();
-        let repeats = match kernel.functions().any(|function| function.has_loop()) {
-            true => 1,
-            false => power_of_two_up_to(
-                (tune("INSTS", MOST_UNROLLED_INSTRUCTIONS) / instructions.max(1))
-                    .min(MOST_UNROLLED_BYTES / bytes),
-            ),
-        };
-        let run = (ACCESS_BYTES / sizes.min().unwrap_or(4)).min(repeats).min(tune("RUN", 16));
-
-        let group = tune("GROUP", GROUP).min(device.largest_group).min(largest_group);
-        let (group, runs) = match kernel.primitive {
-            Primitive::Map(_) => (group, 1),
-            // A CPU core does best on a stretch of its own, with no barriers.
-            Primitive::Reduce(_) if device.kind == DeviceKind::Cpu => (1, (repeats / run).min(4)),
+        let (shape, local_bytes) = match &kernel.primitive {
+            Primitive::Map(_) => (plain, 0),
             Primitive::Reduce(_) => {
-                let fitting = device.local_memory / 2 / ItemLayout::of(producer).size;
-                (group.min(fitting), (repeats / run).min(tune("RUNS", 4)))
+                (Shape { group: unless_cpu(fitting(item)), runs: in_flight, ..plain }, 0)
+            }
+            Primitive::Count => (Shape { group: unless_cpu(group), runs: in_flight, ..plain }, 0),
+            Primitive::Scan(..) => (
+                plain.tiled(
+                    fitting(2 * item),
+                    repeats.min(tune("HELD", HELD_BYTES) / item),
+                    device,
+                ),
+                20 * item,
+            ),
+            Primitive::Select(layout) => {
+                let (staged, group) = (staged_bytes(layout), fitting(staged_bytes(layout) + 4));
+                (
+                    plain.tiled(
+                        group,
+                        repeats
+                            .min(tune("HELD", HELD_BYTES) / staged)
+                            .min(local_memory / group / staged),
+                        device,
+                    ),
+                    staged,
+                )
+            }
+            Primitive::Distribute { layout, is_huge, .. } => {
+                const COUNTER_BYTES: usize = 10 << 10;
+                let room = device.local_memory.saturating_sub(COUNTER_BYTES)
+                    / GROUP
+                    / staged_bytes(layout);
+                let sweeps = device.has_warps && group == GROUP && room > 0 && !is_huge;
+                let shape = match sweeps {
+                    true => Shape { rows: room.min(tune("ROWS", 24)), uses_warps: true, ..plain },
+                    false => Shape { group: unless_cpu(group.min(128)), rows: 8, ..plain },
+                };
+                (Shape { run: 1, ..shape }, 0)
             }
         };
-        Shape { group: power_of_two_up_to(group), run, runs }
+        match local_bytes <= local_memory {
+            true => Ok(shape),
+            false => Err(format!("an element of {item} bytes is too large for its local memory")),
+        }
+    }
+
+    /// The shape of `tile.cl`, for at most `held` items per work-item.
+    fn tiled(self, group: usize, held: usize, device: &Capabilities) -> Shape {
+        let held = power_of_two_up_to(held.min(MOST_HELD_ITEMS));
+        let run = self.run.min(held);
+        match device.has_warps && group >= WARP {
+            true => Shape { group, run, runs: 1, rows: held / run, uses_warps: true },
+            false => Shape { group, run, runs: (held / run).min(4), rows: 1, uses_warps: false },
+        }
     }
 
     /// Elements that a group takes at once.
     pub fn tile(self) -> usize {
-        self.group * self.run * self.runs
+        self.group * self.run * self.runs * self.rows
     }
 }

@@ -7,8 +7,8 @@ void map(Index first_group, Index count OUTPUT_PARAMS, PARAMS)
     const Index first = ((first_group + get_group_id(0)) * GROUP + get_local_id(0)) * RUN;
     if (first + RUN <= count) {
         Item items[RUN];
-        produce_run(items, load_run(first, ARGS), first, ARGS);
-        store_run(items, first OUTPUT_ARGS);
+        produce_run(items, load_run(first, RUN, ARGS), first, RUN, ARGS);
+        store_run(items, first, RUN OUTPUT_ARGS);
         return;
     }
 #if RUN > 1

@@ -15,13 +15,13 @@ Item fold_whole_tile(Index tile, PARAMS)
     Run runs[RUNS];
     _Pragma("unroll")
     for (uint run = 0; run < RUNS; run++)
-        runs[run] = load_run(tile + RUN_START(run), ARGS);
+        runs[run] = load_run(tile + RUN_START(run), RUN, ARGS);
 
     Item total = identity();
     _Pragma("unroll")
     for (uint run = 0; run < RUNS; run++) {
         Item items[RUN];
-        produce_run(items, runs[run], tile + RUN_START(run), ARGS);
+        produce_run(items, runs[run], tile + RUN_START(run), RUN, ARGS);
         _Pragma("unroll")
         for (uint k = 1; k < RUN; k++)
             items[0] = combine(items[0], items[k], ARGS);

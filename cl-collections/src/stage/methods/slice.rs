@@ -42,7 +42,10 @@ impl<S: Indexed> Val<S> {
         items(self).any(|item| eq(item, wanted))
     }
 
-    fn partition_point<F: Fn(Val<S::Item>) -> Val<bool>>(self, is_before: F) -> Val<usize> {
+    pub(crate) fn partition_point<F: Fn(Val<S::Item>) -> Val<bool>>(
+        self,
+        is_before: F,
+    ) -> Val<usize> {
         let sequence = S::sequence(self);
         let one = sequence.len.like(1);
         let (start, remaining) = (Var::new(one.like(0)), Var::new(sequence.len));

@@ -1,20 +1,20 @@
 //! Enqueues the primitives.
 
+mod bins;
+mod reduce;
+mod tiled;
+
 use std::sync::Arc;
 
 use super::buffer::DeviceBuffer;
 use super::driver::Argument;
-use super::emit::{ItemLayout, UPSTREAM_STATUSES};
+use super::emit::UPSTREAM_STATUSES;
 use super::status::Status;
 use super::{Obstacle, OpenCl, Program};
-use crate::ir::{Kernel, Layout, Narrowing, Ty};
-use crate::storage::DeviceData;
+use crate::ir::{Extra, Kernel, Layout, Narrowing, Primitive, Ty};
 
 /// Some drivers count work-items in 32 bits.
 const MOST_ITEMS_PER_LAUNCH: usize = 1 << 30;
-/// A reduce adds at most 16 x 16 tiles in a row per lane, which bounds a float sum's error.
-const MOST_TILES_PER_GROUP: usize = 256;
-const GROUPS_PER_COMPUTE_UNIT: usize = 32;
 
 /// One run of a kernel.
 pub struct Launch<'a> {
@@ -58,18 +58,11 @@ impl<'a> Shared<'a> {
     }
 
     fn index(&self, index: usize) -> Argument<'static> {
-        Argument::Scalar(
-            index as u64,
-            if self.device.capabilities().has_int64 { Ty::U64 } else { Ty::U32 },
-        )
+        Argument::Scalar(index as u64, self.device.index_type())
     }
 
-    /// `own` is given the number of the launch's first group.
-    fn enqueue<'b>(
-        &'b self,
-        groups: usize,
-        own: impl Fn(usize) -> Vec<Argument<'b>>,
-    ) -> Result<(), Obstacle> {
+    /// Every kernel takes the number of the launch's first group, then its `own` arguments.
+    fn enqueue(&self, groups: usize, own: &[Argument]) -> Result<(), Obstacle> {
         let Launch { kernel, program, params, buffers, .. } = self.launch;
         let absent = [Argument::Null, Argument::Scalar(0, Ty::U32)];
         let statuses = [self.status.as_ref()]
@@ -89,7 +82,7 @@ impl<'a> Shared<'a> {
             buffers
                 .iter()
                 .chain(&self.spilled_params)
-                .map(|buffer| Argument::Buffer(&buffer.lease)),
+                .map(|buffer| Argument::Buffer(&buffer.memory)),
         );
         if self.spilled_params.is_none() {
             shared.extend(
@@ -100,7 +93,8 @@ impl<'a> Shared<'a> {
         let (queue, group) = (self.device.queue()?, program.source.shape.group);
         let most_groups = MOST_ITEMS_PER_LAUNCH / group;
         for first in (0..groups).step_by(most_groups) {
-            let arguments = || own(first).into_iter().chain(shared.iter().copied());
+            let arguments =
+                || [self.index(first)].into_iter().chain(own.iter().chain(&shared).copied());
             self.device.retrying(|| {
                 queue.launch(&program.object, arguments(), most_groups.min(groups - first), group)
             })?;
@@ -108,6 +102,21 @@ impl<'a> Shared<'a> {
         }
         Ok(())
     }
+
+    /// Lets the launches run, and has their outputs carry any fault.
+    fn start(&self, mut outputs: Vec<DeviceBuffer>) -> Result<Vec<DeviceBuffer>, Obstacle> {
+        self.device.queue()?.flush()?;
+        match &self.status {
+            // With no column to carry it, a fault has to come out now.
+            Some(status) if outputs.is_empty() => status.check()?,
+            status => outputs.iter_mut().for_each(|output| output.status = status.clone()),
+        }
+        Ok(outputs)
+    }
+}
+
+fn buffer_arguments(buffers: &[DeviceBuffer]) -> Vec<Argument<'_>> {
+    buffers.iter().map(|buffer| Argument::Buffer(&buffer.memory)).collect()
 }
 
 /// The parameters, each at the start of 8 bytes.
@@ -120,64 +129,37 @@ fn spilled(Launch { kernel, params, .. }: &Launch) -> Vec<u8> {
 }
 
 impl OpenCl {
-    /// Starts a map, and gives the columns that it fills.
-    pub fn map(
-        &'static self,
-        launch: &Launch,
-        layout: &Layout,
-    ) -> Result<Vec<DeviceBuffer>, Obstacle> {
-        let mut outputs = (layout.columns.iter())
-            .map(|column| self.buffer(launch.len.saturating_mul(column.stride())))
-            .collect::<Result<Vec<_>, _>>()?;
-        let shared = Shared::new(self, launch)?;
-        let shape = launch.program.source.shape;
-        shared.enqueue(launch.len.div_ceil(shape.tile()), |first_group| {
-            let mut own = vec![shared.index(first_group), shared.index(launch.len)];
-            own.extend(outputs.iter().map(|output| Argument::Buffer(&output.lease)));
-            own
-        })?;
-        self.queue()?.flush()?;
-        match &shared.status {
-            // With no column to carry it, a fault has to come out now.
-            Some(status) if outputs.is_empty() => status.check()?,
-            status => outputs.iter_mut().for_each(|output| output.status = status.clone()),
-        }
-        Ok(outputs)
+    fn index_type(&self) -> Ty {
+        if self.capabilities().has_int64 { Ty::U64 } else { Ty::U32 }
     }
 
-    /// Reduces in passes, each leaving one partial result per group, and waits for the last.
-    pub fn reduce(&'static self, launch: &Launch) -> Result<Vec<u64>, Obstacle> {
-        let item = ItemLayout::of(&launch.kernel.producer);
-        let shared = Shared::new(self, launch)?;
-        let tile = launch.program.source.shape.tile();
-        let wanted_groups = self.capabilities().compute_units * {
-            static G: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
-            *G.get_or_init(|| tune("GROUPS", GROUPS_PER_COMPUTE_UNIT))
-        };
-        let (mut count, mut partials) = (launch.len, None::<DeviceBuffer>);
-        let total = loop {
-            let tiles = count.div_ceil(tile);
-            // Partial results are cheap to read, so another launch would cost more than it saves.
-            let fewest_tiles = if partials.is_some() { 16 } else { 1 };
-            let tiles_per_group =
-                tiles.div_ceil(wanted_groups).clamp(fewest_tiles, MOST_TILES_PER_GROUP);
-            let groups = tiles.div_ceil(tiles_per_group).max(1);
-            let results = self.buffer(groups.saturating_mul(item.size))?;
-            shared.enqueue(groups, |first_group| {
-                let input = partials
-                    .as_ref()
-                    .map_or(Argument::Null, |partials| Argument::Buffer(&partials.lease));
-                let sizes = [first_group, count, tiles_per_group].map(|size| shared.index(size));
-                [&sizes[..], &[input, Argument::Buffer(&results.lease)]].concat()
-            })?;
-            if groups == 1 {
-                break DeviceBuffer { status: shared.status.clone(), ..results };
+    /// Starts any primitive but a reduce, and gives the length and the columns of its result.
+    pub fn store(
+        &'static self,
+        launch: &Launch,
+        extra: &Extra,
+    ) -> Result<(usize, Vec<DeviceBuffer>), Obstacle> {
+        let columns = match &launch.kernel.primitive {
+            Primitive::Map(layout) => self.map(launch, layout),
+            Primitive::Scan(_, layout) => self.scan(launch, layout),
+            Primitive::Select(layout) => return self.select(launch, layout, extra.output_len),
+            Primitive::Count => self.count(launch, extra.output_len),
+            Primitive::Distribute { layout, .. } => {
+                self.distribute(launch, layout, &extra.digit_starts)
             }
-            (count, partials) = (groups, Some(results));
+            Primitive::Reduce(_) => Ok(Vec::new()),
         };
-        let mut bytes = vec![0; item.size];
-        total.read(0, &mut bytes)?;
-        Ok(item.scalars(&bytes))
+        Ok((extra.output_len, columns?))
+    }
+
+    fn map(&'static self, launch: &Launch, layout: &Layout) -> Result<Vec<DeviceBuffer>, Obstacle> {
+        let (outputs, shared) = (self.columns(layout, launch.len)?, Shared::new(self, launch)?);
+        let groups = launch.len.div_ceil(launch.program.source.shape.tile());
+        shared.enqueue(
+            groups,
+            &[&[shared.index(launch.len)], &buffer_arguments(&outputs)[..]].concat(),
+        )?;
+        shared.start(outputs)
     }
 }
 

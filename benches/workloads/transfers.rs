@@ -1,0 +1,57 @@
+//! To the device and back. The plain forms are copies within the host's memory.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use cl_collections::Result;
+use cl_collections::prelude::*;
+use rayon::prelude::*;
+
+use super::{Bench, Row, random};
+
+pub const ROWS: &[Row] = &[("upload", upload), ("download", download)];
+
+const CHUNK: usize = 1 << 18;
+
+fn compare_copies<O>(
+    bench: &mut Bench,
+    values: &[u32],
+    ours: impl Fn() -> Result<O>,
+    agrees: impl Fn(O) -> Result<bool>,
+) -> Result<()> {
+    let target = RefCell::new(vec![1; values.len()]);
+    bench.compare(
+        values.len(),
+        ours,
+        || target.borrow_mut().copy_from_slice(values),
+        || {
+            target
+                .borrow_mut()
+                .par_chunks_mut(CHUNK)
+                .zip(values.par_chunks(CHUNK))
+                .for_each(|(to, from)| to.copy_from_slice(from))
+        },
+        |ours, ()| agrees(ours),
+    )
+}
+
+fn upload(bench: &mut Bench) -> Result<()> {
+    // A `Vec` is taken without a copy too, but could be given only once.
+    let values: Arc<[u32]> = random(1, bench.len, |random| random.u32(..))?.0.into();
+    let agrees = |ours: CLVec<u32>| {
+        Ok(ours.map(|x| !x).into_vec()?.into_par_iter().zip_eq(&*values).all(|(a, b)| !a == *b))
+    };
+    compare_copies(bench, &values, || CLVec::from(values.clone()).eval(), agrees)
+}
+
+fn download(bench: &mut Bench) -> Result<()> {
+    let (values, clvec) = random(1, bench.len, |random| random.u32(..))?;
+    let (only_on_device, target) = (clvec.map(|x| !x).eval()?, RefCell::new(vec![1; values.len()]));
+    let agrees = |()| Ok(target.borrow().par_iter().zip_eq(&values).all(|(a, b)| !a == *b));
+    compare_copies(
+        bench,
+        &values,
+        || only_on_device.copy_to_slice(&mut target.borrow_mut()),
+        agrees,
+    )
+}

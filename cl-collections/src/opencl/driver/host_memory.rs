@@ -1,0 +1,112 @@
+//! Buffers that are the host's memory.
+
+use std::ops::{Deref, DerefMut};
+use std::ptr::{NonNull, null, null_mut};
+
+use ocl::ffi;
+
+use super::{CallFailed, Memory, Owned, Queue, check};
+
+/// Memory that a device can reach without the driver's help. It stays mapped for good.
+pub struct Pinned {
+    start: NonNull<u8>,
+    len: usize,
+    _buffer: Owned,
+}
+
+// SAFETY: it owns its bytes, as a `Box` does.
+unsafe impl Send for Pinned {}
+
+impl Deref for Pinned {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        // SAFETY: the mapping has `len` initialised bytes, and lasts as long as the buffer.
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len) }
+    }
+}
+
+impl DerefMut for Pinned {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as in `deref`; no kernel is given the buffer.
+        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.len) }
+    }
+}
+
+/// A buffer over bytes that `_owner` keeps alive.
+pub struct Lent {
+    memory: Memory,
+    queue: &'static Queue,
+    _owner: Box<dyn AsRef<[u8]> + Send + Sync>,
+}
+
+impl Deref for Lent {
+    type Target = Memory;
+
+    fn deref(&self) -> &Memory {
+        &self.memory
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        // The bytes must outlive the commands that read them. If this fails, none is left running.
+        let _ = self.queue.finish();
+    }
+}
+
+impl Queue {
+    pub fn pin(&self, len: usize) -> Result<Pinned, CallFailed> {
+        // SAFETY: no host memory is passed.
+        let buffer = Owned::create("clCreateBuffer", ffi::clReleaseMemObject, |status| unsafe {
+            ffi::clCreateBuffer(
+                self.context.raw,
+                ffi::CL_MEM_ALLOC_HOST_PTR,
+                len,
+                null_mut(),
+                status,
+            )
+        })?;
+        let (call, mut status) = ("clEnqueueMapBuffer", ffi::CL_INVALID_OPERATION);
+        let access = ffi::CL_MAP_READ | ffi::CL_MAP_WRITE;
+        // SAFETY: the map blocks, and covers the whole buffer.
+        let start = unsafe {
+            ffi::clEnqueueMapBuffer(
+                self.queue.raw,
+                buffer.raw,
+                ffi::CL_TRUE,
+                access,
+                0,
+                len,
+                0,
+                null(),
+                null_mut(),
+                &mut status,
+            )
+        };
+        check(call, status)?;
+        let start = NonNull::new(start.cast::<u8>()).ok_or(CallFailed { call, status })?;
+        // SAFETY: these are the mapped bytes.
+        unsafe { start.write_bytes(0, len) };
+        Ok(Pinned { start, len, _buffer: buffer })
+    }
+
+    /// A read-only buffer of the owner's bytes, which are not copied.
+    pub fn lend(
+        &'static self,
+        owner: Box<dyn AsRef<[u8]> + Send + Sync>,
+    ) -> Result<Lent, CallFailed> {
+        let (bytes, flags) = ((*owner).as_ref(), ffi::CL_MEM_READ_ONLY | ffi::CL_MEM_USE_HOST_PTR);
+        // SAFETY: no kernel writes the bytes, and `Lent` keeps them until all its commands are over.
+        let memory = Owned::create("clCreateBuffer", ffi::clReleaseMemObject, |status| unsafe {
+            ffi::clCreateBuffer(
+                self.context.raw,
+                flags,
+                bytes.len(),
+                bytes.as_ptr().cast_mut().cast(),
+                status,
+            )
+        })?;
+        Ok(Lent { memory: Memory(memory), queue: self, _owner: owner })
+    }
+}

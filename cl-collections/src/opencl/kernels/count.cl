@@ -1,0 +1,67 @@
+// Counts how often each bin is named. Few bins are counted in local memory, in as many copies as
+// fit, so that work-items seldom collide however skewed the data is.
+#define TILE (GROUP * RUNS * RUN)
+
+// Counts are as wide as `usize`, and OpenCL promises only 32-bit atomics.
+void add_count(global uint *counts, uint bin, uint amount)
+{
+    global uint *words = counts + (Index)bin * COUNT_WORDS;
+    if (ATOMIC_ADD(words + LOW_WORD, amount) > ~amount && COUNT_WORDS > 1)
+        ATOMIC_ADD(words + 1 - LOW_WORD, 1u);
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void count_bins(Index first_group, Index count, Index groups, uint bins, global uint *counts, PARAMS)
+{
+    local uint near[LOCAL_BINS];
+    const uint id = get_local_id(0);
+    const bool is_near = bins <= LOCAL_BINS;
+    const uint copies = is_near ? min(1u << (31 - clz(LOCAL_BINS / bins)), min(32u, (uint)GROUP)) : 0;
+    for (uint slot = id; slot < bins * copies; slot += GROUP)
+        near[slot] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const Index group = first_group + get_group_id(0), tiles = (count + TILE - 1) / TILE;
+    const Index tiles_per_group = (tiles + groups - 1) / groups;
+    const Index end = an_input_faulted(STATUS_ARGS) ? 0 : min(tiles, (group + 1) * tiles_per_group);
+    for (Index tile = group * tiles_per_group; tile < end; tile++) {
+        const int valid = (int)min(count - tile * TILE, (Index)TILE) - (int)(id * RUN);
+        const Index first = tile * TILE + id * RUN;
+        Run runs[RUNS];
+        _Pragma("unroll")
+        for (int run = 0; run < RUNS; run++)
+            runs[run] = load_run(first + run * GROUP * RUN, valid - run * GROUP * RUN, ARGS);
+        _Pragma("unroll")
+        for (int run = 0; run < RUNS; run++) {
+            union { Item items[RUN]; uint bins[RUN * sizeof(Item) / 4]; } named;
+            _Pragma("unroll")
+            for (uint k = 0; k < RUN * sizeof(Item) / 4; k++)
+                named.bins[k] = ~0u;
+            produce_run(named.items, runs[run], first + run * GROUP * RUN, valid - run * GROUP * RUN, ARGS);
+            if (is_near) {
+                _Pragma("unroll")
+                for (uint k = 0; k < RUN * sizeof(Item) / 4; k++)
+                    if (named.bins[k] < bins)
+#if GROUP == 1
+                        near[named.bins[k]]++;
+#else
+                        ATOMIC_ADD(near + named.bins[k] * copies + (id & (copies - 1)), 1u);
+#endif
+            } else {
+                _Pragma("unroll")
+                for (uint k = 0; k < RUN * sizeof(Item) / 4; k++)
+                    if (named.bins[k] < bins)
+                        add_count(counts, named.bins[k], 1u);
+            }
+        }
+    }
+
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint bin = id; is_near && bin < bins; bin += GROUP) {
+        uint total = 0;
+        for (uint copy = 0; copy < copies; copy++)
+            total += near[bin * copies + ((copy + id) & (copies - 1))];
+        if (total != 0)
+            add_count(counts, bin, total);
+    }
+}

@@ -1,0 +1,57 @@
+// An inclusive scan: within a lane, then a team, then the group, then over the tree of tiles.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void scan(Index first_group, Index count, uint phase, global TreeWord *tree OUTPUT_PARAMS, PARAMS)
+{
+    local Item scratch[TEAM_SCRATCH], team_totals[TEAMS], levels[MOST_LEVELS];
+    const Index tile = first_group + get_group_id(0), tiles = (count + TILE - 1) / TILE;
+    if (an_input_faulted(STATUS_ARGS) || fills_tree(phase, tile, tiles, tree, ARGS))
+        return;
+
+    const int valid = elements_in_tile(tile, count);
+    Item items[ROWS * ITEMS];
+    _Pragma("unroll")
+    for (uint k = 0; k < ROWS * ITEMS; k++)
+        items[k] = identity();
+    produce_tile(items, tile, valid, ARGS);
+
+    Item team_total = identity();
+    _Pragma("unroll")
+    for (uint row = 0; row < ROWS; row++) {
+        Item *mine = items + row * ITEMS, row_total;
+        _Pragma("unroll")
+        for (uint k = 1; k < ITEMS; k++)
+            mine[k] = combine(mine[k - 1], mine[k], ARGS);
+        Item before = team_scan(mine[ITEMS - 1], &row_total, scratch, ARGS);
+        before = combine(team_total, before, ARGS);
+        _Pragma("unroll")
+        for (uint k = 0; k < ITEMS; k++)
+            mine[k] = combine(before, mine[k], ARGS);
+        team_total = combine(team_total, row_total, ARGS);
+    }
+
+    Item total = team_total, before = identity();
+#if TEAMS > 1
+    if (get_local_id(0) % TEAM == 0)
+        team_totals[get_local_id(0) / TEAM] = team_total;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    total = team_totals[0];
+    _Pragma("unroll")
+    for (uint team = 1; team < TEAMS; team++) {
+        if (team == get_local_id(0) / TEAM)
+            before = total;
+        total = combine(total, team_totals[team], ARGS);
+    }
+#endif
+    if (only_reports(phase, total, tile, tree))
+        return;
+    before = combine(before_tile(total, tile, tiles, tree, levels, ARGS), before, ARGS);
+
+    _Pragma("unroll")
+    for (uint run = 0; run < ROWS * RUNS; run++) {
+        Item *mine = items + run * RUN;
+        _Pragma("unroll")
+        for (uint k = 0; k < RUN; k++)
+            mine[k] = combine(before, mine[k], ARGS);
+        store_run(mine, tile * TILE + run_start(run), valid - (int)run_start(run) OUTPUT_ARGS);
+    }
+}

@@ -1,0 +1,66 @@
+// Keeps the flagged items, in order. A tile is compacted in local memory, so that its stores are
+// contiguous. The last tile reports how many were kept.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void select_kept(Index first_group, Index count, uint phase, global TreeWord *tree, Index capacity,
+                 global Index *kept_count OUTPUT_PARAMS, PARAMS)
+{
+    local uint scratch[TEAM_SCRATCH], team_totals[TEAMS], staged[STAGED_WORDS * TILE];
+    local Carry levels[MOST_LEVELS];
+    const Index tile = first_group + get_group_id(0), tiles = (count + TILE - 1) / TILE;
+    if (an_input_faulted(STATUS_ARGS) || fills_tree(phase, tile, tiles, tree, ARGS))
+        return;
+
+    const Item dropped = {0};
+    Item items[ROWS * ITEMS];
+    _Pragma("unroll")
+    for (uint k = 0; k < ROWS * ITEMS; k++)
+        items[k] = dropped;
+    produce_tile(items, tile, elements_in_tile(tile, count), ARGS);
+
+    // A lane has at most 32 items, so their flags fit one register.
+    uint flags = 0, starts[ROWS], team_total = 0;
+    _Pragma("unroll")
+    for (uint row = 0; row < ROWS; row++) {
+        uint kept = 0, row_total;
+        _Pragma("unroll")
+        for (uint k = row * ITEMS; k < (row + 1) * ITEMS; k++) {
+            flags |= items[k].IS_KEPT << k;
+            kept += items[k].IS_KEPT;
+        }
+        starts[row] = team_total + team_sum_before(kept, &row_total, scratch);
+        team_total += row_total;
+    }
+
+    uint total = team_total, before_team = 0;
+#if TEAMS > 1
+    if (get_local_id(0) % TEAM == 0)
+        team_totals[get_local_id(0) / TEAM] = team_total;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    total = 0;
+    _Pragma("unroll")
+    for (uint team = 0; team < TEAMS; team++) {
+        if (team == get_local_id(0) / TEAM)
+            before_team = total;
+        total += team_totals[team];
+    }
+#endif
+    if (only_reports(phase, total, tile, tree))
+        return;
+
+    _Pragma("unroll")
+    for (uint row = 0; row < ROWS; row++) {
+        uint slot = before_team + starts[row];
+        _Pragma("unroll")
+        for (uint k = row * ITEMS; k < (row + 1) * ITEMS; k++)
+            if (flags >> k & 1)
+                stage_item(items[k], staged + slot++, TILE);
+    }
+    const Index before = before_tile(total, tile, tiles, tree, levels, ARGS);
+    if (tile == tiles - 1 && get_local_id(0) == 0)
+        *kept_count = before + total;
+
+    const uint stored = (uint)min((Index)total, capacity - min(before, capacity));
+    _Pragma("unroll 4")
+    for (uint slot = get_local_id(0); slot < stored; slot += GROUP)
+        store(staged_item(staged + slot, TILE), before + slot OUTPUT_ARGS);
+}

@@ -1,0 +1,50 @@
+//! Reduces in passes, each leaving one partial result per group.
+
+use super::{Launch, Shared};
+use crate::opencl::driver::Argument;
+use crate::opencl::emit::ItemLayout;
+use crate::opencl::{DeviceBuffer, Obstacle, OpenCl};
+use crate::storage::DeviceData;
+
+/// A lane adds at most 16 x 16 tiles in a row, which bounds a float sum's error.
+const MOST_TILES_PER_GROUP: usize = 256;
+const GROUPS_PER_COMPUTE_UNIT: usize = 32;
+
+impl OpenCl {
+    /// Waits for the scalars of the result.
+    pub fn reduce(&'static self, launch: &Launch) -> Result<Vec<u64>, Obstacle> {
+        let item = ItemLayout::of(&launch.kernel.producer);
+        let shared = Shared::new(self, launch)?;
+        let tile = launch.program.source.shape.tile();
+        let wanted_groups = self.capabilities().compute_units * GROUPS_PER_COMPUTE_UNIT;
+        let (mut count, mut partials) = (launch.len, None::<DeviceBuffer>);
+        let total = loop {
+            let tiles = count.div_ceil(tile);
+            // Partial results are cheap to read, so another launch would cost more than it saves.
+            let fewest_tiles = if partials.is_some() { 16 } else { 1 };
+            let tiles_per_group =
+                tiles.div_ceil(wanted_groups).clamp(fewest_tiles, MOST_TILES_PER_GROUP);
+            let groups = tiles.div_ceil(tiles_per_group).max(1);
+            let results = self.buffer(groups.saturating_mul(item.size))?;
+            let input = partials
+                .as_ref()
+                .map_or(Argument::Null, |partials| Argument::Buffer(&partials.memory));
+            shared.enqueue(
+                groups,
+                &[
+                    shared.index(count),
+                    shared.index(tiles_per_group),
+                    input,
+                    Argument::Buffer(&results.memory),
+                ],
+            )?;
+            if groups == 1 {
+                break DeviceBuffer { status: shared.status.clone(), ..results };
+            }
+            (count, partials) = (groups, Some(results));
+        };
+        let mut bytes = vec![0; item.size];
+        total.read(0, &mut bytes)?;
+        Ok(item.scalars(&bytes))
+    }
+}

@@ -1,0 +1,79 @@
+//! Scan and select, which carry a value from tile to tile through a tree of totals.
+
+use super::{Launch, Shared, buffer_arguments};
+use crate::ir::{Layout, Ty};
+use crate::opencl::driver::Argument;
+use crate::opencl::emit::ItemLayout;
+use crate::opencl::{DeviceBuffer, Obstacle, OpenCl};
+use crate::storage::DeviceData;
+
+/// As `nvidia.cl` and `portable.cl` have them.
+const WARP_RADIX: usize = 32;
+const PORTABLE_RADIX: usize = 16;
+/// A result this many times smaller than its reservation moves out of it.
+const WASTE_WORTH_A_COPY: usize = 4;
+
+impl Shared<'_> {
+    /// Runs all phases of a kernel on `tile.cl`.
+    fn sweep(&self, carry_bytes: usize, further: &[Argument]) -> Result<(), Obstacle> {
+        let (len, shape) = (self.launch.len, self.launch.program.source.shape);
+        let tiles = len.div_ceil(shape.tile());
+        let radix = if shape.uses_warps { WARP_RADIX } else { PORTABLE_RADIX };
+        let levels = std::iter::successors(Some(tiles), |nodes| Some(nodes / radix))
+            .take_while(|&nodes| nodes > 0);
+        let bytes = levels.clone().sum::<usize>().saturating_mul(carry_bytes);
+        let tree = if shape.uses_warps {
+            self.device.zeros(2 * bytes)?
+        } else {
+            self.device.buffer(bytes)?
+        };
+
+        let earlier_phases =
+            levels.enumerate().filter(|_| !shape.uses_warps && tiles > 1).map(|(level, nodes)| {
+                (level as u64 + 1, if level == 0 { tiles } else { nodes.div_ceil(shape.group) })
+            });
+        for (phase, groups) in earlier_phases.chain([(0, tiles)]) {
+            let own =
+                [self.index(len), Argument::Scalar(phase, Ty::U32), Argument::Buffer(&tree.memory)];
+            self.enqueue(groups, &[&own, further].concat())?;
+        }
+        Ok(())
+    }
+}
+
+impl OpenCl {
+    /// Starts an inclusive scan, and gives the columns that it fills.
+    pub(super) fn scan(
+        &'static self,
+        launch: &Launch,
+        layout: &Layout,
+    ) -> Result<Vec<DeviceBuffer>, Obstacle> {
+        let (outputs, shared) = (self.columns(layout, launch.len)?, Shared::new(self, launch)?);
+        shared.sweep(ItemLayout::of(&launch.kernel.producer).size, &buffer_arguments(&outputs))?;
+        shared.start(outputs)
+    }
+
+    /// Waits for how many elements are kept, which must be at most `capacity`.
+    pub(super) fn select(
+        &'static self,
+        launch: &Launch,
+        layout: &Layout,
+        capacity: usize,
+    ) -> Result<(usize, Vec<DeviceBuffer>), Obstacle> {
+        let (mut outputs, shared) = (self.columns(layout, capacity)?, Shared::new(self, launch)?);
+        let index = self.index_type();
+        let count = DeviceBuffer { status: shared.status.clone(), ..self.buffer(index.size())? };
+        let further = [shared.index(capacity), Argument::Buffer(&count.memory)];
+        shared.sweep(index.size(), &[&further[..], &buffer_arguments(&outputs)].concat())?;
+
+        let mut bytes = [0; 8];
+        count.read(0, &mut bytes[..index.size()])?;
+        let kept = (index.read(&bytes) as usize).min(capacity);
+        if kept < capacity / WASTE_WORTH_A_COPY {
+            for (output, column) in outputs.iter_mut().zip(&layout.columns) {
+                *output = self.copy(output, kept * column.stride())?;
+            }
+        }
+        Ok((kept, outputs))
+    }
+}

@@ -1,0 +1,113 @@
+//! Moves bytes between the host and a device with memory of its own.
+//!
+//! Only pinned memory moves at the bus's speed, and pinning takes longer than the copy that it
+//! saves. So threads copy through a few pinned slots, which are kept.
+
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+
+use super::OpenCl;
+use super::driver::{CallFailed, Memory, Pinned};
+use crate::sync::lock;
+
+const SLOT_BYTES: usize = 4 << 20;
+const MOST_THREADS: usize = 12;
+/// Between a few words and this, the driver's own staging is as fast.
+const SMALLEST_STAGED: usize = 16 << 20;
+const WORDS_BYTES: usize = 256;
+
+/// Idle slots.
+#[derive(Default)]
+pub struct Slots(Mutex<Vec<Pinned>>);
+
+fn share_per_thread(bytes: usize) -> usize {
+    bytes.div_ceil(rayon::current_num_threads().min(MOST_THREADS)).next_multiple_of(SLOT_BYTES)
+}
+
+impl OpenCl {
+    fn stages(&self, bytes: usize) -> bool {
+        bytes >= SMALLEST_STAGED
+            && !self.capabilities().shares_host_memory
+            && self.capabilities().version >= (1, 1)
+    }
+
+    fn with_slot(
+        &self,
+        size: usize,
+        work: impl FnOnce(&mut Pinned) -> Result<(), CallFailed>,
+    ) -> Result<(), CallFailed> {
+        let idle = {
+            let mut slots = lock(&self.slots.0);
+            slots
+                .iter()
+                .position(|slot| slot.len() == size)
+                .map(|position| slots.swap_remove(position))
+        };
+        let mut slot = idle.map_or_else(|| self.queue()?.pin(size), Ok)?;
+        let result = work(&mut slot);
+        lock(&self.slots.0).push(slot);
+        result
+    }
+
+    pub(super) fn write(&self, memory: &Memory, bytes: &[u8]) -> Result<(), CallFailed> {
+        let queue = self.queue()?;
+        self.counters.bytes_uploaded.add(bytes.len());
+        let share = share_per_thread(bytes.len());
+        let staged = || {
+            bytes.par_chunks(share).enumerate().try_for_each(|(thread, bytes)| {
+                self.with_slot(SLOT_BYTES, |slot| {
+                    (thread * share..)
+                        .step_by(SLOT_BYTES)
+                        .zip(bytes.chunks(SLOT_BYTES))
+                        .try_for_each(|(offset, piece)| {
+                            slot[..piece.len()].copy_from_slice(piece);
+                            queue.write_and_wait(memory, offset, &slot[..piece.len()])
+                        })
+                })
+            })
+        };
+        // Pinned memory can run out where a plain transfer still works.
+        if bytes.is_empty() || (self.stages(bytes.len()) && staged().is_ok()) {
+            return Ok(());
+        }
+        self.retrying(|| queue.write(memory, bytes))
+    }
+
+    pub(super) fn read(
+        &self,
+        memory: &Memory,
+        start: usize,
+        bytes: &mut [u8],
+    ) -> Result<(), CallFailed> {
+        let queue = self.queue()?;
+        let through_slot = |slot_bytes: usize, start: usize, bytes: &mut [u8]| {
+            self.with_slot(slot_bytes, |slot| {
+                (start..).step_by(slot_bytes).zip(bytes.chunks_mut(slot_bytes)).try_for_each(
+                    |(offset, piece)| {
+                        queue.read(memory, offset, &mut slot[..piece.len()])?;
+                        piece.copy_from_slice(&slot[..piece.len()]);
+                        Ok(())
+                    },
+                )
+            })
+        };
+        let share = share_per_thread(bytes.len());
+        let is_done = match bytes.len() {
+            0 => true,
+            ..=WORDS_BYTES
+                if !self.capabilities().shares_host_memory
+                    && super::launch::tune("PIN", 1) == 1 =>
+            {
+                through_slot(WORDS_BYTES, start, bytes).is_ok()
+            }
+            len if self.stages(len) => (bytes.par_chunks_mut(share).enumerate())
+                .try_for_each(|(thread, bytes)| {
+                    through_slot(SLOT_BYTES, start + thread * share, bytes)
+                })
+                .is_ok(),
+            _ => false,
+        };
+        if is_done { Ok(()) } else { queue.read(memory, start, bytes) }
+    }
+}

@@ -1,0 +1,79 @@
+//! What a closure of `flat_map` returns: an array, or an iterator.
+
+use super::builder;
+use super::control::branch;
+use super::element::{Element, opaque_element};
+use super::methods::option::none;
+use super::methods::option::some;
+use super::sequence::Indexed;
+use super::{Staged, Val};
+use crate::element::Plain;
+use crate::ir::{Layout, Ty};
+
+/// How many positions there are, and the item at one of them unless a `filter` left it out.
+type Parts<T> = (usize, Option<T>);
+
+/// An iterator that a closure ends in.
+#[derive(Clone, Copy)]
+pub struct Flattened<T>(Parts<T>);
+
+impl<T: Element> Plain for Flattened<T> {
+    const SCALARS: usize = <Parts<T>>::SCALARS;
+
+    fn describe(layout: &mut Layout) {
+        <Parts<T>>::describe(layout);
+    }
+
+    fn write(&self, sink: &mut impl FnMut(Ty, u64)) {
+        self.0.write(sink);
+    }
+
+    fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
+        Flattened(Plain::read(source))
+    }
+}
+
+opaque_element!([T: Element] Flattened<T>);
+
+#[diagnostic::on_unimplemented(
+    message = "`flat_map` cannot flatten `{Self}`",
+    note = "return an array, or under `cl!` end in an iterator such as `(0..n).map(..)`"
+)]
+pub trait Flatten: Element {
+    type Item: Element;
+    /// The count, if it is the same for every element and none is left out.
+    const FIXED_COUNT: Option<usize>;
+
+    fn at(whole: Val<Self>, position: Val<usize>) -> Val<Parts<Self::Item>>;
+}
+
+impl<T: Element> Flatten for Flattened<T> {
+    type Item = T;
+    const FIXED_COUNT: Option<usize> = None;
+
+    fn at(whole: Val<Self>, _: Val<usize>) -> Val<Parts<T>> {
+        whole.retype()
+    }
+}
+
+impl<T: Element, const N: usize> Flatten for [T; N] {
+    type Item = T;
+    const FIXED_COUNT: Option<usize> = Some(N);
+
+    fn at(whole: Val<Self>, position: Val<usize>) -> Val<Parts<T>> {
+        let (items, position) = (Self::sequence(whole), position.term());
+        let item =
+            branch(Val::from_term(position.lt(items.len)), || some(items.at(position)), none);
+        (Val::constant(&N), item).pack()
+    }
+}
+
+/// Calls a closure of `flat_map`, and picks the item at `position` from what it returns.
+pub fn flatten_at<R: Staged<Elem: Flatten>>(
+    position: Val<usize>,
+    closure: impl FnOnce() -> R,
+) -> Val<Parts<<R::Elem as Flatten>::Item>> {
+    let term = position.term();
+    builder::with(|builder| builder.position = Some(term));
+    Flatten::at(closure().pack(), position)
+}

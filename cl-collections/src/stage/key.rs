@@ -1,0 +1,142 @@
+//! Keys, as unsigned words that order as the keys do.
+
+use std::cmp::Reverse;
+
+use super::compare::Equal;
+use super::operator::Castable;
+use super::term::Term;
+use super::value::item;
+use super::{Capture, Element, Int, Source, Staged, Val};
+use crate::element::{Scalar, for_each_tuple};
+use crate::ir::Ty;
+
+#[derive(Default)]
+pub struct KeyWords {
+    /// The most significant first.
+    words: Vec<Term>,
+    /// The floats that some of them came from.
+    floats: Vec<Term>,
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a sort key",
+    note = "use numbers, `bool`, fieldless enums, tuples or arrays of them, or `Reverse` of one; sort a struct with `sorted_by_key`"
+)]
+pub trait SortKey: Element {
+    fn encode(key: Val<Self>, words: &mut KeyWords);
+
+    /// One byte of the key's words; 0 is the least significant. With `Source::Variable`, the digits
+    /// of one word share a kernel.
+    fn digit(key: Val<Self>, mut position: usize, source: Source) -> Val<u32> {
+        for word in words_of(key).words.into_iter().rev() {
+            if position < word.ty.size() {
+                let shift = Capture::capture(&(8 * position as u32), source);
+                return Val::<u32>::from_number(word >> shift.term()) & Val::constant(&255);
+            }
+            position -= word.ty.size();
+        }
+        Val::constant(&0)
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a key to group by",
+    note = "use integers, `bool`, fieldless enums, or tuples or arrays of them; for a float, `to_bits`"
+)]
+pub trait GroupKey: SortKey + Equal {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Scalar> SortKey for T {
+    fn encode(key: Val<T>, words: &mut KeyWords) {
+        let term = key.term();
+        let bits = if T::TY == Ty::Bool { term.cast(Ty::U8) } else { term.unsigned() };
+        let sign = Term::constant(bits.ty, 1 << (bits.ty.bits() - 1));
+        let is_float = T::TY.is_float() || T::IS_HALF;
+        words.floats.extend(is_float.then(|| key.number()));
+        words.words.push(match () {
+            // As `total_cmp` has it: negative floats have all their bits flipped.
+            _ if is_float => bits ^ (sign | -(bits >> bits.like(i64::from(bits.ty.bits() - 1)))),
+            _ if T::TY.is_signed_int() => bits ^ sign,
+            _ => bits,
+        });
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Int> GroupKey for T {}
+impl GroupKey for bool {}
+
+/// Whether `a` sorts before `b`.
+pub fn is_less<K: SortKey>(a: Val<K>, b: Val<K>) -> Val<bool> {
+    let pairs = words_of(a).words.into_iter().zip(words_of(b).words);
+    Val::from_term(pairs.rfold(Term::flag(false), |rest, (a, b)| a.lt(b) | (a.eq(b) & rest)))
+}
+
+pub fn has_nan<K: SortKey>(key: Val<K>) -> Val<bool> {
+    let is_nan = words_of(key).floats.into_iter().map(|float| float.ne(float));
+    Val::from_term(is_nan.fold(Term::flag(false), |any, is_nan| any | is_nan))
+}
+
+fn words_of<K: SortKey>(key: Val<K>) -> KeyWords {
+    let mut words = KeyWords::default();
+    K::encode(key, &mut words);
+    words
+}
+
+/// The key of a fieldless enum.
+pub fn variant_key<T: Castable>(key: Val<T>, words: &mut KeyWords) {
+    T::Scalar::encode(key.retype(), words);
+}
+
+impl<K: SortKey, const N: usize> SortKey for [K; N] {
+    fn encode(key: Val<Self>, words: &mut KeyWords) {
+        (0..N).for_each(|index| K::encode(item(key, index), words));
+    }
+}
+
+impl<K: GroupKey, const N: usize> GroupKey for [K; N] {}
+
+macro_rules! tuple {
+    ($($field:ident $index:tt),*) => {
+        impl<$($field: SortKey),*> SortKey for ($($field,)*) {
+            fn encode(key: Val<Self>, words: &mut KeyWords) {
+                $($field::encode(key.named_part(stringify!($index)), words);)*
+            }
+        }
+
+        impl<$($field: GroupKey),*> GroupKey for ($($field,)*) {}
+    };
+}
+for_each_tuple!(tuple);
+
+impl<T: Element> Element for Reverse<T> {
+    type Sym = Reverse<T::Sym>;
+
+    fn unpack(value: Val<Self>) -> Self::Sym {
+        Reverse(T::unpack(value.retype()))
+    }
+}
+
+impl<S: Staged> Staged for Reverse<S> {
+    type Elem = Reverse<S::Elem>;
+
+    fn pack(self) -> Val<Self::Elem> {
+        self.0.pack().retype()
+    }
+}
+
+impl<K: SortKey> SortKey for Reverse<K> {
+    fn encode(key: Val<Self>, words: &mut KeyWords) {
+        let first = words.words.len();
+        K::encode(key.retype(), words);
+        words.words[first..].iter_mut().for_each(|word| *word = !*word);
+    }
+}
+
+impl<K: Equal> Equal for Reverse<K> {
+    fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {
+        K::equal(a.retype(), b.retype())
+    }
+}
+
+impl<K: GroupKey> GroupKey for Reverse<K> {}

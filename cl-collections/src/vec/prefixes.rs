@@ -1,0 +1,90 @@
+//! Scans.
+
+use std::panic::Location;
+
+use super::CLVec;
+use super::derive::argument;
+use crate::error::Result;
+use crate::plan::{Body, Operation};
+use crate::stage::toolkit::{Equal, branch, eq, select};
+use crate::stage::{self, Element, Staged, Val};
+
+impl<T: Element> CLVec<T> {
+    /// Each element combined with all before it. `op` is as for [`reduce`](Self::reduce).
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::from([1, 2, 3]).inclusive_scan(|a, b| a + b).to_vec()?, [1, 3, 6]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn inclusive_scan<R: Staged<Elem = T>>(&self, op: impl Fn(T::Sym, T::Sym) -> R) -> Self {
+        self.apply(
+            Some(Location::caller()),
+            self.body(|| op(argument::<T>(), argument::<T>())),
+            Operation::Scan,
+        )
+    }
+
+    /// For each element, `init` combined with all before it.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::from([1, 2, 3]).exclusive_scan(10, |a, b| a + b).to_vec()?, [10, 11, 13]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn exclusive_scan<R: Staged<Elem = T>>(
+        &self,
+        init: T,
+        op: impl Fn(T::Sym, T::Sym) -> R,
+    ) -> Self {
+        let shifted = self.once_sized("a scan", move |source, len| {
+            let before =
+                source.reindex(len, |index| index.max(Val::constant(&1)) - Val::constant(&1));
+            before.enumerate().map_from(None, |row| {
+                select(eq(row.left(), Val::constant(&0)), Val::argument(&init), row.right())
+            })
+        });
+        shifted.inclusive_scan(op)
+    }
+
+    /// `op` for pairs of a flag and an element, where a set flag starts afresh.
+    pub(super) fn segmented<U: Element, R: Staged<Elem = U>>(
+        &self,
+        op: impl Fn(U::Sym, U::Sym) -> R,
+    ) -> Result<Body> {
+        self.body(|| {
+            let (earlier, later) = (stage::input::<(bool, U)>(), stage::input::<(bool, U)>());
+            let combined = || op(U::unpack(earlier.right()), U::unpack(later.right())).pack();
+            (earlier.left() | later.left(), branch(later.left(), || later.right(), combined))
+        })
+    }
+
+    /// Scans each segment, given where they start and an operator from `segmented`.
+    pub(super) fn scan_segments(&self, starts: &CLVec<bool>, operator: Result<Body>) -> Self {
+        starts
+            .zip(self)
+            .apply::<(bool, T)>(Some(Location::caller()), operator, Operation::Scan)
+            .unzip()
+            .1
+    }
+}
+
+impl<K: Equal, V: Element> CLVec<(K, V)> {
+    /// Each key, with its value combined with those before it in the same run of equal keys.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// let pairs = CLVec::from([(7, 1), (7, 2), (9, 5), (7, 1)]);
+    /// assert_eq!(pairs.scan_runs(|a, b| a + b).to_vec()?, [(7, 1), (7, 3), (9, 5), (7, 1)]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn scan_runs<R: Staged<Elem = V>>(&self, op: impl Fn(V::Sym, V::Sym) -> R) -> Self {
+        let operator = self.segmented::<V, R>(op);
+        self.once_sized("a scan", move |pairs, _| {
+            let (keys, values) = pairs.unzip();
+            keys.zip(&values.scan_segments(&keys.run_starts(), operator.clone()))
+        })
+    }
+}
