@@ -35,6 +35,10 @@ impl Capabilities {
         self.extensions.iter().any(|reported| reported == extension)
     }
 
+    pub fn is_nvidia(&self) -> bool {
+        self.has("cl_nv_device_attribute_query")
+    }
+
     pub fn is_gpu(&self) -> bool {
         matches!(self.kind, DeviceKind::DiscreteGpu | DeviceKind::IntegratedGpu)
     }

@@ -62,8 +62,7 @@ fn describe(handle: DeviceHandle) -> Result<Option<Description>, CallFailed> {
         handle.text(ffi::CL_DEVICE_EXTENSIONS)?.split_whitespace().map(String::from).collect();
     let floats = handle.number(ffi::CL_DEVICE_SINGLE_FP_CONFIG)?;
     const COMPUTE_CAPABILITY_MAJOR_NV: u32 = 0x4000;
-    let is_nvidia = extensions.iter().any(|extension| extension == "cl_nv_device_attribute_query");
-    let capabilities = Capabilities {
+    let mut capabilities = Capabilities {
         kind,
         version: parse_version(&language_version)
             .or(parse_version(&device_version))
@@ -73,8 +72,7 @@ fn describe(handle: DeviceHandle) -> Result<Option<Description>, CallFailed> {
         extensions,
         has_f32_denormals: floats & ffi::CL_FP_DENORM != 0,
         has_fma: floats & ffi::CL_FP_FMA != 0,
-        has_warps: is_nvidia
-            && handle.number(COMPUTE_CAPABILITY_MAJOR_NV).is_ok_and(|major| major >= 7),
+        has_warps: false,
         shares_host_memory: is_integrated,
         rounds_division_correctly: floats & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         compute_units: size(ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1),
@@ -86,6 +84,9 @@ fn describe(handle: DeviceHandle) -> Result<Option<Description>, CallFailed> {
         memory: size(ffi::CL_DEVICE_GLOBAL_MEM_SIZE)?,
         argument_bytes: size(ffi::CL_DEVICE_MAX_PARAMETER_SIZE)?,
     };
+
+    capabilities.has_warps = capabilities.is_nvidia()
+        && handle.number(COMPUTE_CAPABILITY_MAJOR_NV).is_ok_and(|major| major >= 7);
 
     let (name, platform) =
         (handle.text(ffi::CL_DEVICE_NAME)?, handle.platform_text(ffi::CL_PLATFORM_NAME)?);

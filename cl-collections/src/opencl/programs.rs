@@ -114,6 +114,7 @@ fn compile(
     device: &OpenCl,
     Source { text, options, name, .. }: &Source,
 ) -> Result<KernelObject, BuildFailed> {
+    let options = &format!("{options} {}", std::env::var("TUNE_OPTIONS").unwrap_or_default());
     let queue = device.queue()?;
     let entry = Entry::of(&[&device.description.compiler, options, text]);
     let cached = entry.as_ref().and_then(Entry::read);

@@ -13,9 +13,8 @@ use crate::sync::lock;
 
 const SLOT_BYTES: usize = 4 << 20;
 const MOST_THREADS: usize = 12;
-/// Between a few words and this, the driver's own staging is as fast.
+/// Below this the driver's own staging is as fast.
 const SMALLEST_STAGED: usize = 16 << 20;
-const WORDS_BYTES: usize = 256;
 
 /// Idle slots.
 #[derive(Default)]
@@ -34,17 +33,10 @@ impl OpenCl {
 
     fn with_slot(
         &self,
-        size: usize,
         work: impl FnOnce(&mut Pinned) -> Result<(), CallFailed>,
     ) -> Result<(), CallFailed> {
-        let idle = {
-            let mut slots = lock(&self.slots.0);
-            slots
-                .iter()
-                .position(|slot| slot.len() == size)
-                .map(|position| slots.swap_remove(position))
-        };
-        let mut slot = idle.map_or_else(|| self.queue()?.pin(size), Ok)?;
+        let idle = lock(&self.slots.0).pop();
+        let mut slot = idle.map_or_else(|| self.queue()?.pin(SLOT_BYTES), Ok)?;
         let result = work(&mut slot);
         lock(&self.slots.0).push(slot);
         result
@@ -53,10 +45,10 @@ impl OpenCl {
     pub(super) fn write(&self, memory: &Memory, bytes: &[u8]) -> Result<(), CallFailed> {
         let queue = self.queue()?;
         self.counters.bytes_uploaded.add(bytes.len());
-        let share = share_per_thread(bytes.len());
         let staged = || {
+            let share = share_per_thread(bytes.len());
             bytes.par_chunks(share).enumerate().try_for_each(|(thread, bytes)| {
-                self.with_slot(SLOT_BYTES, |slot| {
+                self.with_slot(|slot| {
                     (thread * share..)
                         .step_by(SLOT_BYTES)
                         .zip(bytes.chunks(SLOT_BYTES))
@@ -81,33 +73,24 @@ impl OpenCl {
         bytes: &mut [u8],
     ) -> Result<(), CallFailed> {
         let queue = self.queue()?;
-        let through_slot = |slot_bytes: usize, start: usize, bytes: &mut [u8]| {
-            self.with_slot(slot_bytes, |slot| {
-                (start..).step_by(slot_bytes).zip(bytes.chunks_mut(slot_bytes)).try_for_each(
-                    |(offset, piece)| {
-                        queue.read(memory, offset, &mut slot[..piece.len()])?;
-                        piece.copy_from_slice(&slot[..piece.len()]);
-                        Ok(())
-                    },
-                )
+        let staged = |bytes: &mut [u8]| {
+            let share = share_per_thread(bytes.len());
+            bytes.par_chunks_mut(share).enumerate().try_for_each(|(thread, bytes)| {
+                self.with_slot(|slot| {
+                    (start + thread * share..)
+                        .step_by(SLOT_BYTES)
+                        .zip(bytes.chunks_mut(SLOT_BYTES))
+                        .try_for_each(|(offset, piece)| {
+                            queue.read(memory, offset, &mut slot[..piece.len()])?;
+                            piece.copy_from_slice(&slot[..piece.len()]);
+                            Ok(())
+                        })
+                })
             })
         };
-        let share = share_per_thread(bytes.len());
-        let is_done = match bytes.len() {
-            0 => true,
-            ..=WORDS_BYTES
-                if !self.capabilities().shares_host_memory
-                    && super::launch::tune("PIN", 1) == 1 =>
-            {
-                through_slot(WORDS_BYTES, start, bytes).is_ok()
-            }
-            len if self.stages(len) => (bytes.par_chunks_mut(share).enumerate())
-                .try_for_each(|(thread, bytes)| {
-                    through_slot(SLOT_BYTES, start + thread * share, bytes)
-                })
-                .is_ok(),
-            _ => false,
-        };
-        if is_done { Ok(()) } else { queue.read(memory, start, bytes) }
+        if bytes.is_empty() || (self.stages(bytes.len()) && staged(bytes).is_ok()) {
+            return Ok(());
+        }
+        queue.read(memory, start, bytes)
     }
 }

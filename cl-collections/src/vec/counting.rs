@@ -51,7 +51,7 @@ impl<T: Num> CLVec<T> {
     /// How many values fall in each of `bins` equal parts of `range`. Others are left out.
     ///
     /// A value's bin is `(x - low) * bins / (high - low)`, rounded down: exactly for integers, and
-    /// in the arithmetic of `f32` or `f64` for floats. The range must be finite and not empty.
+    /// within rounding for floats. The range must be finite and not empty.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -90,11 +90,20 @@ impl<T: Num> CLVec<T> {
 }
 
 fn float_bin<F: Float>(value: Val<F>, low: F, high: F, bins: usize) -> Val<u32> {
-    // A power of two, which rounds nothing, keeps a huge range's products finite.
-    let is_huge = !((high - low) * bins.cast::<F>()).is_finite();
-    let scale: F = if is_huge { 0.5f64.powi(33).cast() } else { F::one() };
-    let bin = (value * scale - low * scale) * bins.cast::<F>() / (high * scale - low * scale);
-    bin.cast::<u32>().min((bins as u32).wrapping_sub(1))
+    // A power of two, which rounds nothing, keeps the factor in range for a huge or a tiny span.
+    let span = high - low;
+    let stretch: F = 2f64.powi(64).cast();
+    let scale = match () {
+        _ if span > stretch => stretch.recip(),
+        _ if span < stretch.recip() => stretch,
+        _ => F::one(),
+    };
+    let (bins_as_float, span) = (bins.cast::<F>(), high * scale - low * scale);
+    // Rounded up, so that a value on a bin's lower edge is in that bin.
+    let factor = bins_as_float / span;
+    let is_low = factor.mul_add(span, -bins_as_float) < F::zero();
+    let factor = if is_low { F::from_raw(factor.to_raw() + 1) } else { factor };
+    ((value * scale - low * scale) * factor).cast::<u32>().min((bins as u32).wrapping_sub(1))
 }
 
 /// `offset * bins / span`, where the product fits.

@@ -2,6 +2,7 @@
 
 use super::substitutes::substitute;
 use super::{Emitter, expression, types};
+use crate::error::FaultKind;
 use crate::ir::{AtomicOp, Function, Inst, Site, Ty, Value};
 
 struct Body<'a> {
@@ -12,6 +13,8 @@ struct Body<'a> {
     /// The open blocks, each with whether a `goto` leaves it.
     blocks: Vec<(Value, bool)>,
     is_exited: Vec<bool>,
+    /// Bounds checks that have not branched yet: the flag that says all passed so far, and the site.
+    unreported: Vec<(String, usize)>,
     depth: usize,
     text: String,
 }
@@ -31,12 +34,13 @@ impl Emitter<'_> {
             sites: self.kernel.sites(),
             blocks: Vec::new(),
             is_exited: function.exited_blocks(),
+            unreported: Vec::new(),
             depth: 1,
             text: String::new(),
         };
         // A lane that faults returns these zeros, and goes on to the skeleton's barriers.
         body.line(&format!("{result} item = {{0}};"));
-        (0..function.body.len() as u32).for_each(|index| body.statement(Value(index)));
+        body.statements();
         for (field, &output) in function.outputs.iter().enumerate() {
             body.line(&format!("item.f{field} = {};", body.operand(output)));
         }
@@ -80,6 +84,63 @@ impl Body<'_> {
         }
     }
 
+    /// A branch between two loads makes a GPU wait for them in turn. So in straight code a failed
+    /// bounds check only turns off the loads after it, and faults where the code next branches.
+    fn statements(&mut self) {
+        let (body, mut index) = (&self.function.body, 0);
+        while index < body.len() {
+            if let [(_, Inst::If(fails)), (_, Inst::Fault(site)), (_, Inst::End), ..] =
+                body[index..]
+                && site.kind == FaultKind::IndexOutOfRange
+                && self.emitter.device.is_gpu()
+            {
+                let earlier = self
+                    .unreported
+                    .last()
+                    .map(|(passed, _)| format!("{passed} & "))
+                    .unwrap_or_default();
+                self.line(&format!(
+                    "const bool in_range{index} = {earlier}!{};",
+                    self.operand(fails)
+                ));
+                self.unreported.push((format!("in_range{index}"), self.site_number(site)));
+                index += 3;
+                continue;
+            }
+            let is_straight = match body[index].1 {
+                Inst::Get { offset, .. } | Inst::Set { offset, .. } => {
+                    self.function.constant(offset).is_some()
+                }
+                Inst::Input(_) | Inst::Param(_) | Inst::Const(_) | Inst::Stream { .. } => true,
+                inst => matches!(inst, Inst::Apply(..) | Inst::Variable { .. } | Inst::Load { .. }),
+            };
+            if !is_straight {
+                self.report_checks();
+            }
+            self.statement(Value(index as u32));
+            index += 1;
+        }
+        self.report_checks();
+    }
+
+    fn report_checks(&mut self) {
+        let checks = std::mem::take(&mut self.unreported);
+        if let Some(((all_passed, last_site), earlier)) = checks.split_last() {
+            let first_failed: String =
+                earlier.iter().map(|(passed, site)| format!("!{passed} ? {site} : ")).collect();
+            self.line(&format!("if (!{all_passed}) {{"));
+            self.line(&format!(
+                "    report_fault(status, ticket, first_site + ({first_failed}{last_site}));"
+            ));
+            self.line("    return item;");
+            self.line("}");
+        }
+    }
+
+    fn site_number(&self, site: Site) -> usize {
+        self.sites.iter().position(|known| *known == site).unwrap_or(0)
+    }
+
     fn statement(&mut self, this: Value) {
         let (ty, inst) = self.function.body[this.index()];
         let define = |value: String| format!("const {} v{} = {value};", types::name(ty), this.0);
@@ -87,7 +148,7 @@ impl Body<'_> {
             Inst::Input(_) | Inst::Param(_) | Inst::Const(_) | Inst::Stream { .. } => return,
             Inst::Apply(op, operands) => {
                 let spelled = operands.map(|operand| self.operand(operand));
-                define(match substitute(self.function, op, operands, self.emitter.device) {
+                define(match substitute(self.function, (ty, op), operands, self.emitter.device) {
                     Some(helper) => {
                         format!("{}({})", helper.function, spelled[..op.arity()].join(", "))
                     }
@@ -102,7 +163,10 @@ impl Body<'_> {
             Inst::Set { variable, offset, value } => {
                 format!("{} = {};", self.cell(variable, offset), self.operand(value))
             }
-            Inst::Load { buffer, offset } => define(format!("b{buffer}[{}]", self.offset(offset))),
+            Inst::Load { buffer, offset } => define(match self.unreported.last() {
+                Some((passed, _)) => format!("{passed} ? b{buffer}[{}] : 0", self.offset(offset)),
+                None => format!("b{buffer}[{}]", self.offset(offset)),
+            }),
             Inst::Store { buffer, offset, value } => {
                 format!("b{buffer}[{}] = {};", self.offset(offset), self.operand(value))
             }
@@ -122,7 +186,7 @@ impl Body<'_> {
             Inst::End => return self.close(),
             Inst::Exit(target) => self.exit(target),
             Inst::Fault(site) => {
-                let number = self.sites.iter().position(|known| *known == site).unwrap_or(0);
+                let number = self.site_number(site);
                 self.line(&format!(
                     "report_fault(status, ticket, first_site + {number}); // {}",
                     site.kind

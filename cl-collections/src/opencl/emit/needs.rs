@@ -95,7 +95,7 @@ impl Needs {
                 if op == Op::ToHalf {
                     self.store(Ty::U16, device)?;
                 }
-                if let Some(substitute) = substitute(function, op, operands, device) {
+                if let Some(substitute) = substitute(function, (ty, op), operands, device) {
                     add(&mut self.helpers, substitute.source);
                 }
             }

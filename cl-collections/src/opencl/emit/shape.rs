@@ -12,7 +12,7 @@ const GROUP: usize = 256;
 const MOST_UNROLLED_INSTRUCTIONS: usize = 512;
 const MOST_UNROLLED_BYTES: usize = 256;
 /// What a work-item of a scan, a select or a sort keeps in registers.
-const HELD_BYTES: usize = 128;
+const HELD_BYTES: usize = 192;
 const MOST_HELD_ITEMS: usize = 32;
 const WARP: usize = 32;
 
@@ -46,7 +46,8 @@ fn unrolling(kernel: &Kernel) -> (usize, usize) {
         .filter(|(_, inst)| matches!(inst, Inst::Stream { .. }))
         .map(|(ty, _)| ty.size());
     let stored = kernel.primitive.output_columns().iter().map(|column| column.ty.size());
-    let smallest = streamed.clone().chain(stored).min().unwrap_or(4);
+    let sizes = streamed.clone().chain(stored);
+    let [smallest, largest] = [sizes.clone().min(), sizes.max()].map(|size| size.unwrap_or(4));
     let bytes = streamed.sum::<usize>().max(ItemLayout::of(producer).size);
 
     let is_work = |inst: &&Inst| !matches!(inst, Inst::Const(_) | Inst::Param(_) | Inst::Input(_));
@@ -55,10 +56,12 @@ fn unrolling(kernel: &Kernel) -> (usize, usize) {
     let repeats = match kernel.functions().any(|function| function.has_loop()) {
         true => 1,
         false => power_of_two_up_to(
-            (MOST_UNROLLED_INSTRUCTIONS / instructions.max(1)).min(MOST_UNROLLED_BYTES / bytes),
+            (tune("INSTS", MOST_UNROLLED_INSTRUCTIONS) / instructions.max(1))
+                .min(MOST_UNROLLED_BYTES / bytes),
         ),
     };
-    ((ACCESS_BYTES / smallest).min(repeats), repeats)
+    // A column of flags must not stretch the runs of a wider one past what coalesces.
+    ((ACCESS_BYTES / smallest).min((ACCESS_BYTES / largest).max(4)).min(repeats), repeats)
 }
 
 impl Shape {
@@ -113,7 +116,11 @@ impl Shape {
                     / staged_bytes(layout);
                 let sweeps = device.has_warps && group == GROUP && room > 0 && !is_huge;
                 let shape = match sweeps {
-                    true => Shape { rows: room.min(tune("ROWS", 24)), uses_warps: true, ..plain },
+                    true => Shape {
+                        rows: room.min(tune("ROWS", MOST_HELD_ITEMS)),
+                        uses_warps: true,
+                        ..plain
+                    },
                     false => Shape { group: unless_cpu(group.min(128)), rows: 8, ..plain },
                 };
                 (Shape { run: 1, ..shape }, 0)

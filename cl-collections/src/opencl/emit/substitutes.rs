@@ -10,13 +10,15 @@ pub struct Substitute {
 
 pub fn substitute(
     function: &Function,
-    op: Op,
+    (result, op): (Ty, Op),
     [a, b, _]: [Value; 3],
     device: &Capabilities,
 ) -> Option<Substitute> {
     const EXACT: &str = include_str!("../kernels/exact_float.cl");
     const SINE: &str = include_str!("../kernels/sine.cl");
     const HALF: &str = include_str!("../kernels/half.cl");
+    const NVIDIA: &str = include_str!("../kernels/nvidia_scalars.cl");
+    let is_nvidia_short = device.is_nvidia() && result.size() == 2;
     let is_f32 = function.ty(a) == Ty::F32;
     let (function, source) = match op {
         Op::Div if is_f32 && !device.rounds_division_correctly => ("exact_divide", EXACT),
@@ -31,6 +33,12 @@ pub fn substitute(
         }
         Op::Math(Math::Sin) if is_f32 && device.has_fma => ("quick_sin", SINE),
         Op::Math(Math::Cos) if is_f32 && device.has_fma => ("quick_cos", SINE),
+        Op::Neg if is_nvidia_short => ("WIDE_NEG", NVIDIA),
+        Op::Add if is_nvidia_short => ("WIDE_ADD", NVIDIA),
+        Op::Sub if is_nvidia_short => ("WIDE_SUB", NVIDIA),
+        Op::Mul if is_nvidia_short => ("WIDE_MUL", NVIDIA),
+        Op::Cast if is_f32 && device.is_nvidia() && result == Ty::U32 => ("saturate_uint", NVIDIA),
+        Op::Cast if is_f32 && device.is_nvidia() && result == Ty::I32 => ("saturate_int", NVIDIA),
         Op::FromHalf => ("from_half", HALF),
         Op::ToHalf => ("to_half", HALF),
         Op::CountOnes if device.version < (1, 2) => {

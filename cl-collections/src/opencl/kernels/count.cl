@@ -10,6 +10,34 @@ void add_count(global uint *counts, uint bin, uint amount)
         ATOMIC_ADD(words + 1 - LOW_WORD, 1u);
 }
 
+INLINE void count_tile(Index first, int valid, bool is_near, local uint *near, uint copies,
+                       uint bins, global uint *counts, PARAMS)
+{
+    Run runs[RUNS];
+    _Pragma("unroll")
+    for (int run = 0; run < RUNS; run++)
+        runs[run] = load_run(first + run * GROUP * RUN, valid - run * GROUP * RUN, ARGS);
+    _Pragma("unroll")
+    for (int run = 0; run < RUNS; run++) {
+        union { Item items[RUN]; uint bins[RUN * sizeof(Item) / 4]; } named;
+        _Pragma("unroll")
+        for (uint k = 0; k < RUN * sizeof(Item) / 4; k++)
+            named.bins[k] = ~0u;
+        produce_run(named.items, runs[run], first + run * GROUP * RUN, valid - run * GROUP * RUN, ARGS);
+        _Pragma("unroll")
+        for (uint k = 0; k < RUN * sizeof(Item) / 4; k++) {
+            if (named.bins[k] >= bins)
+                continue;
+            if (!is_near)
+                add_count(counts, named.bins[k], 1u);
+            else if (GROUP == 1)
+                near[named.bins[k]]++;
+            else
+                ATOMIC_ADD(near + named.bins[k] * copies, 1u);
+        }
+    }
+}
+
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void count_bins(Index first_group, Index count, Index groups, uint bins, global uint *counts, PARAMS)
 {
@@ -27,33 +55,10 @@ void count_bins(Index first_group, Index count, Index groups, uint bins, global 
     for (Index tile = group * tiles_per_group; tile < end; tile++) {
         const int valid = (int)min(count - tile * TILE, (Index)TILE) - (int)(id * RUN);
         const Index first = tile * TILE + id * RUN;
-        Run runs[RUNS];
-        _Pragma("unroll")
-        for (int run = 0; run < RUNS; run++)
-            runs[run] = load_run(first + run * GROUP * RUN, valid - run * GROUP * RUN, ARGS);
-        _Pragma("unroll")
-        for (int run = 0; run < RUNS; run++) {
-            union { Item items[RUN]; uint bins[RUN * sizeof(Item) / 4]; } named;
-            _Pragma("unroll")
-            for (uint k = 0; k < RUN * sizeof(Item) / 4; k++)
-                named.bins[k] = ~0u;
-            produce_run(named.items, runs[run], first + run * GROUP * RUN, valid - run * GROUP * RUN, ARGS);
-            if (is_near) {
-                _Pragma("unroll")
-                for (uint k = 0; k < RUN * sizeof(Item) / 4; k++)
-                    if (named.bins[k] < bins)
-#if GROUP == 1
-                        near[named.bins[k]]++;
-#else
-                        ATOMIC_ADD(near + named.bins[k] * copies + (id & (copies - 1)), 1u);
-#endif
-            } else {
-                _Pragma("unroll")
-                for (uint k = 0; k < RUN * sizeof(Item) / 4; k++)
-                    if (named.bins[k] < bins)
-                        add_count(counts, named.bins[k], 1u);
-            }
-        }
+        if (is_near && count - tile * TILE >= TILE)
+            count_tile(first, TILE, true, near + (id & (copies - 1)), copies, bins, counts, ARGS);
+        else
+            count_tile(first, valid, is_near, near + (is_near ? id & (copies - 1) : 0), copies, bins, counts, ARGS);
     }
 
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -6,12 +6,48 @@
 // A count covers its own tile, or that and all before it.
 #define OWN_TILE (1u << 30)
 #define ALL_TILES (1u << 31)
+// Tiles finish faster than one trip to memory, so a look-back asks about several at once.
+#ifndef WINDOW
+#define WINDOW 8
+#endif
+
+// The digit's count in all earlier tiles. `counts` is this tile's own.
+uint count_before(global volatile uint *counts, uint tile)
+{
+    uint before = 0, distance = 1;
+    for (;;) {
+        uint seen[WINDOW];
+        _Pragma("unroll")
+        for (uint k = 0; k < WINDOW; k++)
+            seen[k] = distance + k <= tile ? *(counts - (distance + k) * 256) : ALL_TILES;
+        _Pragma("unroll")
+        for (uint k = 0; k < WINDOW; k++) {
+            if (seen[k] == 0)
+                break;
+            before += seen[k] & (OWN_TILE - 1);
+            if (seen[k] & ALL_TILES)
+                return before;
+            distance++;
+        }
+    }
+}
+
+// Digits are cheaper to compute again than to hold in registers.
+Item forget_digit(Item item)
+{
+    union { Item item; uint words[sizeof(Item) / 4]; } both = {item};
+    _Pragma("unroll")
+    for (uint word = 0; word < sizeof(Item) / 4; word++)
+        both.words[word] = settled(both.words[word]);
+    return both.item;
+}
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void distribute(Index first_group, Index count, uint phase, Index tiles_per_group,
                 global const Index *starts, global volatile uint *counts OUTPUT_PARAMS, PARAMS)
 {
-    local uint slots[TEAMS][256], offsets[256], team_totals[TEAMS], staged[STAGED_WORDS * TILE];
+    local uint slots[TEAMS][256], offsets[256], team_totals[TEAMS], first_padded;
+    local uint staged[STAGED_WORDS * TILE];
     if (an_input_faulted(STATUS_ARGS))
         return;
     const uint id = get_local_id(0), team = id / TEAM, lane = id % TEAM;
@@ -24,20 +60,18 @@ void distribute(Index first_group, Index count, uint phase, Index tiles_per_grou
         for (uint row = 0; row < ROWS; row++)
             items[row] = produce_at((Index)(tile * TILE + first) + row * TEAM, ARGS);
     } else {
+        // The last element pads the tile, and so the padding follows it in the slots.
         _Pragma("unroll")
         for (uint row = 0; row < ROWS; row++)
             items[row] = produce_at(tile * TILE + min(first + row * TEAM, valid - 1), ARGS);
     }
-    // Padding takes the last digit, and so the tile's last slots.
-#define DIGIT(row) (first + (row) * TEAM < valid ? digit_of(items[row], ARGS) : 255u)
-
     _Pragma("unroll")
     for (uint other = 0; other < TEAMS; other++)
         slots[other][id] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     _Pragma("unroll")
     for (uint row = 0; row < ROWS; row++)
-        atomic_inc(&slots[team][DIGIT(row)]);
+        atomic_inc(&slots[team][digit_of(items[row], ARGS)]);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // Here each work-item looks after one digit. Its count goes out before the slow part.
@@ -48,7 +82,7 @@ void distribute(Index first_group, Index count, uint phase, Index tiles_per_grou
         total += slots[other][id];
     }
     counts += tile * 256 + id;
-    *counts = total | (tile == 0 ? ALL_TILES : OWN_TILE);
+    *counts = total | OWN_TILE;
     uint start = team_sum_before(total, &team_total, 0);
     if (lane == 0)
         team_totals[team] = team_total;
@@ -59,40 +93,33 @@ void distribute(Index first_group, Index count, uint phase, Index tiles_per_grou
     _Pragma("unroll")
     for (uint other = 0; other < TEAMS; other++)
         slots[other][id] = start + by_team[other];
+    if (valid < TILE && id == digit_of(produce_at(count - 1, ARGS), ARGS))
+        first_padded = start + total - (TILE - valid);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     _Pragma("unroll")
     for (uint row = 0; row < ROWS; row++) {
-        const uint digit = DIGIT(row), peers = lanes_with_digit(digit);
+        const Item item = forget_digit(items[row]);
+        const uint digit = digit_of(item, ARGS), peers = lanes_with_digit(digit);
         const uint leader = 31 - clz(peers), rank = popcount(peers & ((2u << lane) - 1));
         uint slot = 0;
         if (lane == leader)
             slot = atomic_add(&slots[team][digit], rank);
-        stage_item(items[row], staged + shuffle_from(slot, leader) + rank - 1, TILE);
+        stage_item(item, staged + shuffle_from(slot, leader) + rank - 1, TILE);
     }
 
-    uint before = 0;
-    if (tile != 0) {
-        uint seen;
-        global volatile uint *earlier = counts;
-        do {
-            earlier -= 256;
-            do
-                seen = *earlier;
-            while (seen == 0);
-            before += seen & (OWN_TILE - 1);
-        } while (!(seen & ALL_TILES));
-        *counts = (before + total) | ALL_TILES;
-    }
+    const uint before = count_before(counts, tile);
+    *counts = (before + total) | ALL_TILES;
     offsets[id] = (uint)starts[id] + before - start;
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    const uint padding = TILE - valid, padded = padding ? first_padded : 0;
     _Pragma("unroll")
     for (uint row = 0; row < ROWS; row++) {
         const uint slot = row * GROUP + id;
         const Item item = staged_item(staged + slot, TILE);
         const uint position = offsets[digit_of(item, ARGS)] + slot;
-        if (slot < valid && position < (uint)count)
+        if (slot - padded >= padding && position < (uint)count)
             store(item, position OUTPUT_ARGS);
     }
 }

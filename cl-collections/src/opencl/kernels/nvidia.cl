@@ -1,19 +1,32 @@
-// All that is specific to NVIDIA: a team is a warp, and groups can wait for earlier ones.
+// The primitives' NVIDIA forms: a team is a warp, and groups can wait for earlier ones.
 // OpenCL promises neither, and NVIDIA's reports no sub-groups, so these are inline PTX.
 #define TEAM 32
 #define TEAM_SCRATCH 1
+#define SPLITS_WHOLE_TILES 1
+
+// Hides where a value came from, so that the compiler keeps it and not all that it was made of.
+uint settled(uint value)
+{
+    __asm__ volatile("" : "+r"(value));
+    return value;
+}
+
+uint count_flags(uint flags, uint count)
+{
+    return popcount(flags & (~0u >> (32 - count)));
+}
 
 uint shuffle_up(uint value, uint distance)
 {
     uint result;
-    asm volatile("shfl.sync.up.b32 %0, %1, %2, 0, -1;" : "=r"(result) : "r"(value), "r"(distance));
+    __asm__ volatile("shfl.sync.up.b32 %0, %1, %2, 0, -1;" : "=r"(result) : "r"(value), "r"(distance));
     return result;
 }
 
 uint shuffle_from(uint value, uint lane)
 {
     uint result;
-    asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(result) : "r"(value), "r"(lane));
+    __asm__ volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(result) : "r"(value), "r"(lane));
     return result;
 }
 
@@ -24,9 +37,9 @@ uint lanes_with_digit(uint digit)
     _Pragma("unroll")
     for (uint bit = 1; bit < 256; bit *= 2) {
         uint agreeing;
-        asm volatile("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
-                     " vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
-                     : "=r"(agreeing) : "r"(digit), "r"(bit));
+        __asm__ volatile("{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
+                         " vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }"
+                         : "=r"(agreeing) : "r"(digit), "r"(bit));
         same &= agreeing;
     }
     return same;

@@ -2,6 +2,16 @@
 // is filled by earlier launches.
 #define TEAM GROUP
 #define TEAM_SCRATCH GROUP
+#define SPLITS_WHOLE_TILES 0
+#define settled(value) (value)
+
+uint count_flags(uint flags, uint count)
+{
+    uint set = 0;
+    for (uint flag = 0; flag < count; flag++)
+        set += flags >> flag & 1;
+    return set;
+}
 
 // The sum of `mine` over the team's earlier lanes.
 uint team_sum_before(uint mine, uint *total, local uint *scratch)

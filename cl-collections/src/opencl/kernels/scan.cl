@@ -1,3 +1,15 @@
+INLINE void store_tile(Item *items, Item before, Index tile, int valid, bool is_whole OUTPUT_PARAMS, PARAMS)
+{
+    _Pragma("unroll")
+    for (uint run = 0; run < ROWS * RUNS; run++) {
+        Item *mine = items + run * RUN;
+        _Pragma("unroll")
+        for (uint k = 0; k < RUN; k++)
+            mine[k] = combine(before, mine[k], ARGS);
+        store_run(mine, tile * TILE + run_start(run), in_run(run, valid, is_whole) OUTPUT_ARGS);
+    }
+}
+
 // An inclusive scan: within a lane, then a team, then the group, then over the tree of tiles.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void scan(Index first_group, Index count, uint phase, global TreeWord *tree OUTPUT_PARAMS, PARAMS)
@@ -12,7 +24,10 @@ void scan(Index first_group, Index count, uint phase, global TreeWord *tree OUTP
     _Pragma("unroll")
     for (uint k = 0; k < ROWS * ITEMS; k++)
         items[k] = identity();
-    produce_tile(items, tile, valid, ARGS);
+    if (SPLITS_WHOLE_TILES && valid == TILE)
+        produce_tile(items, tile, valid, true, ARGS);
+    else
+        produce_tile(items, tile, valid, false, ARGS);
 
     Item team_total = identity();
     _Pragma("unroll")
@@ -46,12 +61,8 @@ void scan(Index first_group, Index count, uint phase, global TreeWord *tree OUTP
         return;
     before = combine(before_tile(total, tile, tiles, tree, levels, ARGS), before, ARGS);
 
-    _Pragma("unroll")
-    for (uint run = 0; run < ROWS * RUNS; run++) {
-        Item *mine = items + run * RUN;
-        _Pragma("unroll")
-        for (uint k = 0; k < RUN; k++)
-            mine[k] = combine(before, mine[k], ARGS);
-        store_run(mine, tile * TILE + run_start(run), valid - (int)run_start(run) OUTPUT_ARGS);
-    }
+    if (SPLITS_WHOLE_TILES && valid == TILE)
+        store_tile(items, before, tile, valid, true OUTPUT_ARGS, ARGS);
+    else
+        store_tile(items, before, tile, valid, false OUTPUT_ARGS, ARGS);
 }

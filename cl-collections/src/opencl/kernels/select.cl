@@ -1,3 +1,18 @@
+// A lane has at most 32 items, so their flags fit one register.
+INLINE uint produce_flags(Item *items, Index tile, int valid, bool is_whole, PARAMS)
+{
+    const Item dropped = {0};
+    _Pragma("unroll")
+    for (uint k = 0; k < ROWS * ITEMS; k++)
+        items[k] = dropped;
+    produce_tile(items, tile, valid, is_whole, ARGS);
+    uint flags = 0;
+    _Pragma("unroll")
+    for (uint k = 0; k < ROWS * ITEMS; k++)
+        flags |= items[k].IS_KEPT << k;
+    return flags;
+}
+
 // Keeps the flagged items, in order. A tile is compacted in local memory, so that its stores are
 // contiguous. The last tile reports how many were kept.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
@@ -10,25 +25,28 @@ void select_kept(Index first_group, Index count, uint phase, global TreeWord *tr
     if (an_input_faulted(STATUS_ARGS) || fills_tree(phase, tile, tiles, tree, ARGS))
         return;
 
-    const Item dropped = {0};
+    const int valid = elements_in_tile(tile, count);
     Item items[ROWS * ITEMS];
-    _Pragma("unroll")
-    for (uint k = 0; k < ROWS * ITEMS; k++)
-        items[k] = dropped;
-    produce_tile(items, tile, elements_in_tile(tile, count), ARGS);
+    const uint flags = settled(SPLITS_WHOLE_TILES && valid == TILE
+                                   ? produce_flags(items, tile, valid, true, ARGS)
+                                   : produce_flags(items, tile, valid, false, ARGS));
 
-    // A lane has at most 32 items, so their flags fit one register.
-    uint flags = 0, starts[ROWS], team_total = 0;
+    // Where a row's count fits a byte, four rows are summed at once.
+#define PACKED (TEAM * ITEMS < 256 && ROWS % 4 == 0 ? 4 : 1)
+#define UNPACK(counts, row) (PACKED == 1 ? (counts) : (counts) >> 8 * (row) & 255)
+    uint starts[ROWS], team_total = 0;
     _Pragma("unroll")
-    for (uint row = 0; row < ROWS; row++) {
-        uint kept = 0, row_total;
+    for (uint first = 0; first < ROWS; first += PACKED) {
+        uint kept = 0, totals;
         _Pragma("unroll")
-        for (uint k = row * ITEMS; k < (row + 1) * ITEMS; k++) {
-            flags |= items[k].IS_KEPT << k;
-            kept += items[k].IS_KEPT;
+        for (uint row = 0; row < PACKED; row++)
+            kept += count_flags(flags >> (first + row) * ITEMS, ITEMS) << 8 * row;
+        const uint before = team_sum_before(kept, &totals, scratch);
+        _Pragma("unroll")
+        for (uint row = 0; row < PACKED; row++) {
+            starts[first + row] = team_total + UNPACK(before, row);
+            team_total += UNPACK(totals, row);
         }
-        starts[row] = team_total + team_sum_before(kept, &row_total, scratch);
-        team_total += row_total;
     }
 
     uint total = team_total, before_team = 0;

@@ -16,8 +16,8 @@ float sine_wave(float x, float rounded, float half_turns)
     series = fma(series, square, -1.98412701e-04f);
     series = fma(series, square, 8.33333377e-03f);
     series = fma(series, square, -1.66666672e-01f);
-    const float sine = fmin(fmax(fma(series * square, r, r), -1.0f), 1.0f);
-    return as_float(as_uint(sine) ^ (as_uint(rounded) << 31));
+    const float size = clamp(fma(series * square, fabs(r), fabs(r)), 0.0f, 1.0f);
+    return as_float(as_uint(size) ^ (as_uint(r) & 0x80000000u) ^ (as_uint(rounded) << 31));
 }
 
 float quick_sin(float x)

@@ -20,18 +20,25 @@ int elements_in_tile(Index tile, Index count)
     return (int)min(count - tile * TILE, (Index)TILE);
 }
 
+// How many of a run's elements exist. Callers branch on whether the tile is whole, and pass
+// that on as a constant, so that the common case has no tests left in it.
+int in_run(uint run, int valid, bool is_whole)
+{
+    return is_whole ? RUN : valid - (int)run_start(run);
+}
+
 // Items past the end are left as they are.
-void produce_tile(Item *items, Index tile, int valid, PARAMS)
+INLINE void produce_tile(Item *items, Index tile, int valid, bool is_whole, PARAMS)
 {
     // All loads start before the first value is needed.
     Run runs[ROWS * RUNS];
     _Pragma("unroll")
     for (uint run = 0; run < ROWS * RUNS; run++)
-        runs[run] = load_run(tile * TILE + run_start(run), valid - (int)run_start(run), ARGS);
+        runs[run] = load_run(tile * TILE + run_start(run), in_run(run, valid, is_whole), ARGS);
     _Pragma("unroll")
     for (uint run = 0; run < ROWS * RUNS; run++)
         produce_run(items + run * RUN, runs[run], tile * TILE + run_start(run),
-                    valid - (int)run_start(run), ARGS);
+                    in_run(run, valid, is_whole), ARGS);
 }
 
 // All earlier tiles, combined.

@@ -16,7 +16,8 @@ impl OpenCl {
         let item = ItemLayout::of(&launch.kernel.producer);
         let shared = Shared::new(self, launch)?;
         let tile = launch.program.source.shape.tile();
-        let wanted_groups = self.capabilities().compute_units * GROUPS_PER_COMPUTE_UNIT;
+        let wanted_groups =
+            self.capabilities().compute_units * super::tune("GROUPS", GROUPS_PER_COMPUTE_UNIT);
         let (mut count, mut partials) = (launch.len, None::<DeviceBuffer>);
         let total = loop {
             let tiles = count.div_ceil(tile);
