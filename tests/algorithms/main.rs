@@ -1,0 +1,21 @@
+//! The algorithms of `CLVec`, against std and itertools.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod asynchronous;
+mod cases;
+mod costs;
+mod counting;
+mod forms;
+mod grouping;
+mod huge;
+mod ordering;
+mod pipelines;
+mod prefixes;
+mod random;
+mod results;
+mod selecting;
+mod transfers;
+mod views;
+mod writing;

@@ -1,0 +1,95 @@
+//! Runs every primitive under Oclgrind, which sees the races and stray accesses that a real device
+//! may forgive.
+
+mod common;
+
+use std::io::{ErrorKind, Write};
+use std::process::Command;
+
+use cl_collections::Fallback;
+use cl_collections::prelude::*;
+use common::*;
+
+/// A few tiles and a part of one.
+const LEN: u32 = 9001;
+
+fn check_primitives() {
+    let values = Vec::from_iter((0..LEN).map(|i| i.wrapping_mul(0x9e37_79b9) >> 16));
+    let (clvec, plain) = (CLVec::from(&values), || values.iter().copied());
+    let check = |actual: CLVec<u32>, expected: Vec<u32>| {
+        assert_same(&actual.to_vec().unwrap(), &expected);
+    };
+
+    check(clvec.map(|x| x + 1), plain().map(|x| x + 1).collect());
+    assert_eq!(clvec.sum().unwrap(), plain().sum::<u32>());
+
+    let sums = plain().scan(0, |sum, x| {
+        *sum += x;
+        Some(*sum)
+    });
+    check(clvec.inclusive_scan(|a, b| a + b), sums.collect());
+
+    let odd = || clvec.filter(cl!(|x| x % 2 == 1));
+    check(odd(), plain().filter(|x| x % 2 == 1).collect());
+    assert_eq!(odd().max().unwrap(), plain().filter(|x| x % 2 == 1).max());
+
+    // The second number of bins does not fit in local memory.
+    for bins in [16, 20_000] {
+        let mut counts = vec![0; bins];
+        plain().for_each(|x| counts[x as usize % bins] += 1);
+        assert_same(&clvec.map(|x| x % bins as u32).bincount(bins).to_vec().unwrap(), &counts);
+    }
+
+    let mut sorted = values.clone();
+    sorted.sort();
+    check(clvec.sorted(), sorted);
+
+    let (mut reversed, mut total) = (CLVec::repeat_n(0u32, values.len()), CLVec::from([0u32]));
+    let write = clvec.enumerate().for_each(
+        (&mut reversed, &mut total),
+        cl!(|(i, x), (reversed, total)| {
+            reversed[LEN as usize - 1 - i] = x;
+            total[0].fetch_add(x);
+        }),
+    );
+    write.unwrap();
+    check(reversed, plain().rev().collect());
+    check(total, vec![plain().sum()]);
+}
+
+fn check_under_oclgrind(test: &str, kind: DeviceKind) {
+    if is_child() {
+        let simulator = Device::select("oclgrind").unwrap().with_fallback(Fallback::Deny);
+        let device = pretend(&simulator, |device| (device.kind, device.compute_units) = (kind, 2));
+        on(&device, check_primitives);
+        return println!("report: {}", counters(&device).launches.get());
+    }
+    let cache = tempfile::tempdir().unwrap();
+    let output = Command::new("oclgrind")
+        .args(["--data-races", "--uninitialized", "--check-api"])
+        .arg(std::env::current_exe().unwrap())
+        .args([test, "--exact", "--nocapture"])
+        .env("CLVEC_TEST_CHILD", "1")
+        .env("CLVEC_CACHE_DIR", cache.path())
+        .output();
+    if output.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+        let wanted = std::env::var("CLVEC_TEST_DEVICES").unwrap_or_default().to_lowercase();
+        assert!(!wanted.contains("pocl"), "the full suite needs oclgrind; `tests/run` installs it");
+        // Written past the test harness's capture, so that a passing run shows it.
+        return writeln!(std::io::stderr(), "oclgrind is missing, so {test} checks nothing").unwrap();
+    }
+    let output = output.unwrap();
+    let findings = String::from_utf8_lossy(&output.stderr);
+    assert!(findings.trim().is_empty(), "{findings:.6000}");
+    assert_ne!(report(output), "0", "nothing ran on the simulator");
+}
+
+#[test]
+fn a_cpus_kernels_are_clean() {
+    check_under_oclgrind("a_cpus_kernels_are_clean", DeviceKind::Cpu);
+}
+
+#[test]
+fn a_gpus_kernels_are_clean() {
+    check_under_oclgrind("a_gpus_kernels_are_clean", DeviceKind::DiscreteGpu);
+}
