@@ -31,6 +31,8 @@ pub struct Counters {
     pub disk_cache_hits: Counter,
     /// Passes over a collection. One may take several launches.
     pub passes: Counter,
+    /// The lengths of those passes, added up.
+    pub elements_visited: Counter,
     pub launches: Counter,
     /// Steps that were meant for this device and ran on the host.
     pub fallbacks: Counter,

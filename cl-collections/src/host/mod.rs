@@ -71,7 +71,7 @@ impl Host {
 
     /// Runs any primitive but a reduce, and gives the length and the columns of its result.
     pub fn store(&self, launch: &Launch, extra: &Extra) -> Result<(usize, Vec<HostData>)> {
-        let compiled = &*self.start(launch.kernel);
+        let compiled = &*self.start(launch);
         let columns = match &launch.kernel.primitive {
             Primitive::Map(layout) => map::run(compiled, launch, layout),
             Primitive::Scan(monoid, layout) => scan::run(compiled, launch, monoid, layout),
@@ -84,15 +84,16 @@ impl Host {
     }
 
     pub fn reduce(&self, launch: &Launch) -> Result<Vec<u64>> {
-        let compiled = self.start(launch.kernel);
+        let compiled = self.start(launch);
         match &launch.kernel.primitive {
             Primitive::Reduce(monoid) => reduce::run(&compiled, launch, monoid, 0..launch.len),
             _ => Ok(Vec::new()),
         }
     }
 
-    fn start(&self, kernel: &Kernel) -> Arc<Compiled> {
+    fn start(&self, &Launch { kernel, len, .. }: &Launch) -> Arc<Compiled> {
         self.counters.passes.add(1);
+        self.counters.elements_visited.add(len);
         self.counters.launches.add(1);
         let mut cache = lock(&self.compiled);
         if let Some(compiled) = cache.get(kernel) {

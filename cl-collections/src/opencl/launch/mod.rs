@@ -54,6 +54,7 @@ impl<'a> Shared<'a> {
         let spills = launch.program.source.spills_params;
         let spilled_params = spills.then(|| device.buffer_of(&spilled(launch))).transpose()?;
         device.counters.passes.add(1);
+        device.counters.elements_visited.add(launch.len);
         Ok(Shared { device, launch, status, upstream, spilled_params })
     }
 
