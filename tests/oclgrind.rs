@@ -44,17 +44,17 @@ fn check_primitives() {
     sorted.sort();
     check(clvec.sorted(), sorted);
 
-    let (mut reversed, mut total) = (CLVec::repeat_n(0u32, values.len()), CLVec::from([0u32]));
+    let mut out = (CLVec::repeat_n(0u32, values.len()), CLVec::from([0u32]));
     let write = clvec.enumerate().for_each(
-        (&mut reversed, &mut total),
+        &mut out,
         cl!(|(i, x), (reversed, total)| {
             reversed[LEN as usize - 1 - i] = x;
             total[0].fetch_add(x);
         }),
     );
     write.unwrap();
-    check(reversed, plain().rev().collect());
-    check(total, vec![plain().sum()]);
+    check(out.0, plain().rev().collect());
+    check(out.1, vec![plain().sum()]);
 }
 
 fn check_under_oclgrind(test: &str, kind: DeviceKind) {
@@ -76,7 +76,8 @@ fn check_under_oclgrind(test: &str, kind: DeviceKind) {
         let wanted = std::env::var("CLVEC_TEST_DEVICES").unwrap_or_default().to_lowercase();
         assert!(!wanted.contains("pocl"), "the full suite needs oclgrind; `tests/run` installs it");
         // Written past the test harness's capture, so that a passing run shows it.
-        return writeln!(std::io::stderr(), "oclgrind is missing, so {test} checks nothing").unwrap();
+        return writeln!(std::io::stderr(), "oclgrind is missing, so {test} checks nothing")
+            .unwrap();
     }
     let output = output.unwrap();
     let findings = String::from_utf8_lossy(&output.stderr);

@@ -115,7 +115,10 @@ fn digits_that_do_not_vary_are_skipped() {
         let counting = passes(0);
         let digit = passes(0xff00) - counting;
         assert!(counting <= 1 && digit > 0);
-        assert_eq!([0xffff, 0xff_00ff, u32::MAX].map(passes), [2, 2, 4].map(|n| counting + n * digit));
+        assert_eq!(
+            [0xffff, 0xff_00ff, u32::MAX].map(passes),
+            [2, 2, 4].map(|n| counting + n * digit)
+        );
     });
 }
 

@@ -59,7 +59,8 @@ fn an_integer_histogram_is_exact() {
         }
         for range in [i64::MIN..i64::MAX, -5..1 << 61, -100..200] {
             // Rounding would show on either side of a bin's edge.
-            let (low, span) = (i128::from(range.start), i128::from(range.end.abs_diff(range.start)));
+            let (low, span) =
+                (i128::from(range.start), i128::from(range.end.abs_diff(range.start)));
             let edges = (0..=7000).map(|edge| low + span * edge / 7000);
             let values = edges.flat_map(|edge| (edge - 1..=edge + 1).map(|x| x as i64));
             check_exact(&values.collect_vec(), range);

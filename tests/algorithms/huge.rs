@@ -29,7 +29,8 @@ fn sum_of_first(len: usize) -> usize {
 fn check_stored_elements() {
     // Long enough that what the filter keeps is past 2^32 too.
     const LEN: usize = (1 << 32) + (1 << 25) + 5;
-    let probes = |len: usize| [0, 12_345, 1 << 31, (1 << 32) - 1, 1 << 32, (1 << 32) + 9999, len - 1];
+    let probes =
+        |len: usize| [0, 12_345, 1 << 31, (1 << 32) - 1, 1 << 32, (1 << 32) + 9999, len - 1];
     let bytes = CLVec::range(0..LEN).map(|i| (i % PERIOD).cast::<u8>()).eval().unwrap();
     let wide_sum = |bytes: &CLVec<u8>| bytes.map(|x| x.cast::<usize>()).sum().unwrap();
     assert!(bytes.explain().contains("stored"), "{}", bytes.explain());
@@ -60,7 +61,9 @@ fn more_than_four_billion_stored_elements_are_filtered_scanned_and_summed() {
     match large {
         Some(device) => on(device, check_stored_elements),
         // Written past the test harness's capture, so that a passing run shows it.
-        None => writeln!(std::io::stderr(), "no device has 60 GB, so 2^32 stored elements go untested")
-            .unwrap(),
+        None => {
+            writeln!(std::io::stderr(), "no device has 60 GB, so 2^32 stored elements go untested")
+                .unwrap()
+        }
     }
 }

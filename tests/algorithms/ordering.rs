@@ -78,7 +78,8 @@ fn compound_keys_compare_by_field() {
     let rows = numbered(noise(7000).into_iter().map(key));
     everywhere(|| {
         assert_holds(
-            &CLVec::from(&rows).sorted_by_key(|((tide, flag, pair), _)| (tide, Reverse(flag), pair)),
+            &CLVec::from(&rows)
+                .sorted_by_key(|((tide, flag, pair), _)| (tide, Reverse(flag), pair)),
             (rows.iter().copied())
                 .sorted_by_key(|&((tide, flag, pair), _)| (tide, Reverse(flag), pair)),
         );
@@ -107,8 +108,10 @@ fn a_key_can_fault() {
 #[test]
 fn top_k_is_the_start_of_a_stable_sort() {
     use Pattern::*;
-    let patterned = [Uniform, Equal, Ascending, Skewed, Runs].map(|pattern| (pattern, SEVERAL_TILES));
-    for (pattern, len) in [(Uniform, 0), (Uniform, 1), (Uniform, 100)].into_iter().chain(patterned) {
+    let patterned =
+        [Uniform, Equal, Ascending, Skewed, Runs].map(|pattern| (pattern, SEVERAL_TILES));
+    for (pattern, len) in [(Uniform, 0), (Uniform, 1), (Uniform, 100)].into_iter().chain(patterned)
+    {
         let case = Case::new(pattern, len);
         let pairs = numbered(case.values.iter().copied());
         let ascending = pairs.iter().copied().sorted_by_key(|pair| pair.0).collect_vec();

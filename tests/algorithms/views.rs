@@ -44,7 +44,8 @@ fn multizip_stops_at_the_shortest() {
     let (words, bytes) = (noise(300), Vec::from_iter(0..=255u8));
     everywhere(|| {
         for end in [0, 100, 1000i64] {
-            let zipped = multizip((&CLVec::from(&words), &CLVec::from(&bytes), &CLVec::range(0..end)));
+            let zipped =
+                multizip((&CLVec::from(&words), &CLVec::from(&bytes), &CLVec::range(0..end)));
             assert_holds(&zipped, izip!(words.clone(), bytes.clone(), 0..end));
         }
     });
