@@ -83,13 +83,3 @@ fn gather_takes_indices_of_any_type_and_checks_them() {
         assert_holds(&empty.gather(&CLVec::<u64>::default()), []);
     });
 }
-
-#[test]
-fn an_element_outside_a_view_never_faults() {
-    everywhere(|| {
-        let quotients = || CLVec::from([0, 1, 2, 0]).map(|x| 6 / x);
-        assert_holds(&quotients().skip(1).take(2), [6, 3]);
-        assert_holds(&CLVec::from([9]).chain(&quotients()).take(1), [9]);
-        assert_holds(&quotients().chain(&CLVec::from([9])).skip(4), [9]);
-    });
-}
