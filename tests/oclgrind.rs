@@ -60,13 +60,19 @@ fn check_primitives() {
 fn check_under_oclgrind(test: &str, kind: DeviceKind) {
     if is_child() {
         let simulator = Device::select("oclgrind").unwrap().with_fallback(Fallback::Deny);
-        let device = pretend(&simulator, |device| (device.kind, device.compute_units) = (kind, 2));
+        let device = pretend(&simulator, |device| {
+            (device.kind, device.compute_units) = (kind, 2);
+            // Oclgrind takes what 1.2's `clEnqueueFillBuffer` wrote for uninitialized.
+            device.version = (1, 1);
+        });
         on(&device, check_primitives);
         return println!("report: {}", counters(&device).launches.get());
     }
     let cache = tempfile::tempdir().unwrap();
     let output = Command::new("oclgrind")
         .args(["--data-races", "--uninitialized", "--check-api"])
+        // With optimization it stores `undef` ahead of each vector, reports that, and crashes.
+        .args(["--build-options", "-cl-opt-disable"])
         .arg(std::env::current_exe().unwrap())
         .args([test, "--exact", "--nocapture"])
         .env("CLVEC_TEST_CHILD", "1")
