@@ -87,7 +87,9 @@ fn check_under_oclgrind(test: &str, kind: DeviceKind) {
     }
     let output = output.unwrap();
     let findings = String::from_utf8_lossy(&output.stderr);
-    assert!(findings.trim().is_empty(), "{findings:.6000}");
+    // Its compiler counts warnings there too, whatever the options say.
+    let is_tally = |line: &str| line.contains(" warning") && line.ends_with(" generated.");
+    assert!(findings.lines().all(is_tally), "{findings:.6000}");
     assert_ne!(report(output), "0", "nothing ran on the simulator");
 }
 
