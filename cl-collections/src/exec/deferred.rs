@@ -47,9 +47,13 @@ pub fn planned_len(node: &Arc<Node>) -> Option<usize> {
         }
         let State::Pending(recipe) = source.state() else { return source.len() };
         match (&recipe.operation, &recipe.inputs[..]) {
-            (Operation::Map(_) | Operation::Alias | Operation::Scan(_), [input]) => {
-                source = input.node().clone()
-            }
+            (
+                Operation::Map(_)
+                | Operation::Alias
+                | Operation::Scan(_)
+                | Operation::SegmentedScan(_),
+                [input],
+            ) => source = input.node().clone(),
             _ => return None,
         }
     }

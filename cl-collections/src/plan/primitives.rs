@@ -22,8 +22,12 @@ impl Fuser<'_> {
             && let [input] = &recipe.inputs[..]
         {
             match &recipe.operation {
-                Operation::Scan(operator) => {
-                    let (len, producer, monoid) = self.monoid(input.node(), operator)?;
+                Operation::Scan(operator) | Operation::SegmentedScan(operator) => {
+                    let mut produced = self.produce(input.node(), INDEX)?;
+                    let (len, starts) =
+                        (produced.extent, produced.scalars.split_off(layout.scalars.len()));
+                    let (producer, monoid) =
+                        self.monoid(produced, starts.first().copied(), operator);
                     return Ok(self.finish(
                         len,
                         of_len(len),
@@ -64,7 +68,9 @@ impl Fuser<'_> {
     /// The step that combines the elements of `node`. Its result is their scalars, and then a flag
     /// that says whether there were any, unless there must have been.
     pub fn reduce(mut self, node: &Arc<Node>, operator: &Body) -> Result<Step> {
-        let (len, producer, monoid) = self.monoid(node, operator)?;
+        let produced = self.produce(node, INDEX)?;
+        let len = produced.extent;
+        let (producer, monoid) = self.monoid(produced, None, operator);
         Ok(self.finish(len, Extra::default(), producer, Primitive::Reduce(monoid)))
     }
 
@@ -93,54 +99,64 @@ impl Fuser<'_> {
         ))
     }
 
-    /// The extent and the producer of `node`, and the operator with an identity to match.
-    fn monoid(&mut self, node: &Arc<Node>, operator: &Body) -> Result<(usize, Function, Monoid)> {
-        let Produced { mut scalars, is_kept, extent } = self.produce(node, INDEX)?;
-        let types: Vec<_> = node.layout.scalar_types().collect();
-        let Some(mut identity) = operator.function.commutative_identity() else {
-            scalars.push(is_kept.unwrap_or_else(|| self.function.push(Ty::Bool, Inst::Const(1))));
-            let producer = self.take_function(scalars);
-            let outputs = self.lift(operator, &types);
-            let (operator, identity) = (self.take_function(outputs), vec![0; types.len() + 1]);
-            return Ok((extent, producer, Monoid { operator, identity, commutes: false }));
-        };
-
-        if let Some(is_kept) = is_kept {
-            for ((scalar, &ty), &bits) in scalars.iter_mut().zip(&types).zip(&identity) {
-                let identity = self.function.push(ty, Inst::Const(bits));
-                *scalar = self.apply(Op::Select, [is_kept, *scalar, identity]);
-            }
-            scalars.push(is_kept);
-            identity.push(0);
+    /// The producer, and the operator with an identity to match. An item is the element's scalars,
+    /// then a flag that says it is there, where one is needed, then whether it `starts` a segment.
+    fn monoid(
+        &mut self,
+        produced: Produced,
+        starts: Option<Value>,
+        operator: &Body,
+    ) -> (Function, Monoid) {
+        let Produced { mut scalars, is_kept, .. } = produced;
+        let count = scalars.len();
+        let known_identity = operator.function.commutative_identity();
+        let is_lifted = known_identity.is_none();
+        let mut identity = known_identity.unwrap_or_else(|| vec![0; count]);
+        if let Some(is_kept) = is_kept.filter(|_| !is_lifted) {
+            scalars = self.or_identity(is_kept, &scalars, &identity);
         }
+        scalars.extend(
+            is_kept.or_else(|| is_lifted.then(|| self.function.push(Ty::Bool, Inst::Const(1)))),
+        );
+        scalars.extend(starts);
+        identity.resize(scalars.len(), 0);
         let producer = self.take_function(scalars);
+
         let item: Vec<_> = producer.output_types().collect();
-        let inputs = self.inputs(&[&item[..], &item].concat());
-        let (left, right) = inputs.split_at(item.len());
-        let mut outputs =
-            self.inline(operator, &[&left[..types.len()], &right[..types.len()]].concat());
-        if let (Some(&left), Some(&right)) = (left.get(types.len()), right.get(types.len())) {
-            outputs.push(self.apply(Op::Or, [left, right, left]));
+        let mut left = self.inputs(&[&item[..], &item].concat());
+        let right = left.split_off(item.len());
+        let flags: Vec<_> = (count..item.len())
+            .map(|flag| self.apply(Op::Or, [left[flag], right[flag], left[flag]]))
+            .collect();
+        if let Some(&restarts) = starts.and(right.last()) {
+            let goes_on = self.apply(Op::Not, [restarts; 3]);
+            left = self.or_identity(goes_on, &left, &identity);
         }
-        Ok((
-            extent,
-            producer,
-            Monoid { operator: self.take_function(outputs), identity, commutes: true },
-        ))
+        let combined = match is_lifted {
+            true => self.lift(operator, &left[..=count], &right[..=count]),
+            false => self.inline(operator, &[&left[..count], &right[..count]].concat()),
+        };
+        let operator = self.take_function([combined, flags].concat());
+        (producer, Monoid { operator, identity, commutes: !is_lifted && starts.is_none() })
     }
 
-    /// Gives an operator an identity, by ending each element in a flag that says it is there.
-    fn lift(&mut self, operator: &Body, types: &[Ty]) -> Vec<Value> {
-        let inputs = self.inputs(&[types, &[Ty::Bool], types, &[Ty::Bool]].concat());
-        let count = types.len();
-        let (left, has_left) = (&inputs[..count], inputs[count]);
-        let (right, has_right) = (&inputs[count + 1..][..count], inputs[2 * count + 1]);
+    fn or_identity(&mut self, is_there: Value, scalars: &[Value], identity: &[u64]) -> Vec<Value> {
+        let choose = |(&scalar, &bits): (&Value, &u64)| {
+            let identity = self.function.push(self.function.ty(scalar), Inst::Const(bits));
+            self.apply(Op::Select, [is_there, scalar, identity])
+        };
+        scalars.iter().zip(identity).map(choose).collect()
+    }
+
+    /// Applies an operator that has no identity. Each side ends in a flag that says it is there.
+    fn lift(&mut self, operator: &Body, left: &[Value], right: &[Value]) -> Vec<Value> {
+        let count = left.len() - 1;
+        let (has_left, has_right) = (left[count], right[count]);
+        let (left, right) = (&left[..count], &right[..count]);
         let has_both = self.apply(Op::And, [has_left, has_right, has_left]);
         let present: Vec<_> = (left.iter().zip(right))
             .map(|(&left, &right)| self.apply(Op::Select, [has_left, left, right]))
             .collect();
-        let mut outputs = self.only_if(has_both, operator, &[left, right].concat(), &present);
-        outputs.push(self.apply(Op::Or, [has_left, has_right, has_left]));
-        outputs
+        self.only_if(has_both, operator, &[left, right].concat(), &present)
     }
 }

@@ -28,6 +28,8 @@ pub enum Operation {
     /// Drops the first scalar, a flag, and the elements where it is false.
     Filter,
     Scan(Body),
+    /// As `Scan`, where the input ends in a flag that starts afresh, and that is not stored.
+    SegmentedScan(Body),
     /// How often the input's scalars name each of its own indices.
     Count,
     /// A stable sort by the digit that the body gives, whose counts are known.
@@ -117,6 +119,7 @@ impl Recipe {
         match &self.operation {
             Operation::Map(body)
             | Operation::Scan(body)
+            | Operation::SegmentedScan(body)
             | Operation::Distribute { digit: body, .. } => Some(body),
             _ => None,
         }

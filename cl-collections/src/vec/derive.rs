@@ -51,6 +51,13 @@ impl<T: Element> CLVec<T> {
         Body::new(self.stage(closure)?, &[])
     }
 
+    pub(super) fn operator<U: Element, R: Staged<Elem = U>>(
+        &self,
+        op: impl Fn(U::Sym, U::Sym) -> R,
+    ) -> Result<Body> {
+        self.body(|| op(argument::<U>(), argument::<U>()))
+    }
+
     pub(super) fn derive<U: Element>(&self, len: Len, recipe: Result<Recipe>) -> CLVec<U> {
         let handle =
             recipe.map(|recipe| Handle::pending(layout_of::<U>(), self.placement(), len, recipe));

@@ -73,7 +73,7 @@ impl<T: Element> CLVec<T> {
         if len == 0 {
             return CLVec::invalid("`reduce_chunks` needs chunks of at least 1");
         }
-        let (operator, origin) = (self.segmented::<T, R>(op), Some(Location::caller()));
+        let (operator, origin) = (self.operator::<T, R>(op), Some(Location::caller()));
         self.once_sized("a reduce of chunks", move |source, total| {
             let len = len.min(total).max(1);
             let starts = CLVec::indices(total as u128)
@@ -102,7 +102,7 @@ impl<T: Element> CLVec<T> {
         init: T,
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Self {
-        let operator = self.segmented::<T, R>(&op);
+        let operator = self.operator::<T, R>(&op);
         let finisher = self.body(|| {
             let (has_elements, total) = (stage::input::<bool>(), argument::<T>());
             let init = Val::argument(&init);

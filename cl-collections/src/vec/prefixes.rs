@@ -3,11 +3,11 @@
 use std::panic::Location;
 
 use super::CLVec;
-use super::derive::argument;
+
 use crate::error::Result;
 use crate::plan::{Body, Operation};
-use crate::stage::toolkit::{Equal, branch, eq, select};
-use crate::stage::{self, Element, Staged, Val};
+use crate::stage::toolkit::{Equal, eq, select};
+use crate::stage::{Element, Staged, Val};
 
 impl<T: Element> CLVec<T> {
     /// Each element combined with all before it. `op` is as for [`reduce`](Self::reduce).
@@ -19,11 +19,7 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn inclusive_scan<R: Staged<Elem = T>>(&self, op: impl Fn(T::Sym, T::Sym) -> R) -> Self {
-        self.apply(
-            Some(Location::caller()),
-            self.body(|| op(argument::<T>(), argument::<T>())),
-            Operation::Scan,
-        )
+        self.apply(Some(Location::caller()), self.operator::<T, R>(op), Operation::Scan)
     }
 
     /// For each element, `init` combined with all before it.
@@ -49,25 +45,9 @@ impl<T: Element> CLVec<T> {
         shifted.inclusive_scan(op)
     }
 
-    /// `op` for pairs of a flag and an element, where a set flag starts afresh.
-    pub(super) fn segmented<U: Element, R: Staged<Elem = U>>(
-        &self,
-        op: impl Fn(U::Sym, U::Sym) -> R,
-    ) -> Result<Body> {
-        self.body(|| {
-            let (earlier, later) = (stage::input::<(bool, U)>(), stage::input::<(bool, U)>());
-            let combined = || op(U::unpack(earlier.right()), U::unpack(later.right())).pack();
-            (earlier.left() | later.left(), branch(later.left(), || later.right(), combined))
-        })
-    }
-
-    /// Scans each segment, given where they start and an operator from `segmented`.
+    /// Scans each segment, given where they start.
     pub(super) fn scan_segments(&self, starts: &CLVec<bool>, operator: Result<Body>) -> Self {
-        starts
-            .zip(self)
-            .apply::<(bool, T)>(Some(Location::caller()), operator, Operation::Scan)
-            .unzip()
-            .1
+        self.zip(starts).apply(Some(Location::caller()), operator, Operation::SegmentedScan)
     }
 }
 
@@ -81,7 +61,7 @@ impl<K: Equal, V: Element> CLVec<(K, V)> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     pub fn scan_runs<R: Staged<Elem = V>>(&self, op: impl Fn(V::Sym, V::Sym) -> R) -> Self {
-        let operator = self.segmented::<V, R>(op);
+        let operator = self.operator::<V, R>(op);
         self.once_sized("a scan", move |pairs, _| {
             let (keys, values) = pairs.unzip();
             keys.zip(&values.scan_segments(&keys.run_starts(), operator.clone()))

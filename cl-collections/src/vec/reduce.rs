@@ -1,7 +1,7 @@
 //! Combining all elements into one.
 
 use super::CLVec;
-use super::derive::argument;
+
 use crate::element::from_bits;
 use crate::error::Result;
 use crate::exec;
@@ -25,7 +25,7 @@ impl<T: Element> CLVec<T> {
         &self,
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Result<Option<T>> {
-        let operator = self.body(|| op(argument::<T>(), argument::<T>()))?;
+        let operator = self.operator::<T, R>(op)?;
         Ok(exec::reduce(self.handle.node(), &operator)?.map(|scalars| from_bits(&scalars)))
     }
 

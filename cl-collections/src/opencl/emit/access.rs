@@ -3,6 +3,7 @@
 //! A run of a column of width `w` is `w` vectors of `RUN` scalars. A run's functions take how many
 //! of its elements are `valid`, and go scalar by scalar if that is not all.
 
+use super::shape::widest_field;
 use super::{Emitter, types};
 use crate::ir::{ColumnType, Layout};
 
@@ -196,6 +197,23 @@ impl Emitter<'_> {
             );
         }
         emit!(self.text, "    }}\n}}\n");
+    }
+
+    /// A macro that calls its argument with each field's name, its type, and where it is stored.
+    pub(super) fn field_list(&mut self, layout: &Layout) {
+        let entry = |(field, &(column, place)): (usize, &(usize, usize))| {
+            let ty = layout.columns[column];
+            let target = scalar(&format!("out{column}"), ty, "(Index)position", place);
+            format!(" VISIT(f{field}, {}, {target})", types::name(types::widened(ty.ty)))
+        };
+        let entries: String = layout.scalars.iter().enumerate().map(entry).collect();
+        emit!(
+            self.text,
+            "#define FIELDS {}\n#define WIDEST_FIELD {}",
+            layout.scalars.len(),
+            widest_field(layout)
+        );
+        emit!(self.text, "#define FOR_EACH_FIELD(VISIT){entries}\n");
     }
 
     /// Moves an item's stored scalars through local memory, as words that lie `stride` apart.

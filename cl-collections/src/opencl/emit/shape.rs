@@ -1,7 +1,7 @@
 //! How a kernel's elements are dealt out to work-items.
 
 use super::{ItemLayout, types};
-use crate::ir::{Inst, Kernel, Layout, Primitive};
+use crate::ir::{Inst, Kernel, Layout, Primitive, Ty};
 use crate::opencl::launch::tune;
 use crate::opencl::{Capabilities, DeviceKind};
 
@@ -35,6 +35,10 @@ fn power_of_two_up_to(limit: usize) -> usize {
 
 fn staged_bytes(layout: &Layout) -> usize {
     layout.scalar_types().map(|ty| types::widened(ty).size()).sum::<usize>().max(4)
+}
+
+pub fn widest_field(layout: &Layout) -> usize {
+    layout.scalar_types().map(Ty::size).fold(4, usize::max)
 }
 
 /// The elements in a run, and how many one work-item can be given without too much code.
@@ -113,7 +117,8 @@ impl Shape {
                 const COUNTER_BYTES: usize = 10 << 10;
                 let room = device.local_memory.saturating_sub(COUNTER_BYTES)
                     / GROUP
-                    / staged_bytes(layout);
+                    / widest_field(layout);
+                let room = room.min(tune("SORTED", MOST_UNROLLED_BYTES) / item);
                 let sweeps = device.has_warps && group == GROUP && room > 0 && !is_huge;
                 let shape = match sweeps {
                     true => Shape {

@@ -68,6 +68,7 @@ impl Emitter<'_> {
                 self.atomic_add();
                 self.writers(layout);
                 self.stagers(layout);
+                self.field_list(layout);
                 self.digit(digit);
                 let passes = if self.shape.uses_warps {
                     kernel_file!("distribute_onesweep")

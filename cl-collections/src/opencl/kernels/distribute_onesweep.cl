@@ -8,7 +8,7 @@
 #define ALL_TILES (1u << 31)
 // Tiles finish faster than one trip to memory, so a look-back asks about several at once.
 #ifndef WINDOW
-#define WINDOW 8
+#define WINDOW 4
 #endif
 
 // The digit's count in all earlier tiles. `counts` is this tile's own.
@@ -47,7 +47,7 @@ void distribute(Index first_group, Index count, uint phase, Index tiles_per_grou
                 global const Index *starts, global volatile uint *counts OUTPUT_PARAMS, PARAMS)
 {
     local uint slots[TEAMS][256], offsets[256], team_totals[TEAMS], first_padded;
-    local uint staged[STAGED_WORDS * TILE];
+    local ulong staging[WIDEST_FIELD * TILE / 8];
     if (an_input_faulted(STATUS_ARGS))
         return;
     const uint id = get_local_id(0), team = id / TEAM, lane = id % TEAM;
@@ -97,15 +97,25 @@ void distribute(Index first_group, Index count, uint phase, Index tiles_per_grou
         first_padded = start + total - (TILE - valid);
     barrier(CLK_LOCAL_MEM_FENCE);
 
+#if FIELDS > 1
+    // Two 16-bit slots to a register.
+    uint places[(ROWS + 1) / 2];
+#define PLACE(row) (places[(row) / 2] >> (row) % 2 * 16 & 0xffff)
+#endif
     _Pragma("unroll")
     for (uint row = 0; row < ROWS; row++) {
-        const Item item = forget_digit(items[row]);
+        const Item item = items[row] = forget_digit(items[row]);
         const uint digit = digit_of(item, ARGS), peers = lanes_with_digit(digit);
         const uint leader = 31 - clz(peers), rank = popcount(peers & ((2u << lane) - 1));
         uint slot = 0;
         if (lane == leader)
             slot = atomic_add(&slots[team][digit], rank);
-        stage_item(item, staged + shuffle_from(slot, leader) + rank - 1, TILE);
+        slot = shuffle_from(slot, leader) + rank - 1;
+#if FIELDS > 1
+        places[row / 2] = row % 2 == 0 ? slot : settled(places[row / 2] | slot << 16);
+#else
+        stage_item(item, (local uint *)staging + slot, TILE);
+#endif
     }
 
     const uint before = count_before(counts, tile);
@@ -114,12 +124,37 @@ void distribute(Index first_group, Index count, uint phase, Index tiles_per_grou
     barrier(CLK_LOCAL_MEM_FENCE);
 
     const uint padding = TILE - valid, padded = padding ? first_padded : 0;
+#if FIELDS > 1
+    // Fields take turns in local memory. That allows a longer tile, and so longer stretches of
+    // stores. The counters are done with, and hold each slot's digit.
+    local uchar *digits = (local uchar *)slots;
+    _Pragma("unroll")
+    for (uint row = 0; row < ROWS; row++)
+        digits[PLACE(row)] = digit_of(forget_digit(items[row]), ARGS);
+#define MOVE_FIELD(field, Type, target)                                          \
+    _Pragma("unroll")                                                            \
+    for (uint row = 0; row < ROWS; row++) {                                      \
+        if (row % 2 == 0)                                                        \
+            places[row / 2] = settled(places[row / 2]);                          \
+        ((local Type *)staging)[PLACE(row)] = items[row].field;                  \
+    }                                                                            \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                \
+    _Pragma("unroll 8")                                                          \
+    for (uint slot = id; slot < TILE; slot += GROUP) {                           \
+        const uint position = offsets[digits[slot]] + slot;                      \
+        if (slot - padded >= padding && position < (uint)count)                  \
+            target = ((local Type *)staging)[slot];                              \
+    }                                                                            \
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_EACH_FIELD(MOVE_FIELD)
+#else
     _Pragma("unroll")
     for (uint row = 0; row < ROWS; row++) {
         const uint slot = row * GROUP + id;
-        const Item item = staged_item(staged + slot, TILE);
+        const Item item = staged_item((local uint *)staging + slot, TILE);
         const uint position = offsets[digit_of(item, ARGS)] + slot;
         if (slot - padded >= padding && position < (uint)count)
             store(item, position OUTPUT_ARGS);
     }
+#endif
 }

@@ -1,6 +1,7 @@
 //! Reduces in passes, each leaving one partial result per group.
 
 use super::{Launch, Shared};
+use crate::ir::{Function, Inst, Op};
 use crate::opencl::driver::Argument;
 use crate::opencl::emit::ItemLayout;
 use crate::opencl::{DeviceBuffer, Obstacle, OpenCl};
@@ -8,7 +9,11 @@ use crate::storage::DeviceData;
 
 /// A lane adds at most 16 x 16 tiles in a row, which bounds a float sum's error.
 const MOST_TILES_PER_GROUP: usize = 256;
-const GROUPS_PER_COMPUTE_UNIT: usize = 32;
+/// Where memory is the limit one wave of groups is best; where computing is, many small ones even
+/// out the load.
+const GROUPS_PER_UNIT_IF_LIGHT: usize = 8;
+const GROUPS_PER_UNIT_IF_HEAVY: usize = 64;
+const MOST_LIGHT_INSTRUCTIONS: usize = 24;
 
 impl OpenCl {
     /// Waits for the scalars of the result.
@@ -16,8 +21,13 @@ impl OpenCl {
         let item = ItemLayout::of(&launch.kernel.producer);
         let shared = Shared::new(self, launch)?;
         let tile = launch.program.source.shape.tile();
-        let wanted_groups =
-            self.capabilities().compute_units * super::tune("GROUPS", GROUPS_PER_COMPUTE_UNIT);
+        let is_slow = |inst: &Inst| {
+            matches!(inst, Inst::Loop | Inst::Apply(Op::Math(_) | Op::Div | Op::Rem | Op::Sqrt, _))
+        };
+        let insts = || launch.kernel.functions().flat_map(Function::insts);
+        let is_heavy = insts().count() > MOST_LIGHT_INSTRUCTIONS || insts().any(is_slow);
+        let per_unit = if is_heavy { GROUPS_PER_UNIT_IF_HEAVY } else { GROUPS_PER_UNIT_IF_LIGHT };
+        let wanted_groups = self.capabilities().compute_units * per_unit;
         let (mut count, mut partials) = (launch.len, None::<DeviceBuffer>);
         let total = loop {
             let tiles = count.div_ceil(tile);
