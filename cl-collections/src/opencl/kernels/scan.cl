@@ -54,4 +54,5 @@ void scan(Index first_group, Index count, uint phase, global TreeWord *tree OUTP
             mine[k] = combine(before, mine[k], ARGS);
         store_run(mine, tile * TILE + run_start(run), valid - (int)run_start(run) OUTPUT_ARGS);
     }
+    end_tile();
 }

@@ -63,4 +63,5 @@ void select_kept(Index first_group, Index count, uint phase, global TreeWord *tr
     _Pragma("unroll 4")
     for (uint slot = get_local_id(0); slot < stored; slot += GROUP)
         store(staged_item(staged + slot, TILE), before + slot OUTPUT_ARGS);
+    end_tile();
 }

@@ -44,3 +44,12 @@ Carry before_tile(Carry total, Index tile, Index tiles, global TreeWord *tree, l
         before = combine_carries(levels[level], before, ARGS);
     return before;
 }
+
+// Where a kernel with barriers can return early, PoCL lets the first work-item take the last branch
+// for all of them, and so store past the end. A barrier after that branch stops it.
+void end_tile(void)
+{
+#if TEAMS == 1
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+}
