@@ -3,7 +3,7 @@
 
 mod common;
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::process::Command;
 
 use cl_collections::Fallback;
@@ -81,9 +81,7 @@ fn check_under_oclgrind(test: &str, kind: DeviceKind) {
     if output.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
         let wanted = std::env::var("CLVEC_TEST_DEVICES").unwrap_or_default().to_lowercase();
         assert!(!wanted.contains("pocl"), "the full suite needs oclgrind; `tests/run` installs it");
-        // Written past the test harness's capture, so that a passing run shows it.
-        return writeln!(std::io::stderr(), "oclgrind is missing, so {test} checks nothing")
-            .unwrap();
+        return announce(&format!("oclgrind is missing, so {test} checks nothing"));
     }
     let output = output.unwrap();
     let findings = String::from_utf8_lossy(&output.stderr);

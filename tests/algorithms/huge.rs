@@ -1,7 +1,5 @@
 //! Lengths that do not fit in 32 bits.
 
-use std::io::Write;
-
 use cl_collections::prelude::*;
 
 use crate::common::*;
@@ -60,10 +58,6 @@ fn more_than_four_billion_stored_elements_are_filtered_scanned_and_summed() {
     let large = devices().iter().find(|device| capabilities(device).is_some_and(is_large));
     match large {
         Some(device) => on(device, check_stored_elements),
-        // Written past the test harness's capture, so that a passing run shows it.
-        None => {
-            writeln!(std::io::stderr(), "no device has 60 GB, so 2^32 stored elements go untested")
-                .unwrap()
-        }
+        None => announce("no device has 60 GB, so 2^32 stored elements go untested"),
     }
 }

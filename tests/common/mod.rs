@@ -29,10 +29,8 @@ pub fn devices() -> &'static [Device] {
             (Some(_), None) => "a GPU",
             (None, None) => "any OpenCL device, so the tests that need one check nothing",
         };
-        // Written past the test harness's capture, so that a passing run shows it too.
         let names: Vec<_> = devices.iter().map(Device::name).collect();
-        writeln!(std::io::stderr(), "testing on: {}; lacking: {lacking}", names.join(", "))
-            .unwrap();
+        announce(&format!("testing on: {}; lacking: {lacking}", names.join(", ")));
 
         devices.extend(cpu.map(|cpu| {
             pretend(&cpu, |device| {
@@ -41,6 +39,11 @@ pub fn devices() -> &'static [Device] {
         }));
         devices.iter().map(|device| device.with_fallback(Fallback::Deny)).collect()
     })
+}
+
+/// Writes past the test harness's capture, so that a passing run shows it too.
+pub fn announce(line: &str) {
+    std::io::stderr().write_all(format!("{line}\n").as_bytes()).unwrap();
 }
 
 /// Names the device when a test fails on it.

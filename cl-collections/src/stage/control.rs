@@ -81,6 +81,10 @@ pub fn branch<T: Element>(
     result.get()
 }
 
+pub fn only_if(condition: Val<bool>, then: impl FnOnce()) {
+    when(condition.term(), then);
+}
+
 /// `a && b`.
 pub fn and(a: Val<bool>, b: impl FnOnce() -> Val<bool>) -> Val<bool> {
     let result = variable(a);

@@ -2,7 +2,7 @@
 //! since a fault in them has no line of the user's to name.
 
 pub use super::compare::{Equal, eq, le, lt};
-pub use super::control::{branch, select};
+pub use super::control::{branch, only_if, select};
 pub use super::key::{has_nan, is_less};
 pub use super::methods::option::payload;
 use super::output::Atomic;

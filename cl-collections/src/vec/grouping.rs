@@ -8,7 +8,7 @@ use super::derive::argument;
 use crate::error::{FaultKind, Result};
 use crate::plan::{Body, Len, Operation};
 use crate::stage::toolkit::{
-    Equal, assign, branch, checked_index, eq, le, lt, require, table, unchecked,
+    Equal, assign, branch, checked_index, eq, le, lt, only_if, require, table, unchecked,
 };
 use crate::stage::{self, Divisor, Element, GroupKey, Int, Staged, Val};
 
@@ -139,11 +139,7 @@ impl<T: Element> CLVec<T> {
         bounds.write_each(&mut marks, |bounds, marks| {
             let (start, end) = (bounds.left(), bounds.right());
             require(le(start, end), FaultKind::IndexOutOfRange);
-            branch(
-                lt(start, end),
-                || assign(unchecked(marks, start), Val::constant(&1)).pack(),
-                || ().pack(),
-            )
+            only_if(lt(start, end), || assign(unchecked(marks, start), Val::constant(&1)))
         })?;
 
         // Each element outside all segments is one by itself, so that `op` never sees it.

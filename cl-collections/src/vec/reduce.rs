@@ -97,7 +97,7 @@ impl<T: Element> CLVec<T> {
     fn best_by_key<R: Staged<Elem: SortKey>>(
         &self,
         key: impl Fn(T::Sym) -> R,
-        later_wins: fn(Val<R::Elem>, Val<R::Elem>) -> Val<bool>,
+        later_wins: impl Fn(Val<R::Elem>, Val<R::Elem>) -> Val<bool>,
     ) -> Result<Option<T>> {
         let best = self.map_once(|element| (key(element), element)).reduce(|earlier, later| {
             let (earlier, later) = (earlier.pack(), later.pack());

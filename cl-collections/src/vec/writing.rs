@@ -5,7 +5,7 @@ use crate::error::{Error, FaultKind, Result};
 use crate::plan::{Operation, Recipe};
 use crate::stage::expansion::read;
 use crate::stage::toolkit::{
-    AtomicNum, assign, branch, checked_index, eq, fetch_max, table, unchecked,
+    AtomicNum, assign, checked_index, eq, fetch_max, only_if, table, unchecked,
 };
 use crate::stage::{Element, Int, Staged, Val};
 
@@ -121,7 +121,7 @@ impl<T: Element> CLVec<T> {
         writes.write_each(self, |row, out| {
             let (index, value) = (row.right().left(), row.right().right());
             let is_last = eq(unchecked(table(&last), index), number(row.left()));
-            branch(is_last, || assign(unchecked(out, index), value).pack(), || ().pack())
+            only_if(is_last, || assign(unchecked(out, index), value))
         })
     }
 }
