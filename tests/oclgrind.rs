@@ -72,7 +72,8 @@ fn check_under_oclgrind(test: &str, kind: DeviceKind) {
     let output = Command::new("oclgrind")
         .args(["--data-races", "--uninitialized", "--check-api"])
         // With optimization it stores `undef` ahead of each vector, reports that, and crashes.
-        .args(["--build-options", "-cl-opt-disable"])
+        // It also lacks the intrinsic that inlining makes of `restrict`.
+        .args(["--build-options", "-cl-opt-disable -Drestrict="])
         .arg(std::env::current_exe().unwrap())
         .args([test, "--exact", "--nocapture"])
         .env("CLVEC_TEST_CHILD", "1")
