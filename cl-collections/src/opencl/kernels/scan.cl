@@ -65,4 +65,5 @@ void scan(Index first_group, Index count, uint phase, global TreeWord *tree OUTP
         store_tile(items, before, tile, valid, true OUTPUT_ARGS, ARGS);
     else
         store_tile(items, before, tile, valid, false OUTPUT_ARGS, ARGS);
+    end_tile();
 }
