@@ -39,6 +39,17 @@ fn reduce_by_key_takes_compound_keys_and_values() {
         let totals = CLVec::from(&pairs).reduce_by_key(|a, b| (a.0 + b.0, a.1 + b.1));
         assert_holds(&totals, expected.clone());
     });
+
+    // A tile that stores past its share only shows when a later tile happens to run first.
+    let sorted = pairs.into_iter().sorted_by_key(|pair| pair.0).collect_vec();
+    let expected = Vec::from_iter(expected);
+    everywhere(|| {
+        let runs = CLVec::from(&sorted);
+        for _ in 0..400 {
+            let totals = runs.reduce_runs(|a, b| (a.0 + b.0, a.1 + b.1));
+            assert_equal(&totals.to_vec().unwrap(), &expected);
+        }
+    });
 }
 
 #[test]

@@ -21,19 +21,6 @@ fn filter_keeps_the_order() {
     });
 }
 
-/// A tile that stored past its share would only show when a later tile happened to run first.
-#[test]
-fn a_sparse_filter_is_right_in_every_run() {
-    let values = noise(SEVERAL_TILES);
-    let expected = values.iter().copied().filter(|x| x % 100 < 1).collect_vec();
-    everywhere(|| {
-        let (clvec, percent) = (CLVec::from(&values), 1);
-        for _ in 0..500 {
-            assert_equal(&clvec.filter(cl!(|x| x % 100 < percent)).to_vec().unwrap(), &expected);
-        }
-    });
-}
-
 #[test]
 fn filter_map_and_partition_match_iterators() {
     everywhere(|| {
