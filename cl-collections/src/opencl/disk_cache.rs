@@ -89,13 +89,20 @@ impl Entry {
         }
     }
 
-    fn try_write(&self, binary: &[u8]) -> io::Result<()> {
-        static WRITES: AtomicU64 = AtomicU64::new(0);
+    pub fn can_be_written(&self) -> bool {
+        self.create_folder().is_ok()
+    }
+
+    fn create_folder(&self) -> io::Result<()> {
         let mut folder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        folder.recursive(true).create(&self.folder)?;
+        folder.recursive(true).create(&self.folder)
+    }
 
+    fn try_write(&self, binary: &[u8]) -> io::Result<()> {
+        static WRITES: AtomicU64 = AtomicU64::new(0);
+        self.create_folder()?;
         let unique =
             format!("{}-{}.{UNFINISHED_EXTENSION}", process::id(), WRITES.fetch_add(1, Relaxed));
         let unfinished = self.path().with_extension(unique);

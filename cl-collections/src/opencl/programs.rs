@@ -114,7 +114,6 @@ fn compile(
     device: &OpenCl,
     Source { text, options, name, .. }: &Source,
 ) -> Result<KernelObject, BuildFailed> {
-    let options = &format!("{options} {}", std::env::var("TUNE_OPTIONS").unwrap_or_default());
     let queue = device.queue()?;
     let entry = Entry::of(&[&device.description.compiler, options, text]);
     let cached = entry.as_ref().and_then(Entry::read);
@@ -126,7 +125,8 @@ fn compile(
     log::debug!("building for {}:\n{text}", device.description.name);
     device.counters.builds.add(1);
     let object = queue.build_source(text, options, name)?;
-    if let Some(entry) = entry
+    // Asking for the binary can take as long as the build.
+    if let Some(entry) = entry.filter(Entry::can_be_written)
         && let Ok(binary) = object.binary()
     {
         entry.write(&binary);

@@ -58,7 +58,7 @@ for_each_tuple!(tuple);
 
 impl<T: Element> CLVec<T> {
     /// Runs `f` on each element, in no order, and lets it write to `out`: a `CLVec`, or a tuple of
-    /// them or of `&mut`s to them.
+    /// them, passed as `&mut (a, b)` or `&mut (&mut a, &mut b)`.
     ///
     /// Inside, `out[i] = value` stores, and `out[i].fetch_add(value)`, `fetch_sub`, `fetch_min`,
     /// `fetch_max` and `compare_exchange` are atomic. Of stores that collide, one whole element

@@ -63,7 +63,8 @@ impl<T: Element> CLVec<T> {
         })
     }
 
-    /// These elements, and then `other`'s.
+    /// These elements, and then `other`'s. A pending step on either side is computed for every
+    /// element of the chain, so `eval` a costly one first.
     ///
     /// ```
     /// # use cl_collections::prelude::*;

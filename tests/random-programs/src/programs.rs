@@ -6,7 +6,6 @@
 //! CLVEC_TEST_SEEDS=100..400 cargo test -p random-programs
 //! ```
 
-#[allow(unused_imports, reason = "each test binary uses a part")]
 #[path = "../../common/mod.rs"]
 mod common;
 mod compare;

@@ -225,7 +225,7 @@ impl Queue {
             )
         };
         backlog.commands += 1;
-        if backlog.commands % COMMANDS_PER_MARK != 0 {
+        if !backlog.commands.is_multiple_of(COMMANDS_PER_MARK) {
             return check("clEnqueueNDRangeKernel", enqueue(null_mut()));
         }
         let earlier = backlog.last_mark.replace(Event::of("clEnqueueNDRangeKernel", enqueue)?);

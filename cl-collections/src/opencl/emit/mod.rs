@@ -109,9 +109,6 @@ impl Emitter<'_> {
             if self.device.has_int64 { "ulong" } else { "uint" }
         );
         emit!(self.text, "#define INLINE __attribute__((always_inline))");
-        if let Ok(d) = std::env::var("TUNE_DEFINE") {
-            emit!(self.text, "#define {}", d.replace("=", " "));
-        }
         for helper in [include_str!("../kernels/status.cl")].iter().chain(&needs.helpers) {
             emit!(self.text, "{helper}");
         }

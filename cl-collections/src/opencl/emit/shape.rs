@@ -2,7 +2,7 @@
 
 use super::{ItemLayout, types};
 use crate::ir::{Inst, Kernel, Layout, Primitive, Ty};
-use crate::opencl::launch::tune;
+
 use crate::opencl::{Capabilities, DeviceKind};
 
 /// A GPU reaches its memory's speed with accesses this wide.
@@ -11,9 +11,10 @@ const GROUP: usize = 256;
 /// Elements are only repeated in one work-item up to this much code, and this much data.
 const MOST_UNROLLED_INSTRUCTIONS: usize = 512;
 const MOST_UNROLLED_BYTES: usize = 256;
-/// What a work-item of a scan, a select or a sort keeps in registers.
+/// What a work-item of a scan or a select keeps in registers.
 const HELD_BYTES: usize = 192;
 const MOST_HELD_ITEMS: usize = 32;
+const MOST_RUNS: usize = 4;
 const WARP: usize = 32;
 
 #[derive(Clone, Copy)]
@@ -60,8 +61,7 @@ fn unrolling(kernel: &Kernel) -> (usize, usize) {
     let repeats = match kernel.functions().any(|function| function.has_loop()) {
         true => 1,
         false => power_of_two_up_to(
-            (tune("INSTS", MOST_UNROLLED_INSTRUCTIONS) / instructions.max(1))
-                .min(MOST_UNROLLED_BYTES / bytes),
+            (MOST_UNROLLED_INSTRUCTIONS / instructions.max(1)).min(MOST_UNROLLED_BYTES / bytes),
         ),
     };
     // A column of flags must not stretch the runs of a wider one past what coalesces.
@@ -76,15 +76,14 @@ impl Shape {
     ) -> Result<Shape, String> {
         let (run, repeats) = unrolling(kernel);
         let item = ItemLayout::of(&kernel.producer).size;
-        let group =
-            power_of_two_up_to(tune("GROUP", GROUP).min(device.largest_group).min(largest_group));
+        let group = power_of_two_up_to(GROUP.min(device.largest_group).min(largest_group));
         // The rest is for the small arrays of each skeleton.
         let local_memory = device.local_memory / 4 * 3;
         let fitting = |bytes_each: usize| power_of_two_up_to(group.min(local_memory / bytes_each));
         // A CPU core does best on a stretch of its own, with no barriers.
         let unless_cpu = |group| if device.kind == DeviceKind::Cpu { 1 } else { group };
         let plain = Shape { group, run, runs: 1, rows: 1, uses_warps: false };
-        let in_flight = (repeats / run).min(tune("RUNS", 4));
+        let in_flight = (repeats / run).min(MOST_RUNS);
 
         let (shape, local_bytes) = match &kernel.primitive {
             Primitive::Map(_) => (plain, 0),
@@ -92,22 +91,15 @@ impl Shape {
                 (Shape { group: unless_cpu(fitting(item)), runs: in_flight, ..plain }, 0)
             }
             Primitive::Count => (Shape { group: unless_cpu(group), runs: in_flight, ..plain }, 0),
-            Primitive::Scan(..) => (
-                plain.tiled(
-                    fitting(2 * item),
-                    repeats.min(tune("HELD", HELD_BYTES) / item),
-                    device,
-                ),
-                20 * item,
-            ),
+            Primitive::Scan(..) => {
+                (plain.tiled(fitting(2 * item), repeats.min(HELD_BYTES / item), device), 20 * item)
+            }
             Primitive::Select(layout) => {
                 let (staged, group) = (staged_bytes(layout), fitting(staged_bytes(layout) + 4));
                 (
                     plain.tiled(
                         group,
-                        repeats
-                            .min(tune("HELD", HELD_BYTES) / staged)
-                            .min(local_memory / group / staged),
+                        repeats.min(HELD_BYTES / staged).min(local_memory / group / staged),
                         device,
                     ),
                     staged,
@@ -118,14 +110,10 @@ impl Shape {
                 let room = device.local_memory.saturating_sub(COUNTER_BYTES)
                     / GROUP
                     / widest_field(layout);
-                let room = room.min(tune("SORTED", MOST_UNROLLED_BYTES) / item);
+                let room = room.min(MOST_UNROLLED_BYTES / item);
                 let sweeps = device.has_warps && group == GROUP && room > 0 && !is_huge;
                 let shape = match sweeps {
-                    true => Shape {
-                        rows: room.min(tune("ROWS", MOST_HELD_ITEMS)),
-                        uses_warps: true,
-                        ..plain
-                    },
+                    true => Shape { rows: room.min(MOST_HELD_ITEMS), uses_warps: true, ..plain },
                     false => Shape { group: unless_cpu(group.min(128)), rows: 8, ..plain },
                 };
                 (Shape { run: 1, ..shape }, 0)
@@ -143,7 +131,9 @@ impl Shape {
         let run = self.run.min(held);
         match device.has_warps && group >= WARP {
             true => Shape { group, run, runs: 1, rows: held / run, uses_warps: true },
-            false => Shape { group, run, runs: (held / run).min(4), rows: 1, uses_warps: false },
+            false => {
+                Shape { group, run, runs: (held / run).min(MOST_RUNS), rows: 1, uses_warps: false }
+            }
         }
     }
 

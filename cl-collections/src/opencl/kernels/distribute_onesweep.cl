@@ -7,9 +7,7 @@
 #define OWN_TILE (1u << 30)
 #define ALL_TILES (1u << 31)
 // Tiles finish faster than one trip to memory, so a look-back asks about several at once.
-#ifndef WINDOW
 #define WINDOW 4
-#endif
 
 // The digit's count in all earlier tiles. `counts` is this tile's own.
 uint count_before(global volatile uint *counts, uint tile)

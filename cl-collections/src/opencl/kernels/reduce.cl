@@ -33,7 +33,11 @@ Item fold_whole_tile(Index tile, PARAMS)
 Item fold_partials(global const Item *partials, Index tile, Index count, PARAMS)
 {
     Item total = identity();
+#if COMMUTES
     _Pragma("unroll")
+#else
+    _Pragma("unroll 4")
+#endif
     for (uint k = 0; k < RUNS * RUN; k++) {
         const Index i = tile + RUN_START(k / RUN) + k % RUN;
         total = combine(total, i < count ? partials[i] : identity(), ARGS);

@@ -14,8 +14,7 @@ impl OpenCl {
     fn persistent_groups(&self, launch: &Launch, least_elements_each: usize) -> usize {
         let useful =
             launch.len.div_ceil(launch.program.source.shape.tile().max(least_elements_each));
-        let wanted =
-            self.capabilities().compute_units * super::tune("BINGROUPS", GROUPS_PER_COMPUTE_UNIT);
+        let wanted = self.capabilities().compute_units * GROUPS_PER_COMPUTE_UNIT;
         wanted.min(useful).max(launch.len.div_ceil(MOST_ELEMENTS_PER_GROUP))
     }
 

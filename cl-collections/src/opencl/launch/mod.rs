@@ -163,10 +163,3 @@ impl OpenCl {
         shared.start(outputs)
     }
 }
-
-pub fn tune(name: &str, default: usize) -> usize {
-    std::env::var(format!("TUNE_{name}"))
-        .ok()
-        .and_then(|value| value.parse().ok())
-        .unwrap_or(default)
-}

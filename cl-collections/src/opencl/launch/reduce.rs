@@ -1,7 +1,7 @@
 //! Reduces in passes, each leaving one partial result per group.
 
 use super::{Launch, Shared};
-use crate::ir::{Function, Inst, Op};
+use crate::ir::{Function, Inst, Op, Primitive};
 use crate::opencl::driver::Argument;
 use crate::opencl::emit::ItemLayout;
 use crate::opencl::{DeviceBuffer, Obstacle, OpenCl};
@@ -25,7 +25,10 @@ impl OpenCl {
             matches!(inst, Inst::Loop | Inst::Apply(Op::Math(_) | Op::Div | Op::Rem | Op::Sqrt, _))
         };
         let insts = || launch.kernel.functions().flat_map(Function::insts);
-        let is_heavy = insts().count() > MOST_LIGHT_INSTRUCTIONS || insts().any(is_slow);
+        let commutes =
+            matches!(&launch.kernel.primitive, Primitive::Reduce(monoid) if monoid.commutes);
+        let is_heavy =
+            !commutes || insts().count() > MOST_LIGHT_INSTRUCTIONS || insts().any(is_slow);
         let per_unit = if is_heavy { GROUPS_PER_UNIT_IF_HEAVY } else { GROUPS_PER_UNIT_IF_LIGHT };
         let wanted_groups = self.capabilities().compute_units * per_unit;
         let (mut count, mut partials) = (launch.len, None::<DeviceBuffer>);
