@@ -118,6 +118,9 @@ pub enum FaultKind {
     /// The smallest signed integer was divided by -1.
     #[error("integer division overflow")]
     DivisionOverflow,
+    /// A `strict_` method overflowed.
+    #[error("integer overflow")]
+    Overflow,
     /// `assert!` or one of its kin failed.
     #[error("failed assertion")]
     Assertion,

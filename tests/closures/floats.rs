@@ -103,3 +103,10 @@ fn division_and_roots_are_exact_where_the_driver_rounds_loosely() {
         },
     );
 }
+
+#[test]
+fn classify_tells_each_category() {
+    like_rust!([0.0, -0.0, 1e-40, -1.5, f32::INFINITY, f32::NAN], |x: f32| {
+        (x.classify(), x.classify() == std::num::FpCategory::Zero)
+    });
+}

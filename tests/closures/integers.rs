@@ -58,6 +58,9 @@ macro_rules! shared {
                 (a, b) < (b, d), (b..d).contains(&a), (b..=d).contains(&a),
             ] [
                 a.abs_diff(b),
+            ] [
+                i8::try_from(a).ok().map(i64::from), u32::try_from(a).ok().map(i64::from),
+                i64::try_from(a).ok(), u64::try_from(a).ok().map(|x| x as i64),
             ]);
         }
     )*};
@@ -101,6 +104,10 @@ macro_rules! unsigned {
                 a.overflowing_add_signed(b.cast_signed()),
             ] [
                 a.is_power_of_two(), a.is_multiple_of(b),
+            ] [
+                a.carrying_add(b, a < d), a.borrowing_sub(b, a > d),
+            ] [
+                a.carrying_mul(b, d), a.carrying_mul_add(b, d, a),
             ]);
         }
     )*};
@@ -144,5 +151,24 @@ fn bare_closures_have_the_same_operators() {
     let expected: Vec<_> = inputs.iter().copied().map(operations!()).collect();
     crate::common::everywhere(|| {
         assert_eq!(CLVec::from(&inputs).map(operations!()).to_vec().unwrap(), expected);
+    });
+}
+
+#[test]
+fn strict_methods_fault_where_they_would_panic() {
+    use cl_collections::{Error, FaultKind};
+    like_rust!([(3i8, 2i8), (-60, 2)], |(a, b): (i8, i8)| {
+        [
+            a.strict_add(b),
+            a.strict_sub(b),
+            a.strict_mul(b),
+            a.strict_div(b),
+            a.strict_rem(b),
+            a.strict_neg(),
+        ]
+    });
+    crate::common::everywhere(|| {
+        let overflow = CLVec::from([1u8, 200]).map(cl!(|x| x.strict_mul(2))).to_vec();
+        assert!(matches!(overflow, Err(Error::Fault { kind: FaultKind::Overflow, .. })));
     });
 }

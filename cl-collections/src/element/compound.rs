@@ -1,6 +1,7 @@
 //! Tuples, arrays and the enums of std.
 
 use std::cmp::{Ordering, Reverse};
+use std::num::FpCategory;
 
 use super::{Plain, from_bits, layout_of, transpose};
 use crate::error::Result;
@@ -140,6 +141,27 @@ impl Plain for Ordering {
 
     fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
         i8::read(source).cmp(&0)
+    }
+}
+
+impl Plain for FpCategory {
+    const SCALARS: usize = 1;
+
+    fn describe(layout: &mut Layout) {
+        i32::describe(layout);
+    }
+
+    fn write(&self, sink: &mut impl FnMut(Ty, u64)) {
+        (*self as i32).write(sink);
+    }
+
+    fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
+        use FpCategory::*;
+        let number = i32::read(source);
+        [Nan, Infinite, Subnormal, Normal]
+            .into_iter()
+            .find(|&category| category as i32 == number)
+            .unwrap_or(Zero)
     }
 }
 

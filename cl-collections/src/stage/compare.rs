@@ -102,6 +102,12 @@ impl Equal for Ordering {
     }
 }
 
+impl Equal for std::num::FpCategory {
+    fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {
+        eq::<i32>(a.retype(), b.retype())
+    }
+}
+
 impl<T: Equal, const N: usize> Equal for [T; N] {
     fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {
         all((0..N).map(|index| eq(item(a, index), item(b, index))))

@@ -137,7 +137,7 @@ macro_rules! opaque_element {
     )*};
 }
 pub(super) use opaque_element;
-opaque_element!([] (), [] std::cmp::Ordering, [T: Element] Option<T>, [T: Element, E: Element] Result<T, E>);
+opaque_element!([] (), [] std::cmp::Ordering, [] std::num::FpCategory, [T: Element] Option<T>, [T: Element, E: Element] Result<T, E>);
 
 #[derive(Clone, Copy)]
 pub enum Operation {

@@ -1,6 +1,7 @@
 //! Methods of floats.
 
 use std::cmp::Ordering;
+use std::num::FpCategory;
 
 use cl_collections_macros::builtin;
 use half::f16;
@@ -8,6 +9,7 @@ use half::f16;
 use super::number::{ordering, power};
 use crate::ir::{Inst, Math, Op, Ty, math_table};
 use crate::stage::builder::push;
+use crate::stage::control::select;
 use crate::stage::term::Term;
 use crate::stage::{Float, Staged, Val};
 
@@ -157,6 +159,19 @@ impl<T: Float> Val<T> {
     pub fn is_subnormal(self) -> Val<bool> {
         let magnitude = self.magnitude();
         Val::from_term(!magnitude.is(0) & magnitude.lt(bits_of(T::min_positive_value())))
+    }
+
+    fn classify(self) -> Val<FpCategory> {
+        let cases = [
+            (self.is_nan(), FpCategory::Nan),
+            (self.is_infinite(), FpCategory::Infinite),
+            (self.is_normal(), FpCategory::Normal),
+            (self.is_subnormal(), FpCategory::Subnormal),
+        ];
+        let zero = Val::constant(&FpCategory::Zero);
+        cases
+            .into_iter()
+            .fold(zero, |rest, (holds, category)| select(holds, Val::constant(&category), rest))
     }
 
     pub fn is_sign_positive(self) -> Val<bool> {

@@ -2,7 +2,7 @@
 
 use cl_collections_macros::builtin;
 
-use super::option::{expect, option};
+use super::option::{expect, option, result};
 use crate::error::FaultKind;
 use crate::ir::{Op, Ty};
 use crate::stage::operator::check_division;
@@ -125,6 +125,18 @@ impl<T: Int> Val<T> {
 
     pub fn ilog(self, base: impl Staged<Elem = T>) -> Val<u32> {
         expect(self.checked_ilog(base), FaultKind::InvalidArgument)
+    }
+
+    /// The error says nothing, as std's does not, so it is `()`.
+    fn try_from<U: Int>(value: Val<U>) -> Val<Result<T, ()>> {
+        let (original, converted) = (value.term(), value.cast::<T>());
+        let keeps_sign = original.is_below_zero().eq(converted.term().is_below_zero());
+        let fits = keeps_sign & converted.term().cast(U::TY).eq(original);
+        result(Val::from_term(fits), converted, ().pack())
+    }
+
+    fn try_into<U: Int>(self) -> Val<Result<U, ()>> {
+        Val::<U>::try_from(self)
     }
 
     fn min_value() -> Self {

@@ -15,6 +15,6 @@ pub mod twins {
     pub use super::integer::IntegerTwins as _;
     pub use super::number::{NumberTwins as _, OrderingTwins as _, ScalarTwins as _};
     pub use super::option::{BoolTwins as _, OptionTwins as _, ResultTwins as _};
-    pub use super::overflow::{OverflowTwins as _, SaturatingTwins as _};
+    pub use super::overflow::{CarryingTwins as _, OverflowTwins as _, SaturatingTwins as _};
     pub use super::slice::{ArrayTwins as _, IndexedTwins as _};
 }

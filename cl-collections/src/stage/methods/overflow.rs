@@ -1,4 +1,4 @@
-//! The `wrapping_`, `overflowing_`, `checked_` and `saturating_` methods of integers.
+//! The methods of integers that say what an overflow does.
 
 use cl_collections_macros::builtin;
 
@@ -86,7 +86,7 @@ fn any(operand: Term) -> Term {
 }
 
 macro_rules! overflow_methods {
-    ($($wrapping:ident $overflowing:ident $checked:ident:
+    ($($wrapping:ident $overflowing:ident $checked:ident $strict:ident:
         $operation:ident($($other:ident: $ty:ty, $require:ident)?);)*) => {
         #[builtin(OverflowTwins)]
         impl<T: Int> Val<T> {$(
@@ -98,6 +98,12 @@ macro_rules! overflow_methods {
                 Val::from_terms($operation(self.term() $(, $require($other.term()))?))
             }
 
+            fn $strict(self $(, $other: Val<$ty>)?) -> Self {
+                let [result, overflows] = $operation(self.term() $(, $require($other.term()))?);
+                overflows.fault_if(FaultKind::Overflow);
+                Val::from_term(result)
+            }
+
             pub fn $checked(self $(, $other: impl Staged<Elem = $ty>)?) -> Val<Option<T>> {
                 let [result, fails] = $operation(self.term() $(, $other.pack().term())?);
                 option(!fails, Val::from_term(result))
@@ -107,22 +113,28 @@ macro_rules! overflow_methods {
 }
 
 overflow_methods! {
-    wrapping_add overflowing_add checked_add: add(other: T, any);
-    wrapping_sub overflowing_sub checked_sub: sub(other: T, any);
-    wrapping_mul overflowing_mul checked_mul: mul(other: T, any);
-    wrapping_div overflowing_div checked_div: div(other: T, nonzero);
-    wrapping_rem overflowing_rem checked_rem: rem(other: T, nonzero);
-    wrapping_div_euclid overflowing_div_euclid checked_div_euclid: div_euclid(other: T, nonzero);
-    wrapping_rem_euclid overflowing_rem_euclid checked_rem_euclid: rem_euclid(other: T, nonzero);
-    wrapping_pow overflowing_pow checked_pow: pow(exponent: u32, any);
-    wrapping_shl overflowing_shl checked_shl: shl(n: u32, any);
-    wrapping_shr overflowing_shr checked_shr: shr(n: u32, any);
-    wrapping_neg overflowing_neg checked_neg: neg();
-    wrapping_abs overflowing_abs checked_abs: abs();
-    wrapping_add_signed overflowing_add_signed checked_add_signed: add(other: T::Signed, any);
-    wrapping_sub_signed overflowing_sub_signed checked_sub_signed: sub(other: T::Signed, any);
-    wrapping_add_unsigned overflowing_add_unsigned checked_add_unsigned: add(other: T::Unsigned, any);
-    wrapping_sub_unsigned overflowing_sub_unsigned checked_sub_unsigned: sub(other: T::Unsigned, any);
+    wrapping_add overflowing_add checked_add strict_add: add(other: T, any);
+    wrapping_sub overflowing_sub checked_sub strict_sub: sub(other: T, any);
+    wrapping_mul overflowing_mul checked_mul strict_mul: mul(other: T, any);
+    wrapping_div overflowing_div checked_div strict_div: div(other: T, nonzero);
+    wrapping_rem overflowing_rem checked_rem strict_rem: rem(other: T, nonzero);
+    wrapping_div_euclid overflowing_div_euclid checked_div_euclid strict_div_euclid:
+        div_euclid(other: T, nonzero);
+    wrapping_rem_euclid overflowing_rem_euclid checked_rem_euclid strict_rem_euclid:
+        rem_euclid(other: T, nonzero);
+    wrapping_pow overflowing_pow checked_pow strict_pow: pow(exponent: u32, any);
+    wrapping_shl overflowing_shl checked_shl strict_shl: shl(n: u32, any);
+    wrapping_shr overflowing_shr checked_shr strict_shr: shr(n: u32, any);
+    wrapping_neg overflowing_neg checked_neg strict_neg: neg();
+    wrapping_abs overflowing_abs checked_abs strict_abs: abs();
+    wrapping_add_signed overflowing_add_signed checked_add_signed strict_add_signed:
+        add(other: T::Signed, any);
+    wrapping_sub_signed overflowing_sub_signed checked_sub_signed strict_sub_signed:
+        sub(other: T::Signed, any);
+    wrapping_add_unsigned overflowing_add_unsigned checked_add_unsigned strict_add_unsigned:
+        add(other: T::Unsigned, any);
+    wrapping_sub_unsigned overflowing_sub_unsigned checked_sub_unsigned strict_sub_unsigned:
+        sub(other: T::Unsigned, any);
 }
 
 macro_rules! saturating_methods {
@@ -152,4 +164,30 @@ saturating_methods! {
     saturating_sub_signed: sub(a, b: T::Signed, any), !b.is_below_zero();
     saturating_add_unsigned: add(a, b: T::Unsigned, any), Term::flag(false);
     saturating_sub_unsigned: sub(a, b: T::Unsigned, any), Term::flag(true);
+}
+
+#[builtin(CarryingTwins)]
+impl<T: Int> Val<T> {
+    fn carrying_add(self, other: Val<T>, carry: Val<bool>) -> Val<(T, bool)> {
+        let [partial, first] = add(self.term(), other.term());
+        let [sum, second] = add(partial, carry.term().cast(T::TY));
+        Val::from_terms([sum, first ^ second])
+    }
+
+    fn borrowing_sub(self, other: Val<T>, borrow: Val<bool>) -> Val<(T, bool)> {
+        let [partial, first] = sub(self.term(), other.term());
+        let [difference, second] = sub(partial, borrow.term().cast(T::TY));
+        Val::from_terms([difference, first ^ second])
+    }
+
+    fn carrying_mul(self, other: Val<T>, carry: Val<T>) -> Val<(T, T)> {
+        self.carrying_mul_add(other, carry, Val::constant(&T::zero()))
+    }
+
+    fn carrying_mul_add(self, other: Val<T>, carry: Val<T>, addend: Val<T>) -> Val<(T, T)> {
+        let (a, b) = (self.term(), other.term());
+        let [low, first] = add(a * b, carry.term());
+        let [low, second] = add(low, addend.term());
+        Val::from_terms([low, a.binary(Op::MulHigh, b) + first + second])
+    }
 }
