@@ -15,6 +15,7 @@ mod pipelines;
 mod prefixes;
 mod random;
 mod results;
+mod reuse;
 mod selecting;
 mod transfers;
 mod views;

@@ -17,10 +17,11 @@ use crate::element::layout_of;
 use crate::error::{Error, Result};
 use crate::ir::Primitive;
 use crate::plan::{
-    Body, Fuser, Handle, Need, Node, Operation, Recipe, State, Step, Task, schedule,
+    Body, FusedReduce, Fuser, Handle, Need, Node, Operation, Recipe, State, Step, Task, schedule,
 };
 use crate::stage::{self, Val};
 use crate::storage::Stored;
+use crate::sync::lock;
 
 /// Runs `work` on the node's device.
 fn on_device<R>(node: &Node, work: impl FnOnce(&Device) -> Result<R>) -> Result<R> {
@@ -58,7 +59,8 @@ fn run_tasks(tasks: impl IntoIterator<Item = Task>) -> Result<()> {
     for Task { node, placement, kept_for } in tasks {
         if let State::Pending(_) = node.state() {
             match (compute(&Device::at(placement), &node), kept_for) {
-                (Err(Error::OutOfMemory { .. }), Some(_)) => {}
+                // A value that cannot be kept can still be fused.
+                (Err(Error::OutOfMemory { .. } | Error::FallbackDenied { .. }), Some(_)) => {}
                 (stored, _) => {
                     node.keep(Arc::new(stored?));
                     kept_for.into_iter().for_each(|origin| node.usage.record_keeping(origin));
@@ -104,9 +106,7 @@ fn stored(node: &Node) -> Result<Arc<Stored>> {
     match node.state() {
         State::Stored(stored) => Ok(stored),
         State::Failed(error) => Err(error),
-        State::Pending(_) => {
-            Err(Error::OutOfMemory { device: "the device".into(), bytes: node.size() })
-        }
+        State::Pending(_) => Err(node.not_stored()),
     }
 }
 
@@ -165,7 +165,36 @@ pub fn reduce(node: &Arc<Node>, operator: &Body) -> Result<Option<Vec<u64>>> {
         if step.len == 0 {
             return Ok(None);
         }
-        let scalars = step::reduce(device, &step)?;
+        let scalars = repeatable(device, node, operator, || step::reduce(device, &step))?;
         Ok((scalars.get(node.layout.scalars.len()) != Some(&0)).then_some(scalars))
     })
+}
+
+/// Gives what the same float reduce of this node gave before, if that was fused.
+fn repeatable(
+    device: &Device,
+    node: &Node,
+    operator: &Body,
+    reduce: impl FnOnce() -> Result<Vec<u64>>,
+) -> Result<Vec<u64>> {
+    let (function, placement) = (&operator.function, device.placement());
+    if !function.body.iter().any(|(ty, _)| ty.is_float()) || !operator.params.is_empty() {
+        return reduce();
+    }
+    let is_same = |earlier: &&FusedReduce| {
+        earlier.operator == *function && earlier.placement.is_same_device(placement)
+    };
+    if let Some(earlier) = lock(&node.fused_reduces).iter().find(is_same) {
+        return Ok(earlier.scalars.clone());
+    }
+    let is_fused = matches!(node.state(), State::Pending(recipe) if recipe.origin.is_some());
+    let scalars = reduce()?;
+    if is_fused {
+        lock(&node.fused_reduces).push(FusedReduce {
+            operator: function.clone(),
+            placement,
+            scalars: scalars.clone(),
+        });
+    }
+    Ok(scalars)
 }

@@ -10,7 +10,7 @@ use super::fallback::dispatch;
 use super::step::{column, host_launch, opencl_launch};
 use super::{on_device, prepare, stored};
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::host::{Host, Memory};
 use crate::ir::{ColumnType, Layout};
 use crate::opencl::{Obstacle, OpenCl};
@@ -33,7 +33,14 @@ enum Operand {
 /// Runs a closure over `input` for the sake of its stores to `destinations`.
 pub fn for_each(input: &Handle, closure: Closure, destinations: &mut [&mut Handle]) -> Result<()> {
     on_device(input, |device| {
-        let (step, operands) = plan(device, input, closure, destinations)?;
+        let (step, operands) = plan(device, input, closure, destinations).inspect_err(|error| {
+            // A fault in the input fails the write, whether or not that step was fused with it.
+            for destination in
+                destinations.iter_mut().filter(|_| matches!(error, Error::Fault { .. }))
+            {
+                **destination = Handle::failed(destination.layout.clone(), error.clone());
+            }
+        })?;
         if step.len == 0 {
             return Ok(());
         }

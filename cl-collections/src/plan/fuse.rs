@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::node::{Node, State};
 use super::recipe::{Body, Operation, Recipe};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ir::{BufferType, Extra, Function, Inst, Kernel, Op, Primitive, Ty, Value};
 use crate::stage::Param;
 
@@ -126,6 +126,12 @@ impl<'a> Fuser<'a> {
         Ok(produced)
     }
 
+    /// For a step that goes by position.
+    pub(super) fn produce_dense(&mut self, node: &Arc<Node>, index: Value) -> Result<Produced> {
+        let produced = self.produce(node, index)?;
+        if produced.is_kept.is_none() { Ok(produced) } else { Err(node.not_stored()) }
+    }
+
     /// The schedule has stored each input that does not fuse, or whose gaps would be in the way.
     pub(super) fn follow(
         &mut self,
@@ -138,12 +144,12 @@ impl<'a> Fuser<'a> {
             (Operation::Indices, _) => dense(vec![index]),
             (Operation::Zip, inputs) => {
                 let parts =
-                    inputs.iter().map(|input| Ok(self.produce(input.node(), index)?.scalars));
+                    inputs.iter().map(|input| Ok(self.produce_dense(input.node(), index)?.scalars));
                 dense(parts.collect::<Result<Vec<_>>>()?.concat())
             }
             (Operation::Gather, [positions, source]) => {
-                let position = self.produce(positions.node(), index)?.scalars[0];
-                dense(self.produce(source.node(), position)?.scalars)
+                let position = self.produce_dense(positions.node(), index)?.scalars[0];
+                dense(self.produce_dense(source.node(), position)?.scalars)
             }
             (Operation::Alias, [input]) => self.produce(input.node(), index)?,
             (Operation::Map(body), [input]) => {
@@ -166,10 +172,7 @@ impl<'a> Fuser<'a> {
                     .map_or(flag, |earlier| self.apply(Op::And, [earlier, flag, earlier]));
                 Produced { is_kept: Some(is_kept), ..input }
             }
-            // Only a value that was to be kept, and did not fit, can still be pending here.
-            _ => {
-                return Err(Error::OutOfMemory { device: "the device".into(), bytes: node.size() });
-            }
+            _ => return Err(node.not_stored()),
         })
     }
 

@@ -8,7 +8,7 @@ mod reuse;
 mod schedule;
 
 pub use fuse::{Binding, Fuser, Step};
-pub use node::{Handle, Len, Node, Placement, State};
+pub use node::{FusedReduce, Handle, Len, Node, Placement, State};
 pub use recipe::{Body, Deferred, Operation, Recipe};
 pub use reuse::Origin;
 pub use schedule::{Limits, Need, Task, schedule};

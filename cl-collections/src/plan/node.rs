@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use super::recipe::{Operation, Recipe};
 use super::reuse::Usage;
 use crate::error::{Error, Result};
-use crate::ir::Layout;
+use crate::ir::{Function, Layout};
 
 use crate::storage::Stored;
 use crate::sync::lock;
@@ -41,9 +41,18 @@ pub struct Node {
     /// Without one, the collection runs wherever its consumer does.
     pub placement: Option<Placement>,
     pub usage: Usage,
+    /// Float reduces that were fused with the recipe. Stored, the elements would be grouped
+    /// differently, and asking again must give the same bits.
+    pub fused_reduces: Mutex<Vec<FusedReduce>>,
     /// Whether an `Operation::Deferred` may be among what it depends on.
     pub has_deferred: AtomicBool,
     state: Mutex<State>,
+}
+
+pub struct FusedReduce {
+    pub operator: Function,
+    pub placement: Placement,
+    pub scalars: Vec<u64>,
 }
 
 #[derive(Clone)]
@@ -109,6 +118,11 @@ impl Node {
     /// Bytes, when stored.
     pub fn size(&self) -> u128 {
         self.len_or_most() as u128 * self.layout.stride() as u128
+    }
+
+    /// The error for needing the elements of a node that was to be kept, and did not fit.
+    pub fn not_stored(&self) -> Error {
+        Error::OutOfMemory { device: "the device".into(), bytes: self.size() }
     }
 
     pub fn id(&self) -> usize {
@@ -196,6 +210,7 @@ impl Handle {
             layout,
             placement,
             usage,
+            fused_reduces: Mutex::default(),
             has_deferred,
             state,
         }))

@@ -23,7 +23,7 @@ impl Fuser<'_> {
         {
             match &recipe.operation {
                 Operation::Scan(operator) | Operation::SegmentedScan(operator) => {
-                    let mut produced = self.produce(input.node(), INDEX)?;
+                    let mut produced = self.produce_dense(input.node(), INDEX)?;
                     let (len, starts) =
                         (produced.extent, produced.scalars.split_off(layout.scalars.len()));
                     let (producer, monoid) =
@@ -85,7 +85,7 @@ impl Fuser<'_> {
     }
 
     fn distribute(mut self, input: &Arc<Node>, digit: &Body, starts: &[usize]) -> Result<Step> {
-        let Produced { scalars, extent, .. } = self.produce(input, INDEX)?;
+        let Produced { scalars, extent, .. } = self.produce_dense(input, INDEX)?;
         let producer = self.take_function(scalars);
         let element = self.inputs(&Vec::from_iter(producer.output_types()));
         let digit = self.inline(digit, &element);

@@ -4,6 +4,7 @@
 //! a loop that, the call that made the value is remembered, and its next values are stored at their
 //! first use, until one of them turns out to be used only once.
 
+use std::cell::Cell;
 use std::panic::Location;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -19,15 +20,18 @@ const MOST_NODES_SEARCHED: usize = 256;
 
 pub type Origin = &'static Location<'static>;
 
-/// The calls whose values tend to be used again. A collision only forgets one.
-static REUSED: [AtomicUsize; 509] = [const { AtomicUsize::new(0) }; 509];
+thread_local! {
+    /// The calls whose values tend to be used again. A collision only forgets one. Each thread has
+    /// its own, so that how a float sum is grouped does not depend on other threads' timing.
+    static REUSED: [Cell<usize>; 509] = const { [const { Cell::new(0) }; 509] };
+}
 
 fn key(origin: Origin) -> usize {
     std::ptr::from_ref(origin).addr()
 }
 
-fn entry(key: usize) -> &'static AtomicUsize {
-    &REUSED[key % REUSED.len()]
+fn with_entry<R>(key: usize, work: impl FnOnce(&Cell<usize>) -> R) -> R {
+    REUSED.with(|entries| work(&entries[key % entries.len()]))
 }
 
 #[derive(Default)]
@@ -78,13 +82,13 @@ impl Usage {
     }
 
     pub(super) fn is_predicted(&self, origin: Origin) -> bool {
-        self.is_shared() && entry(key(origin)).load(Relaxed) == key(origin)
+        self.is_shared() && with_entry(key(origin), Cell::get) == key(origin)
     }
 
     /// Notes that the value is being stored for the sake of later uses.
     pub fn record_keeping(&self, origin: Origin) {
         match self.was_used() {
-            true => entry(key(origin)).store(key(origin), Relaxed),
+            true => with_entry(key(origin), |entry| entry.set(key(origin))),
             false => self.predicted_by.store(key(origin), Relaxed),
         }
     }
@@ -93,8 +97,8 @@ impl Usage {
 impl Drop for Usage {
     fn drop(&mut self) {
         let key = *self.predicted_by.get_mut();
-        if key != 0 && *self.uses.get_mut() < 2 {
-            let _ = entry(key).compare_exchange(key, 0, Relaxed, Relaxed);
+        if key != 0 && *self.uses.get_mut() < 2 && with_entry(key, Cell::get) == key {
+            with_entry(key, Cell::take);
         }
     }
 }

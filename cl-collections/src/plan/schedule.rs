@@ -149,13 +149,18 @@ impl<F: Fn(Placement) -> Limits> Scheduler<F> {
     fn leave(&mut self, id: usize, recipe: &Recipe, need: Need, kept_for: Option<Origin>) {
         let mut has_gaps = matches!(recipe.operation, Operation::Filter);
         for input in &recipe.inputs {
-            match self
-                .visits
-                .get(&input.id())
-                .is_some_and(|visit| visit.has_gaps && visit.fused.is_some())
+            let Some(visit) = self.visits.get(&input.id()).filter(|visit| visit.has_gaps) else {
+                continue;
+            };
+            if !recipe.operation.needs_positions() {
+                has_gaps |= visit.fused.is_some();
+            } else if visit.fused.is_some() {
+                self.store(input.id(), None);
+            } else if let Some(task) =
+                self.tasks.iter_mut().rfind(|task| task.node.id() == input.id())
             {
-                true if recipe.operation.needs_positions() => self.store(input.id(), None),
-                input_has_gaps => has_gaps |= input_has_gaps,
+                // It is no longer stored only for the sake of later uses.
+                task.kept_for = None;
             }
         }
         let visit = &self.visits[&id];

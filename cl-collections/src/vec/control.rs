@@ -10,7 +10,7 @@ use crate::stage::Element;
 impl<T: Element> CLVec<T> {
     /// Computes the elements, keeps them on the device, and waits for that.
     ///
-    /// No result depends on it: a value that is used again is kept anyway. It is for timing, and
+    /// It is seldom needed: a value that is used again is kept anyway. It is for timing, and
     /// for meeting an error early.
     ///
     /// ```

@@ -75,11 +75,24 @@ impl<T: Element> CLVec<T> {
             self.handle.known_len(),
             body.map(|body| Recipe::new(operation(body), &[&self.handle], origin)),
         );
-        if origin.is_some() && applied.handle.pins_too_much() {
+        if origin.is_some() { applied.unpinned() } else { applied }
+    }
+
+    /// Starts the collection now, if waiting would keep too many dropped ones alive.
+    fn unpinned(self) -> Self {
+        if self.handle.pins_too_much() {
             // A failure leaves it pending, to be met again when it is read.
-            let _ = exec::submit(applied.handle.node());
+            let _ = exec::submit(self.handle.node());
         }
-        applied
+        self
+    }
+
+    /// `other`, with later steps running where this collection's do.
+    pub(super) fn beside<U: Element>(&self, other: &CLVec<U>) -> CLVec<U> {
+        self.derive(
+            other.handle.known_len(),
+            Ok(Recipe::new(Operation::Alias, &[&other.handle], None)),
+        )
     }
 
     /// A map. Without an origin it counts as free, and is recomputed rather than kept.
@@ -119,19 +132,18 @@ impl<T: Element> CLVec<T> {
     }
 
     /// A collection that is planned when it is first read. `plan` may compute, and is given
-    /// `inputs`; it must reach other collections only through them.
+    /// `inputs`; it must reach other collections only through them, or as the tables of `bodies`.
     pub(super) fn deferred<U: Element>(
         &self,
-        inputs: &[&Handle],
+        (inputs, bodies): (&[&Handle], &[&Result<Body>]),
         name: &'static str,
         len: Len,
         plan: impl Fn(&[Handle]) -> Result<CLVec<U>> + Send + Sync + 'static,
     ) -> CLVec<U> {
         let plan = Arc::new(move |inputs: &[Handle]| plan(inputs).map(|planned| planned.handle));
-        self.derive(
-            len,
-            Ok(Recipe::new(Operation::Deferred(Deferred { name, plan }), inputs, None)),
-        )
+        let mut recipe = Recipe::new(Operation::Deferred(Deferred { name, plan }), inputs, None);
+        recipe.inputs.extend(bodies.iter().copied().flatten().flat_map(|body| body.tables.clone()));
+        self.derive(len, Ok(recipe)).unpinned()
     }
 
     /// Plans from the lengths of `inputs`, of which this is the first: now if they are known, and
@@ -152,7 +164,7 @@ impl<T: Element> CLVec<T> {
             });
             return CLVec { has_fast_math: self.has_fast_math, ..planned };
         }
-        self.deferred(inputs, name, Len::AtMost(self.handle.most_len), move |inputs| {
+        self.deferred((inputs, &[]), name, Len::AtMost(self.handle.most_len), move |inputs| {
             let lens = inputs
                 .iter()
                 .map(|input| exec::len(input.node(), Need::Stored))
@@ -184,9 +196,8 @@ impl<T: Element> CLVec<T> {
 impl<T: Element> CLVec<(bool, T)> {
     /// The values whose flag is set.
     pub(super) fn flagged(&self, origin: Option<Origin>) -> CLVec<T> {
-        self.derive(
-            Len::AtMost(self.handle.len_or_most()),
-            Ok(Recipe::new(Operation::Filter, &[&self.handle], origin)),
-        )
+        let recipe = Recipe::new(Operation::Filter, &[&self.handle], origin);
+        let kept = self.derive(Len::AtMost(self.handle.len_or_most()), Ok(recipe));
+        if origin.is_some() { kept.unpinned() } else { kept }
     }
 }

@@ -113,7 +113,7 @@ impl<T: Element> CLVec<T> {
             most => most,
         };
         self.deferred(
-            &[&self.handle, &offsets.handle],
+            (&[&self.handle, &offsets.handle], &[&operator.clone()]),
             "a reduce of segments",
             len,
             move |inputs| {
@@ -133,7 +133,7 @@ impl<T: Element> CLVec<T> {
         finisher: &Result<Body>,
     ) -> Result<Self> {
         let (len, segments) = (self.positions()?, offsets.positions()?.saturating_sub(1));
-        let offsets = offsets.map_from(None, |offset| checked_index(offset, len + 1));
+        let offsets = self.beside(offsets).map_from(None, |offset| checked_index(offset, len + 1));
         let bounds = offsets.take(segments).zip(&offsets.skip(1));
         let mut marks = CLVec::repeat_n(0u32, len);
         bounds.write_each(&mut marks, |bounds, marks| {

@@ -125,9 +125,12 @@ impl<T: Element> CLVec<T> {
             .handle
             .len()
             .map_or(Len::AtMost(self.handle.most_len.min(k)), |len| Len::Exactly(len.min(k)));
-        self.deferred(&[&self.handle], "a radix sort", len, move |inputs| {
-            Self::of(&inputs[0]).sort(&key, k)
-        })
+        self.deferred(
+            (&[&self.handle], &[&Ok(key.0.clone())]),
+            "a radix sort",
+            len,
+            move |inputs| Self::of(&inputs[0]).sort(&key, k),
+        )
     }
 
     /// Chooses what the passes move: elements, elements with their keys, or keys with indices.

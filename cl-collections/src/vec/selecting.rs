@@ -111,9 +111,12 @@ impl<T: Element> CLVec<T> {
         });
         let Some(count) = R::Elem::FIXED_COUNT else {
             let len = Len::AtMost(self.handle.most_len);
-            return self.deferred(&[&self.handle], "a flat_map", len, move |inputs| {
-                Self::of(&inputs[0]).expand(&picker, origin)
-            });
+            return self.deferred(
+                (&[&self.handle], &[&picker.clone()]),
+                "a flat_map",
+                len,
+                move |inputs| Self::of(&inputs[0]).expand(&picker, origin),
+            );
         };
         self.once_sized("a flat_map", move |source, len| {
             let places = CLVec::indices(len as u128 * count as u128)

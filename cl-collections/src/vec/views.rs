@@ -1,5 +1,7 @@
 //! Views, which move no data: they only change which index a later step reads.
 
+use std::panic::Location;
+
 use super::CLVec;
 use crate::stage::toolkit::{checked_index, lt, select, table, unchecked};
 use crate::stage::{Element, Int, Val};
@@ -99,10 +101,13 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(picked.to_vec()?, [30, 10, 30]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn gather<I: Int>(&self, indices: &CLVec<I>) -> Self {
-        self.once_both_sized(indices, "a gather", |(source, len), (indices, _)| {
+        let gathered = self.once_both_sized(indices, "a gather", |(source, len), (indices, _)| {
             source.at(&indices.map_from(None, |index| checked_index(index, len)))
-        })
+        });
+        // Scattered reads are worth keeping, unlike the other views.
+        gathered.map_from(Some(Location::caller()), |element| element)
     }
 
     /// The elements in arrays of `N`, without those left over. An `N` of 0 is an error.

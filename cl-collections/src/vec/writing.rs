@@ -2,7 +2,7 @@
 
 use super::CLVec;
 use crate::error::{Error, FaultKind, Result};
-use crate::plan::{Operation, Recipe};
+
 use crate::stage::expansion::read;
 use crate::stage::toolkit::{
     AtomicNum, assign, checked_index, eq, fetch_max, only_if, table, unchecked,
@@ -96,12 +96,6 @@ impl<T: Element> CLVec<T> {
             let element = unchecked(out, total.left());
             assign(element, op(T::unpack(read(element)), T::unpack(total.right())).pack())
         })
-    }
-
-    /// `other`, with later steps running where this collection's do.
-    fn beside<U: Element>(&self, other: &CLVec<U>) -> CLVec<U> {
-        let recipe = Recipe::new(Operation::Alias, &[&other.handle], None);
-        self.derive(other.handle.known_len(), Ok(recipe))
     }
 
     /// Pairs of a checked index into this collection and a value.
