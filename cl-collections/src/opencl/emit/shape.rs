@@ -85,7 +85,15 @@ impl Shape {
         let plain = Shape { group, run, runs: 1, rows: 1, uses_warps: false };
         let in_flight = (repeats / run).min(MOST_RUNS);
 
+        let has = |test: fn(&Inst) -> bool| kernel.producer.insts().any(test);
+        let reads_only_by_index = has(|inst| matches!(inst, Inst::Load { .. }))
+            && !has(|inst| matches!(inst, Inst::Stream { .. }));
+
         let (shape, local_bytes) = match &kernel.primitive {
+            // Neighbouring work-items' loads by index coalesce only if their runs are short.
+            Primitive::Map(_) if reads_only_by_index && repeats >= 4 => {
+                (Shape { run: 2, runs: 2, ..plain }, 0)
+            }
             Primitive::Map(_) => (plain, 0),
             Primitive::Reduce(_) => {
                 (Shape { group: unless_cpu(fitting(item)), runs: in_flight, ..plain }, 0)

@@ -9,9 +9,8 @@ use crate::storage::DeviceData;
 
 /// A lane adds at most 16 x 16 tiles in a row, which bounds a float sum's error.
 const MOST_TILES_PER_GROUP: usize = 256;
-/// Where memory is the limit one wave of groups is best; where computing is, many small ones even
-/// out the load.
-const GROUPS_PER_UNIT_IF_LIGHT: usize = 8;
+/// Where computing is the limit, more and smaller groups even out the load.
+const GROUPS_PER_UNIT_IF_LIGHT: usize = 32;
 const GROUPS_PER_UNIT_IF_HEAVY: usize = 64;
 const MOST_LIGHT_INSTRUCTIONS: usize = 24;
 
