@@ -143,3 +143,21 @@ fn a_sum_of_more_than_four_billion_elements_needs_no_memory() {
         }
     });
 }
+
+#[test]
+fn a_hashed_sum_of_eight_billion_elements_holds_under_16_mib() {
+    let len = 1u64 << 33;
+    on_fresh_devices(|device| {
+        // Only a GPU is quick enough. The hash permutes each 2^32 values, so the sum is known.
+        if capabilities(device).is_some_and(|device| device.kind == DeviceKind::DiscreteGpu) {
+            let hash = |x: cl_collections::Val<u64>| {
+                let scattered = x.cast::<u32>() * 0x9E37_79B1;
+                (scattered ^ (scattered >> 16)).cast::<u64>()
+            };
+            assert_eq!(CLVec::range(0..len).map(hash).sum().unwrap(), u64::from(u32::MAX) << 32);
+            let held = counters(device).most_bytes_held.get();
+            println!("held {held} bytes on {device}");
+            assert!(held < 16 << 20);
+        }
+    });
+}
