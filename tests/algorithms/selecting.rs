@@ -119,3 +119,9 @@ fn an_empty_result_feeds_every_step() {
         assert_eq!((empty().get(0).unwrap(), empty().is_empty().unwrap()), (None, true));
     });
 }
+
+#[test]
+fn only_flat_map_takes_a_closure_that_ends_in_an_iterator() {
+    let error = CLVec::from([1, 2]).map(cl!(|n| 0..n)).len().unwrap_err();
+    assert!(error.to_string().contains("only `flat_map` takes"), "{error}");
+}

@@ -2,7 +2,7 @@ use cl_collections::prelude::*;
 
 fn iterators(v: CLVec<u32>) {
     let _ = v.map(cl!(|n| (0..n).collect::<Vec<_>>()));
-    let _ = v.map(cl!(|n| (0..n).map(|i| i * 2)));
+    let _ = v.map(cl!(|n| (n, (0..n).map(|i| i * 2))));
     let _ = v.map(cl!(|n| (0..n).flat_map(|i| [i, i]).count()));
     let _ = v.map(cl!(|n| (0..n).filter(|i| i % 2 == 0).enumerate().count()));
     let _ = v.map(cl!(|n| (..n).count()));

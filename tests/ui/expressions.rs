@@ -18,7 +18,7 @@ fn main() {
     let _ = v.map(cl!(|x| twice!(x)));
     let _ = v.map(cl!(|x| unsafe { x }));
     let _ = v.map(cl!(async |x| x));
-    let _ = v.map(cl!(|x| 0..x));
+    let _ = v.map(cl!(|x| (x, 0..x)));
     let _ = v.map(cl!(u32::count_ones));
     let _ = v.map(cl!(|x| {
         let double = |y| y * 2;
