@@ -174,47 +174,39 @@ pub fn is_lanes(column: ColumnType) -> bool {
     column.width == 1 && column.ty != Ty::Bool
 }
 
+/// Each side is its bytes, the place of the scalar in an element, and the scalars per element.
+#[inline(always)]
+fn copy_every<From: bytemuck::Pod, To: bytemuck::Pod>(
+    (from, from_place, from_width): (&[u8], usize, usize),
+    (to, to_place, to_width): (&mut [u8], usize, usize),
+    convert: impl Fn(From) -> To,
+) {
+    let targets = bytemuck::cast_slice_mut::<u8, To>(to).chunks_exact_mut(to_width);
+    for (target, source) in targets.zip(bytemuck::cast_slice(from).chunks_exact(from_width)) {
+        target[to_place] = convert(source[from_place]);
+    }
+}
+
 /// Reads the scalar at `place` of each of a column's elements.
 pub fn read_lanes(column: ColumnType, place: usize, elements: &[u8], lanes: &mut [u8]) {
-    fn copy<From: bytemuck::Pod, To: bytemuck::Pod>(
-        from: &[u8],
-        width: usize,
-        place: usize,
-        to: &mut [u8],
-        convert: impl Fn(From) -> To,
-    ) {
-        let elements = bytemuck::cast_slice(from).chunks_exact(width);
-        bytemuck::cast_slice_mut(to)
-            .iter_mut()
-            .zip(elements)
-            .for_each(|(lane, element)| *lane = convert(element[place]));
-    }
     match column.ty {
-        Ty::Bool => copy(elements, column.width, place, lanes, |byte: u8| mask(byte != 0)),
+        Ty::Bool => {
+            copy_every((elements, place, column.width), (lanes, 0, 1), |byte: u8| mask(byte != 0))
+        }
         ty => {
-            with_word!(ty.size(), Word => copy(elements, column.width, place, lanes, |word: Word| word))
+            with_word!(ty.size(), Word => copy_every((elements, place, column.width), (lanes, 0, 1), |word: Word| word))
         }
     }
 }
 
 /// Writes the scalar at `place` of each of a column's elements.
 pub fn write_lanes(column: ColumnType, place: usize, lanes: &[u8], elements: &mut [u8]) {
-    fn copy<From: bytemuck::Pod, To: bytemuck::Pod>(
-        from: &[u8],
-        width: usize,
-        place: usize,
-        to: &mut [u8],
-        convert: impl Fn(From) -> To,
-    ) {
-        let elements = bytemuck::cast_slice_mut(to).chunks_exact_mut(width);
-        elements
-            .zip(bytemuck::cast_slice(from))
-            .for_each(|(element, &lane)| element[place] = convert(lane));
-    }
     match column.ty {
-        Ty::Bool => copy(lanes, column.width, place, elements, |flag: Mask| flag as u8 & 1),
+        Ty::Bool => {
+            copy_every((lanes, 0, 1), (elements, place, column.width), |flag: Mask| flag as u8 & 1)
+        }
         ty => {
-            with_word!(ty.size(), Word => copy(lanes, column.width, place, elements, |word: Word| word))
+            with_word!(ty.size(), Word => copy_every((lanes, 0, 1), (elements, place, column.width), |word: Word| word))
         }
     }
 }
