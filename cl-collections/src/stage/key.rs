@@ -48,17 +48,23 @@ pub trait GroupKey: SortKey + Equal {}
 #[diagnostic::do_not_recommend]
 impl<T: Scalar> SortKey for T {
     fn encode(key: Val<T>, words: &mut KeyWords) {
-        let term = key.term();
-        let bits = if T::TY == Ty::Bool { term.cast(Ty::U8) } else { term.unsigned() };
-        let sign = Term::constant(bits.ty, 1 << (bits.ty.bits() - 1));
-        let is_float = T::TY.is_float() || T::IS_HALF;
-        words.floats.extend(is_float.then(|| key.number()));
-        words.words.push(match () {
-            // As `total_cmp` has it: negative floats have all their bits flipped.
-            _ if is_float => bits ^ (sign | -(bits >> bits.like(i64::from(bits.ty.bits() - 1)))),
-            _ if T::TY.is_signed_int() => bits ^ sign,
-            _ => bits,
-        });
+        words.floats.extend((T::TY.is_float() || T::IS_HALF).then(|| key.number()));
+        words.words.push(ordered_bits(key));
+    }
+}
+
+/// An unsigned integer that orders as the scalar does, or as `total_cmp` does for a float.
+pub(super) fn ordered_bits<T: Scalar>(key: Val<T>) -> Term {
+    let term = key.term();
+    let bits = if T::TY == Ty::Bool { term.cast(Ty::U8) } else { term.unsigned() };
+    let sign = Term::constant(bits.ty, 1 << (bits.ty.bits() - 1));
+    match () {
+        // Negative floats have all their bits flipped.
+        _ if T::TY.is_float() || T::IS_HALF => {
+            bits ^ (sign | -(bits >> bits.like(i64::from(bits.ty.bits() - 1))))
+        }
+        _ if T::TY.is_signed_int() => bits ^ sign,
+        _ => bits,
     }
 }
 

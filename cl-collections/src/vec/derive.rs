@@ -131,6 +131,11 @@ impl<T: Element> CLVec<T> {
         self.at(&CLVec::indices(len as u128).map_from(None, source))
     }
 
+    /// For each of the `len` elements the one before it, and for the first, itself.
+    pub(super) fn predecessors(&self, len: usize) -> Self {
+        self.reindex(len, |index| index.max(Val::constant(&1)) - Val::constant(&1))
+    }
+
     /// A collection that is planned when it is first read. `plan` may compute, and is given
     /// `inputs`; it must reach other collections only through them, or as the tables of `bodies`.
     pub(super) fn deferred<U: Element>(

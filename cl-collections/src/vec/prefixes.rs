@@ -36,8 +36,7 @@ impl<T: Element> CLVec<T> {
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Self {
         let shifted = self.once_sized("a scan", move |source, len| {
-            let before =
-                source.reindex(len, |index| index.max(Val::constant(&1)) - Val::constant(&1));
+            let before = source.predecessors(len);
             before.enumerate().map_from(None, |row| {
                 select(eq(row.left(), Val::constant(&0)), Val::argument(&init), row.right())
             })

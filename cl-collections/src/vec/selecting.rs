@@ -83,8 +83,7 @@ impl<T: Element> CLVec<T> {
         T: Equal,
     {
         self.once_sized("a comparison of neighbours", |source, len| {
-            let before =
-                source.reindex(len, |index| index.max(Val::constant(&1)) - Val::constant(&1));
+            let before = source.predecessors(len);
             let rows = before.zip(source).enumerate();
             rows.map_from(None, |row| {
                 eq(row.left(), Val::constant(&0)) | !eq(row.right().left(), row.right().right())

@@ -10,6 +10,7 @@ use super::number::{ordering, power};
 use crate::ir::{Inst, Math, Op, Ty, math_table};
 use crate::stage::builder::push;
 use crate::stage::control::select;
+use crate::stage::key::ordered_bits;
 use crate::stage::term::Term;
 use crate::stage::{Float, Staged, Val};
 
@@ -41,13 +42,6 @@ impl<T: Float> Val<T> {
     fn magnitude(self) -> Term {
         let bits = self.term().unsigned();
         bits & Term::constant(bits.ty, bits.ty.mask() >> 1)
-    }
-
-    /// The bits as an unsigned integer that orders as `total_cmp` does.
-    pub(crate) fn total_order_key(self) -> Val<T::Unsigned> {
-        let bits = self.term().unsigned();
-        let sign = Term::constant(bits.ty, 1 << (bits.ty.bits() - 1));
-        Val::from_term(bits.lt(sign).select(bits | sign, !bits))
     }
 }
 
@@ -196,7 +190,7 @@ impl<T: Float> Val<T> {
     }
 
     fn total_cmp(self, other: Val<T>) -> Val<Ordering> {
-        ordering(self.total_order_key().term(), other.total_order_key().term())
+        ordering(ordered_bits(self), ordered_bits(other))
     }
 
     fn epsilon() -> Self {
