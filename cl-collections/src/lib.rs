@@ -122,13 +122,3 @@ pub mod __private {
     pub use crate::stage::expansion::*;
     pub use crate::stage::{Element, Staged, Val};
 }
-
-#[cfg(doctest)]
-mod manual {
-    #[doc = include_str!("../../README.md")]
-    struct Readme;
-    #[doc = include_str!("../../docs/closures.md")]
-    struct Closures;
-    #[doc = include_str!("../../docs/devices.md")]
-    struct Devices;
-}

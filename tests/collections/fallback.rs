@@ -164,3 +164,18 @@ fn software_division_and_roots_are_exact() {
         },
     );
 }
+
+#[test]
+fn a_device_can_act_as_if_it_lacked_an_extension() {
+    pretending(
+        |_| {},
+        |device| {
+            let poorer = device.without_extension("cl_khr_fp64");
+            assert!(poorer != *device && poorer == device.without_extension("cl_khr_fp64"));
+            assert_eq!(device.without_extension("cl_no_such_thing"), *device);
+            assert_eq!((CLVec::from([2.0f32]).to_device(&poorer) * 2.0).sum(), Ok(4.0));
+            let error = (CLVec::from([2.0f64]).to_device(&poorer) * 2.0).sum().unwrap_err();
+            assert!(matches!(error, Error::FallbackDenied { .. }), "{error}");
+        },
+    );
+}

@@ -6,6 +6,7 @@ mod common;
 mod elementwise;
 mod fallback;
 mod fusion;
+mod operators;
 mod processes;
 mod reduce;
 mod sources;

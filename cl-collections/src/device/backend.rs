@@ -1,11 +1,12 @@
 //! The process's back ends, each made once.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use crate::counters::Counters;
 use crate::host::{Host, SimdLevel};
 use crate::opencl::{self, OpenCl};
 use crate::plan::Limits;
+use crate::sync::lock;
 
 /// The host cannot portably ask how much memory it has.
 const LARGEST_KEPT_ON_HOST: usize = if usize::BITS == 64 { 1 << 31 } else { 1 << 28 };
@@ -30,6 +31,27 @@ pub fn opencl_devices() -> &'static [Backend] {
 }
 
 impl Backend {
+    /// A second instance that does not know of `extension`, or this one if it has no such thing.
+    pub fn without_extension(&'static self, extension: &str) -> &'static Backend {
+        static MADE: Mutex<Vec<(usize, String, &Backend)>> = Mutex::new(Vec::new());
+        let Some(device) = self.opencl().filter(|device| device.capabilities().has(extension))
+        else {
+            return self;
+        };
+        let mut made = lock(&MADE);
+        if let Some((.., known)) =
+            made.iter().find(|(id, hidden, _)| *id == device.id() && hidden == extension)
+        {
+            return known;
+        }
+        let mut description = device.description.clone();
+        description.capabilities.extensions.retain(|reported| reported != extension);
+        description.name += &format!(" without {extension}");
+        let poorer = Box::leak(Box::new(Backend::OpenCl(OpenCl::new(description))));
+        made.push((device.id(), extension.into(), poorer));
+        poorer
+    }
+
     pub fn name(&self) -> &str {
         self.opencl().map_or("host", |device| &device.description.name)
     }

@@ -107,6 +107,22 @@ impl Device {
         Device { fallback: Some(fallback), ..*self }
     }
 
+    /// This device, as if its driver did not report an OpenCL extension. It shows how a program
+    /// fares on poorer hardware. The result counts as another device, with memory of its own.
+    ///
+    /// ```
+    /// use cl_collections::{Fallback, prelude::*};
+    ///
+    /// let poorer = Device::current()?.without_extension("cl_khr_fp64");
+    /// let roots = CLVec::from([4.0f64]).to_device(&poorer.with_fallback(Fallback::Allow));
+    /// assert_eq!(roots.map(|x| x.sqrt()).to_vec()?, [2.0]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[must_use]
+    pub fn without_extension(&self, extension: &str) -> Device {
+        Device { backend: self.backend.without_extension(extension), ..*self }
+    }
+
     /// Makes this the current device of this thread while `work` runs.
     ///
     /// A collection that is made meanwhile stays with this device. One that was made outside any

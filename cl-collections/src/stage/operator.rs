@@ -113,6 +113,11 @@ fn apply<T: Scalar, U: Scalar>(op: Op, a: Val<T>, b: Val<U>) -> Val<T> {
     Val::from_number(a.binary(op, b.cast(a.ty)))
 }
 
+/// An operator whose result has its operands' type.
+pub fn closed<O, T: Binary<O, T>>(a: Val<T>, b: Val<T>) -> Val<T> {
+    T::stage(a, b).retype()
+}
+
 /// `place = place op b`.
 pub(super) fn update<O, T: Element + Binary<O, B>, B>(Mut(place): Mut<T>, b: Val<B>) -> Untyped {
     assign(place, T::stage(read(place), b).retype());

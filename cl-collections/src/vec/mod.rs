@@ -6,6 +6,7 @@ mod derive;
 mod elementwise;
 mod for_each;
 mod grouping;
+mod operators;
 mod ordering;
 mod prefixes;
 mod reduce;
@@ -43,6 +44,20 @@ use crate::stage::{self, Capture, Element, Slice, Source, Val};
 /// A closure under [`cl!`](crate::cl) is ordinary Rust. A bare closure can use operators, methods
 /// of numbers, tuples, fields and captured numbers. It is **called once**, on symbolic values, to
 /// record what it does: a call to `rand()` in it gives one number for all elements.
+///
+/// # Operators
+///
+/// `+`, `-`, `*`, `/` and `%`, their assignments and negation work element by element, between
+/// collections or with one element, and fuse as [`map`](Self::map) does. Unequal lengths are an
+/// error. A type of your own needs `#[cl_fn]` on the operator's `impl`.
+///
+/// ```
+/// # use cl_collections::prelude::*;
+/// let (x, mut y) = (CLVec::from([1.0f32, 2.0]), CLVec::from([10.0, 20.0]));
+/// y += 2.0 * &x;
+/// assert_eq!((&x * &y).sum()?, 60.0);
+/// # Ok::<(), cl_collections::Error>(())
+/// ```
 #[must_use = "a collection does nothing until it is read"]
 pub struct CLVec<T> {
     handle: Handle,

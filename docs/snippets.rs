@@ -1,0 +1,18 @@
+//! Makes the code in the README and the manual into doctests.
+#![cfg(doctest)]
+
+macro_rules! pages {
+    ($($name:ident $path:literal)*) => {$(
+        #[doc = include_str!($path)]
+        struct $name;
+    )*};
+}
+
+pages! {
+    Readme "../README.md"
+    Guide "guide.md"
+    Collections "collections.md"
+    Closures "closures.md"
+    Devices "devices.md"
+    Equivalents "equivalents.md"
+}
