@@ -1,69 +1,42 @@
-//! Runs a bare closure and a `cl!` closure on ten million values, beside plain Rust.
+//! A first pipeline: two maps, a filter and a sum, which run as one pass on the best device.
 
-use std::error::Error;
-use std::time::{Duration, Instant};
+mod common;
 
 use cl_collections::prelude::*;
+use rayon::prelude::*;
 
-const COUNT: usize = 10_000_000;
-
-fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
-    let start = Instant::now();
-    (work(), start.elapsed())
+#[derive(clap::Parser)]
+struct Args {
+    /// How many values
+    #[arg(long, default_value_t = 10_000_000, value_parser = common::within(1..=1usize << 30))]
+    size: usize,
 }
 
-/// Times a pipeline, and checks it against the same closure in plain Rust.
-fn compare(
-    title: &str,
-    pipeline: impl Fn() -> CLVec<f32>,
-    input: &[f32],
-    plain: impl Fn(f32) -> f32,
-) -> Result<(), Box<dyn Error>> {
-    let (first, cold) = timed(|| pipeline().eval());
-    drop(first?);
-    let (result, warm) = timed(|| pipeline().eval());
-    let (actual, download) = timed(|| result?.into_vec());
-    let (expected, baseline) = timed(|| input.iter().map(|&x| plain(x)).collect::<Vec<_>>());
-
-    let actual = actual?;
-    let agrees = |(a, b): (&f32, &f32)| (a - b).abs() <= 4.0 * f32::EPSILON * b.abs();
-    if actual.len() != expected.len() || !actual.iter().zip(&expected).all(agrees) {
-        return Err(format!("{title} differs from plain Rust").into());
-    }
-    println!("{title}: all {COUNT} values agree with plain Rust");
-    println!(
-        "  cl-collections {warm:>10.2?}  (first call {cold:.2?}, reading back {download:.2?})"
-    );
-    println!("  plain Rust     {baseline:>10.2?}");
-    Ok(())
+fn energy(clvec: &CLVec<f32>) -> cl_collections::Result<f32> {
+    clvec
+        .map(|x| (x / 100.0).cos()) // an ordinary closure
+        .filter(cl!(|x| x > 0.0)) // cl! for comparisons and control flow
+        .map(|x| x * x)
+        .sum() // nothing runs until here
 }
 
-fn run() -> Result<(), Box<dyn Error>> {
-    let input: Vec<f32> = (0..COUNT).map(|i| (i % 100_000) as f32).collect();
-    let (clvec, upload) = timed(|| CLVec::from(&input).eval());
-    let clvec = clvec?;
+fn energy_with_rayon(values: &[f32]) -> f64 {
+    values.par_iter().map(|x| (x / 100.0).cos()).filter(|&x| x > 0.0).map(|x| (x * x) as f64).sum()
+}
 
-    #[rustfmt::skip]
-    let cosines = || clvec.map(|x| (x/100.0).cos());
-    println!("{}", cosines().explain());
-    println!("device: {}  (start-up and upload {upload:.2?})", Device::current()?);
-    compare("(x/100.0).cos()", cosines, &input, |x| (x / 100.0).cos())?;
+fn run(Args { size }: Args) -> common::Result {
+    let values: Vec<f32> = (0..size).map(|i| (i % 100_000) as f32).collect();
+    let clvec = common::upload(&values)?;
 
-    let limit = 50_000.0;
-    compare(
-        "cl!(|x| if x < limit { x.sqrt() } else { limit - x })",
-        || clvec.map(cl!(|x| if x < limit { x.sqrt() } else { limit - x })),
-        &input,
-        |x| if x < limit { x.sqrt() } else { limit - x },
-    )
+    let title = format!("map, filter, map and sum over {size} values");
+    let (actual, expected) =
+        common::race(&title, || energy(&clvec), || energy_with_rayon(&values))?;
+
+    // An f32 sum is good to about five digits.
+    let agrees = (actual as f64 - expected).abs() <= 1e-5 * expected;
+    common::check(agrees, format!("the sum is {actual:.1}, and rayon's is {expected:.1}"))
 }
 
 fn main() -> std::process::ExitCode {
-    run().map_or_else(
-        |error| {
-            eprintln!("error: {error}");
-            std::process::ExitCode::FAILURE
-        },
-        |()| std::process::ExitCode::SUCCESS,
-    )
+    common::main(run)
 }

@@ -1,0 +1,102 @@
+//! Reduces a picture to a few colours by k-means, grouping its pixels with `reduce_by_key`.
+
+mod common;
+
+use std::path::PathBuf;
+
+use cl_collections::{prelude::*, vector::U64x4};
+use common::picture::{Picture, Rgb};
+use rayon::prelude::*;
+
+#[derive(clap::Parser)]
+struct Args {
+    /// A PNG or JPEG file [default: a made-up picture]
+    input: Option<PathBuf>,
+    /// The longest side in pixels; a larger input is shrunk to it
+    #[arg(long, value_parser = common::within(1..=8192usize))]
+    size: Option<usize>,
+    /// How many colours to keep
+    #[arg(long, default_value_t = 10, value_parser = common::within(1..=256usize))]
+    colours: usize,
+    /// Where to write the original and the result
+    #[arg(long, default_value = "kmeans.png")]
+    output: PathBuf,
+}
+
+const ROUNDS: usize = 10;
+
+#[cl_fn]
+fn nearest(pixel: Rgb, palette: &[Rgb]) -> u8 {
+    let (mut best, mut least) = (0, i32::MAX);
+    for (index, colour) in palette.iter().enumerate() {
+        let distance = (0..3).map(|i| (pixel[i] as i32 - colour[i] as i32).pow(2)).sum::<i32>();
+        if distance < least {
+            (best, least) = (index as u8, distance);
+        }
+    }
+    best
+}
+
+/// The channels and a count of one. A sum of these is exact, and gives a mean colour.
+#[cl_fn]
+fn tally([red, green, blue]: Rgb) -> U64x4 {
+    U64x4::new(red as u64, green as u64, blue as u64, 1)
+}
+
+fn mean(total: U64x4) -> Rgb {
+    [total.x, total.y, total.z].map(|sum| ((sum + total.w / 2) / total.w) as u8)
+}
+
+fn quantise(pixels: &CLVec<Rgb>, mut palette: Vec<Rgb>) -> cl_collections::Result<CLVec<Rgb>> {
+    for _ in common::progress(ROUNDS) {
+        let clusters = pixels
+            .map(cl!(|pixel| (nearest(pixel, &palette), tally(pixel))))
+            .reduce_by_key(|a, b| a + b);
+        // A colour that no pixel chose has no cluster, and stays as it is.
+        for (index, total) in clusters.to_vec()? {
+            palette[index as usize] = mean(total);
+        }
+    }
+    Ok(pixels.map(cl!(|pixel| palette[nearest(pixel, &palette) as usize])))
+}
+
+fn quantise_with_rayon(pixels: &[Rgb], mut palette: Vec<Rgb>) -> Vec<Rgb> {
+    for _ in common::progress(ROUNDS) {
+        let add_up = |pixels: &[Rgb]| {
+            let mut totals = vec![U64x4::splat(0); palette.len()];
+            for &pixel in pixels {
+                totals[nearest(pixel, &palette) as usize] += tally(pixel);
+            }
+            totals
+        };
+        let parts: Vec<_> = pixels.par_chunks(1 << 14).map(add_up).collect();
+        for (index, colour) in palette.iter_mut().enumerate() {
+            let total = parts.iter().fold(U64x4::splat(0), |total, part| total + part[index]);
+            if total.w > 0 {
+                *colour = mean(total);
+            }
+        }
+    }
+    pixels.par_iter().map(|&pixel| palette[nearest(pixel, &palette) as usize]).collect()
+}
+
+fn run(Args { input, size, colours, output }: Args) -> common::Result {
+    let picture = Picture::open_or_make_up(input.as_deref(), size)?;
+    let pixels = common::upload(&picture.pixels)?;
+    let mut random = fastrand::Rng::with_seed(1);
+    let guess: Vec<Rgb> =
+        (0..colours).map(|_| picture.pixels[random.usize(..picture.pixels.len())]).collect();
+
+    let (reduced, expected) = common::race(
+        &format!("{} by {} pixels into {colours} colours", picture.width, picture.height),
+        || quantise(&pixels, guess.clone())?.eval(),
+        || quantise_with_rayon(&picture.pixels, guess.clone()),
+    )?;
+    let reduced = common::download(&reduced)?;
+    common::check(reduced == expected, "every pixel equals rayon's")?;
+    picture.sheet(&[&picture.pixels, &reduced]).save(&output)
+}
+
+fn main() -> std::process::ExitCode {
+    common::main(run)
+}
