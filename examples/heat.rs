@@ -84,7 +84,7 @@ fn run(Args { size: width, steps, output }: Args) -> common::Result {
         let mut plate = CLVec::repeat_n(AMBIENT, width * height);
         // The torch is captured by value, so moving it compiles nothing new.
         for step in common::progress(steps) {
-            plate = advance(&plate, width, height, Torch::at(step, steps, width)).submit();
+            plate = advance(&plate, width, height, Torch::at(step, steps, width));
         }
         plate.eval()
     };

@@ -16,7 +16,7 @@ struct Args {
     #[arg(long, value_parser = common::within(1..=8192usize))]
     size: Option<usize>,
     /// How many colours to keep
-    #[arg(long, default_value_t = 10, value_parser = common::within(1..=256usize))]
+    #[arg(long, default_value_t = 12, value_parser = common::within(1..=256usize))]
     colours: usize,
     /// Where to write the original and the result
     #[arg(long, default_value = "kmeans.png")]
@@ -26,10 +26,15 @@ struct Args {
 const ROUNDS: usize = 10;
 
 #[cl_fn]
+fn distance(a: Rgb, b: Rgb) -> i32 {
+    (0..3).map(|i| (a[i] as i32 - b[i] as i32).pow(2)).sum()
+}
+
+#[cl_fn]
 fn nearest(pixel: Rgb, palette: &[Rgb]) -> u8 {
     let (mut best, mut least) = (0, i32::MAX);
     for (index, colour) in palette.iter().enumerate() {
-        let distance = (0..3).map(|i| (pixel[i] as i32 - colour[i] as i32).pow(2)).sum::<i32>();
+        let distance = distance(pixel, *colour);
         if distance < least {
             (best, least) = (index as u8, distance);
         }
@@ -80,12 +85,21 @@ fn quantise_with_rayon(pixels: &[Rgb], mut palette: Vec<Rgb>) -> Vec<Rgb> {
     pixels.par_iter().map(|&pixel| palette[nearest(pixel, &palette) as usize]).collect()
 }
 
+/// From a sample of the pixels, keeps taking the one that is least like those already taken.
+fn first_guess(pixels: &[Rgb], colours: usize) -> Vec<Rgb> {
+    let mut palette = vec![pixels[0]];
+    for _ in 1..colours {
+        let sample = pixels.iter().copied().step_by(pixels.len() / 2000 + 1);
+        let novelty = |&pixel: &Rgb| distance(pixel, palette[nearest(pixel, &palette) as usize]);
+        palette.extend(sample.max_by_key(novelty));
+    }
+    palette
+}
+
 fn run(Args { input, size, colours, output }: Args) -> common::Result {
     let picture = Picture::open_or_make_up(input.as_deref(), size)?;
     let pixels = common::upload(&picture.pixels)?;
-    let mut random = fastrand::Rng::with_seed(1);
-    let guess: Vec<Rgb> =
-        (0..colours).map(|_| picture.pixels[random.usize(..picture.pixels.len())]).collect();
+    let guess = first_guess(&picture.pixels, colours);
 
     let (reduced, expected) = common::race(
         &format!("{} by {} pixels into {colours} colours", picture.width, picture.height),

@@ -20,7 +20,7 @@ struct Args {
 
 const FRAMES: usize = 30;
 const STEPS_PER_FRAME: usize = 8;
-const TIME_STEP: f32 = 0.04;
+const TIME_STEP: f32 = 0.05;
 /// Keeps the force finite when two stars meet, and makes a star's pull on itself zero.
 const SOFTENING: f32 = 0.03;
 
@@ -81,14 +81,14 @@ fn galaxy(count: usize, position: F32x2, velocity: F32x2) -> impl Iterator<Item 
         let radius = 0.15 + 0.75 * index as f32 / count as f32;
         let position = position + F32x2::new(cos, sin) * radius;
         let speed = (core.pull_at(position).length() * radius).sqrt();
-        let velocity = velocity + F32x2::new(-sin, cos) * speed;
+        let velocity = velocity + F32x2::new(sin, -cos) * speed;
         Star { position, velocity, mass: 0.02 / count as f32 }
     });
     std::iter::once(core).chain(disc)
 }
 
 fn draw(stars: &[Star]) -> Picture {
-    let (width, height, zoom) = (400, 250, 44.0);
+    let (width, height, zoom) = (400, 250, 36.0);
     let mut pixels = vec![[8, 10, 24]; width * height];
     for (index, star) in stars.iter().enumerate() {
         let place = star.position * zoom + F32x2::new(width as f32, height as f32) / 2.0;
@@ -101,7 +101,7 @@ fn draw(stars: &[Star]) -> Picture {
 }
 
 fn run(Args { size, output }: Args) -> common::Result {
-    let (position, velocity) = (F32x2::new(-2.2, 1.1), F32x2::new(0.42, 0.05));
+    let (position, velocity) = (F32x2::new(1.3, 1.6), F32x2::new(0.09, -0.36));
     let start: Vec<Star> = galaxy(size / 2, position, velocity)
         .chain(galaxy(size - size / 2, -position, -velocity))
         .collect();

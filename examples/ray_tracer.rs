@@ -14,7 +14,7 @@ struct Args {
     #[arg(long, default_value_t = 480, value_parser = common::within(2..=8192usize))]
     size: usize,
     /// How many paths to trace through each pixel
-    #[arg(long, default_value_t = 24, value_parser = common::within(1..=100_000usize))]
+    #[arg(long, default_value_t = 32, value_parser = common::within(1..=100_000usize))]
     samples: usize,
     /// Where to write the picture
     #[arg(long, default_value = "ray_tracer.png")]
@@ -141,7 +141,7 @@ fn scene() -> Vec<Sphere> {
     };
     vec![
         sphere([0.0, -200.0, 0.0], 200.0, [0.5, 0.5, 0.5], Material::Matte),
-        sphere([-14.0, 22.0, -10.0], 12.0, [4.0, 3.4, 2.6], Material::Lamp),
+        sphere([-14.0, 22.0, -10.0], 17.0, [2.1, 1.8, 1.45], Material::Lamp),
         sphere([0.0, 1.2, 0.6], 1.2, [0.9, 0.9, 0.9], Material::Mirror),
         sphere([-2.2, 0.79, -0.3], 0.8, [0.8, 0.12, 0.08], Material::Matte),
         sphere([2.2, 0.79, -0.3], 0.8, [0.95, 0.66, 0.22], Material::Mirror),

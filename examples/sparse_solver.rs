@@ -119,6 +119,7 @@ fn solve_with_rayon<T: Float + Sum>(
 }
 
 fn solve_in<T: Float + Sum>(side: usize) -> common::Result {
+    println!("\nIn {}", std::any::type_name::<T>());
     // The answer is chosen first, and the right-hand side is made from it.
     let (starts, entries) = grid_matrix::<T>(side);
     let answer: Vec<T> = (1..=side * side).map(|i| (i as f64).sqrt().sin().cast()).collect();
@@ -128,7 +129,7 @@ fn solve_in<T: Float + Sum>(side: usize) -> common::Result {
     let uploaded = common::upload(&b)?;
     let tolerance = T::epsilon() * 10.cast();
     let (x, with_rayon) = common::race(
-        &format!("{} unknowns in {}", b.len(), std::any::type_name::<T>()),
+        &format!("{} unknowns", b.len()),
         || solve(&matrix, &uploaded, tolerance)?.eval(),
         || solve_with_rayon(&starts, &entries, &b, tolerance),
     )?;

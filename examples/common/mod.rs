@@ -61,7 +61,7 @@ pub fn check(holds: bool, claim: impl Display) -> Result {
 /// Copies values to the device now, so that the transfer is timed apart from the work.
 pub fn upload<T: Element>(values: &[T]) -> Result<CLVec<T>> {
     let (uploaded, time) = timed(|| CLVec::from(values).eval());
-    report("upload", time, "");
+    report("upload", time, &format!("{} elements", values.len()));
     Ok(uploaded?)
 }
 
