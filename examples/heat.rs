@@ -85,6 +85,10 @@ fn run(Args { size: width, steps, output }: Args) -> common::Result {
         // The torch is captured by value, so moving it compiles nothing new.
         for step in common::progress(steps) {
             plate = advance(&plate, width, height, Torch::at(step, steps, width));
+            // Steps are lazy, and the progress bar would run ahead of them.
+            if step % 50 == 0 {
+                plate = plate.eval()?;
+            }
         }
         plate.eval()
     };

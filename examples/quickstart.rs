@@ -8,7 +8,7 @@ use rayon::prelude::*;
 #[derive(clap::Parser)]
 struct Args {
     /// How many values
-    #[arg(long, default_value_t = 10_000_000, value_parser = common::within(1..=1usize << 30))]
+    #[arg(long, default_value_t = 10_000_000, value_parser = common::within(1..=1usize << 28))]
     size: usize,
 }
 

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 #[derive(clap::Parser)]
 struct Args {
     /// The side of the grid; there is an unknown for each of its points
-    #[arg(long, default_value_t = 512, value_parser = common::within(1..=8192usize))]
+    #[arg(long, default_value_t = 512, value_parser = common::within(1..=4096usize))]
     size: usize,
 }
 

@@ -13,7 +13,7 @@ use tpchgen::{distribution::Distributions, generators::LineItemGenerator, text::
 #[derive(clap::Parser)]
 struct Args {
     /// The scale factor; at 1 there are six million rows, and published answers to check
-    #[arg(long, default_value_t = 1.0, value_parser = common::within(0.001..=30.0))]
+    #[arg(long, default_value_t = 1.0, value_parser = common::within(0.001..=10.0))]
     size: f64,
 }
 
