@@ -38,7 +38,10 @@ fn scan_in_order<T: Copy>(
 }
 
 /// Two passes: each chunk's total, then each chunk from its carry.
-fn scan_in_parallel<T: Copy + Default + Send + Sync>(values: &[T], add: fn(T, T) -> T) -> Vec<T> {
+fn scan_in_parallel<T: Copy + Default + Send + Sync>(
+    values: &[T],
+    add: impl Fn(T, T) -> T + Copy + Sync,
+) -> Vec<T> {
     let totals: Vec<_> = values
         .par_chunks(CHUNK)
         .map(|chunk| chunk.iter().copied().fold(T::default(), add))

@@ -3,6 +3,7 @@
 
 use cl_collections::Result;
 use cl_collections::prelude::*;
+use rayon::prelude::*;
 
 use super::{Bench, Row, random, uniform};
 
@@ -11,6 +12,10 @@ pub const ROWS: &[Row] = &[
     ("black_scholes", black_scholes),
     ("stencil", stencil),
     ("nbody", nbody),
+    ("hash_u32", hash_u32),
+    ("hash_u64", hash_u64),
+    ("collatz", collatz),
+    ("binary_search", binary_search),
 ];
 
 #[cl_fn]
@@ -54,20 +59,22 @@ fn call_and_put(spot: f32, strike: f32, years: f32, rate: f32, volatility: f32) 
 }
 
 fn black_scholes(bench: &mut Bench) -> Result<()> {
-    let len = bench.len / 4;
+    // The CUDA peer prices 2^26.
+    let len = bench.len.min(1 << 26);
     let ((spots, spot), (strikes, strike)) =
         (uniform(1, len, 5.0..30.0)?, uniform(2, len, 1.0..100.0)?);
     let (terms, years) = uniform(3, len, 0.25..10.0)?;
     let (rate, volatility) = std::hint::black_box((0.02, 0.3));
-    bench.compare_maps(
+    let price = |((&s, &k), &t): ((&f32, &f32), &f32)| call_and_put(s, k, t, rate, volatility);
+    let is_close =
+        |(a, b): ((f32, f32), (f32, f32))| (a.0 - b.0).abs().max((a.1 - b.1).abs()) < 1e-3;
+    let options = || spot.zip(&strike).zip(&years);
+    bench.compare(
         len,
-        || {
-            spot.zip(&strike)
-                .zip(&years)
-                .map(cl!(|((s, k), t)| call_and_put(s, k, t, rate, volatility)))
-        },
-        |i| call_and_put(spots[i], strikes[i], terms[i], rate, volatility),
-        |a, b| (a.0 - b.0).abs() < 1e-3 && (a.1 - b.1).abs() < 1e-3,
+        || options().map(cl!(|((s, k), t)| call_and_put(s, k, t, rate, volatility))).eval(),
+        || spots.iter().zip(&strikes).zip(&terms).map(price).collect::<Vec<_>>(),
+        || spots.par_iter().zip(&strikes).zip(&terms).map(price).collect(),
+        |ours, plain| Ok(ours.into_vec()?.into_par_iter().zip_eq(plain).all(is_close)),
     )
 }
 
@@ -127,5 +134,61 @@ fn nbody(bench: &mut Bench) -> Result<()> {
         || bodies.map(cl!(|body| acceleration(body, &bodies))),
         |i| acceleration(plain[i], &plain),
         |a, b| a == b,
+    )
+}
+
+#[cl_fn]
+fn mix_32(mut x: u32) -> u32 {
+    x = (x ^ (x >> 16)).wrapping_mul(0x85EB_CA6B);
+    x = (x ^ (x >> 13)).wrapping_mul(0xC2B2_AE35);
+    x ^ (x >> 16)
+}
+
+fn hash_u32(bench: &mut Bench) -> Result<()> {
+    let (plain, keys) = random(1, bench.len, |random| random.u32(..))?;
+    bench.compare_exactly(&plain, || keys.map(cl!(|key| mix_32(key))), mix_32)
+}
+
+#[cl_fn]
+fn mix_64(mut x: u64) -> u64 {
+    x = (x ^ (x >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    x = (x ^ (x >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    x ^ (x >> 31)
+}
+
+fn hash_u64(bench: &mut Bench) -> Result<()> {
+    let (plain, keys) = random(1, bench.len, |random| random.u64(..))?;
+    bench.compare_exactly(&plain, || keys.map(cl!(|key| mix_64(key))), mix_64)
+}
+
+#[cl_fn]
+fn collatz_length(mut n: u64) -> u32 {
+    let mut steps = 0;
+    while n != 1 {
+        n = if n % 2 == 0 { n / 2 } else { 3 * n + 1 };
+        steps += 1;
+    }
+    steps
+}
+
+fn collatz(bench: &mut Bench) -> Result<()> {
+    let len = bench.len;
+    bench.compare_maps(
+        len,
+        || CLVec::range(1..=len as u64).map(cl!(|n| collatz_length(n))),
+        |index| collatz_length(index as u64 + 1),
+        |a, b| a == b,
+    )
+}
+
+fn binary_search(bench: &mut Bench) -> Result<()> {
+    let (mut sorted, _) = random(2, 1 << 16, |random| random.u32(..))?;
+    sorted.sort_unstable();
+    let (table, (plain, keys)) =
+        (CLVec::from(&sorted), random(1, bench.len, |random| random.u32(..))?);
+    bench.compare_exactly(
+        &plain,
+        || keys.map(cl!(|key| table.partition_point(|&entry| entry < key) as u32)),
+        |key| sorted.partition_point(|&entry| entry < key) as u32,
     )
 }

@@ -1,6 +1,7 @@
 //! The work that is timed. Each row builds its inputs, checks its result, and hands over its cases.
 
 mod algorithms;
+mod allocator;
 mod basics;
 mod closures;
 mod transfers;
@@ -55,6 +56,22 @@ impl Bench<'_> {
             ],
         });
         Ok(())
+    }
+
+    /// For a map of `input` whose results must be equal.
+    fn compare_exactly<T: Element, U: Element + PartialEq>(
+        &mut self,
+        input: &[T],
+        ours: impl Fn() -> CLVec<U>,
+        plain: impl Fn(T) -> U + Sync,
+    ) -> Result<()> {
+        self.compare(
+            input.len(),
+            || ours().eval(),
+            || input.iter().map(|&x| plain(x)).collect::<Vec<_>>(),
+            || input.par_iter().map(|&x| plain(x)).collect(),
+            |ours, plain| Ok(ours.into_vec()? == plain),
+        )
     }
 
     /// For work whose plain form is `element` at each index.

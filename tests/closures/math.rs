@@ -19,7 +19,7 @@ fn operands<T: Float>(from_bits: fn(u64) -> T) -> Vec<(T, T)> {
 }
 
 /// How many `f64`s lie between two.
-fn wide_ulps(actual: f64, expected: f64) -> u64 {
+pub fn wide_ulps(actual: f64, expected: f64) -> u64 {
     let ordered = |x: f64| x.abs().to_bits() as i64 * if x < 0.0 { -1 } else { 1 };
     match (actual.is_nan(), expected.is_nan()) {
         (false, false) => ordered(actual).abs_diff(ordered(expected)),

@@ -78,16 +78,42 @@ impl<T: Plain, const N: usize> Plain for [T; N] {
         std::array::from_fn(|_| T::read(source))
     }
 
-    // The flattened items are laid out as the arrays are, so arrays of numbers need no copy.
+    // The flattened items are laid out as the arrays are, so arrays of numbers are copied whole.
     fn store_vec(values: Vec<Self>) -> Result<Stored> {
-        if Self::SCALARS == 0 {
-            return Self::store_slice(&values);
+        match (Self::SCALARS, values.len()) {
+            (0, _) => transpose::to_columns(&values),
+            (_, len) => regrouped::<Self>(T::store_vec(values.into_flattened())?, len),
         }
-        let len = values.len();
-        let items = T::store_vec(values.into_flattened())?;
-        let data = transpose::into_host_data(items)?;
-        Ok(Stored::on_host(&layout_of::<Self>().columns, len, data))
     }
+
+    fn store_slice(values: &[Self]) -> Result<Stored> {
+        match Self::SCALARS {
+            0 => transpose::to_columns(values),
+            _ => regrouped::<Self>(T::store_slice(values.as_flattened())?, values.len()),
+        }
+    }
+
+    fn load_into(stored: &Stored, values: &mut [Self]) -> Result<()> {
+        match Self::SCALARS {
+            0 => Ok(()),
+            _ => {
+                let items = Stored { len: stored.len * N, ..stored.clone() };
+                T::load_into(&items, values.as_flattened_mut())
+            }
+        }
+    }
+
+    fn load(stored: Stored) -> Result<Vec<Self>> {
+        if T::SCALARS != 1 {
+            return transpose::from_columns(stored);
+        }
+        let mut values = transpose::filled(from_bits(&[]), stored.len)?;
+        Self::load_into(&stored, &mut values).map(|()| values)
+    }
+}
+
+fn regrouped<T: Plain>(items: Stored, len: usize) -> Result<Stored> {
+    Ok(Stored::on_host(&layout_of::<T>().columns, len, transpose::into_host_data(items)?))
 }
 
 /// A flag, then the value or zeros.

@@ -129,15 +129,14 @@ impl<T: Scalar> Plain for T {
     }
 
     fn store_slice(values: &[Self]) -> Result<Stored> {
-        let mut copy = transpose::reserve(values.len())?;
-        copy.extend_from_slice(values);
-        Self::store_vec(copy)
+        Self::store_vec(transpose::copied(values)?)
     }
 
     fn load_into(stored: &Stored, values: &mut [Self]) -> Result<()> {
         match (T::as_bytes_mut(values), stored.columns.first()) {
             (Some(bytes), Some(column)) => column.read(0, bytes),
-            _ => Self::load(stored.clone()).map(|loaded| values.copy_from_slice(&loaded)),
+            _ => transpose::from_columns(stored.clone())
+                .map(|loaded| values.copy_from_slice(&loaded)),
         }
     }
 

@@ -5,10 +5,11 @@ use rayon::prelude::*;
 use super::{Plain, layout_of};
 use crate::error::Result;
 use crate::ir::Layout;
-use crate::storage::{HostData, Stored, out_of_host_memory};
+use crate::storage::{HostData, Stored, out_of_host_memory, prefer_huge_pages};
 
 /// Elements per job.
 const CHUNK: usize = 1 << 14;
+const COPIED_CHUNK: usize = 1 << 18;
 
 /// Where one scalar of each element lies in its column, in bytes.
 struct Track {
@@ -26,12 +27,23 @@ fn tracks(layout: &Layout) -> Vec<Track> {
     layout.scalars.iter().map(track).collect()
 }
 
-pub fn reserve<T>(len: usize) -> Result<Vec<T>> {
-    let mut values = Vec::new();
-    match values.try_reserve_exact(len) {
-        Ok(()) => Ok(values),
-        Err(_) => Err(out_of_host_memory(len, size_of::<T>())),
-    }
+fn reserve<T>(len: usize) -> Result<Vec<T>> {
+    let mut values = Vec::<T>::new();
+    values.try_reserve_exact(len).map_err(|_| out_of_host_memory(len, size_of::<T>()))?;
+    prefer_huge_pages(values.as_mut_ptr().cast(), len * size_of::<T>());
+    Ok(values)
+}
+
+pub fn filled<T: Plain>(value: T, len: usize) -> Result<Vec<T>> {
+    let mut values = reserve(len)?;
+    rayon::iter::repeat_n(value, len).with_min_len(COPIED_CHUNK).collect_into_vec(&mut values);
+    Ok(values)
+}
+
+pub fn copied<T: Plain>(original: &[T]) -> Result<Vec<T>> {
+    let mut values = reserve(original.len())?;
+    original.par_iter().copied().with_min_len(COPIED_CHUNK).collect_into_vec(&mut values);
+    Ok(values)
 }
 
 pub fn into_host_data(stored: Stored) -> Result<Vec<HostData>> {

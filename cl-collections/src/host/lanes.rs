@@ -1,45 +1,40 @@
-//! The shapes of lane-wise loops.
+//! How scalars are held while they are computed on.
+//!
+//! A lane has 4 or 8 bytes. A `Bool` is all ones or all zeros, as SIMD comparisons give, and a
+//! narrow integer is extended by its sign or by zeros.
 
-use std::marker::PhantomData;
-use std::slice;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 
-use super::simd::{Inlined, Routine, SimdLevel};
 use crate::ir::Ty;
 
-/// A `Bool` in a lane: all ones or all zeros, as SIMD comparisons give.
+/// Loops take this many lanes at a time, so every stretch of lanes is padded to a multiple.
+pub const CHUNK: usize = 32;
+
 pub type Mask = u32;
 
-#[inline(always)]
-pub fn mask(flag: bool) -> Mask {
-    (flag as Mask).wrapping_neg()
+pub fn lane_type(ty: Ty) -> Ty {
+    match ty {
+        Ty::Bool | Ty::U8 | Ty::U16 => Ty::U32,
+        Ty::I8 | Ty::I16 => Ty::I32,
+        _ => ty,
+    }
 }
 
 pub fn lane_size(ty: Ty) -> usize {
-    if ty == Ty::Bool { size_of::<Mask>() } else { ty.size() }
+    ty.size().max(4)
 }
 
-/// Runs `$body` with `$word` as the unsigned integer of `$size` bytes.
+/// Runs `$body` with `$word` as the unsigned integer of a lane of `$size` bytes.
 macro_rules! with_word {
     ($size:expr, $word:ident => $body:expr) => {
-        match $size {
-            1 => {
-                type $word = u8;
-                $body
-            }
-            2 => {
-                type $word = u16;
-                $body
-            }
-            4 => {
-                type $word = u32;
-                $body
-            }
-            _ => {
-                type $word = u64;
-                $body
-            }
+        if $size == 4 {
+            type $word = u32;
+            $body
+        } else {
+            type $word = u64;
+            $body
         }
     };
 }
@@ -47,107 +42,117 @@ pub(super) use with_word;
 
 /// Sets every lane to a scalar's bits.
 pub fn splat(ty: Ty, bits: u64, lanes: &mut [u8]) {
-    let bits = if ty == Ty::Bool { mask(bits != 0).into() } else { bits };
-    with_word!(lane_size(ty), Word => bytemuck::cast_slice_mut(lanes).fill(bits as Word));
+    let lane = if ty == Ty::Bool { bits.wrapping_neg() } else { ty.integer(bits) as u64 };
+    with_word!(lane_size(ty), Word => bytemuck::cast_slice_mut(lanes).fill(lane as Word));
 }
 
 pub fn first_lane(ty: Ty, lanes: &[u8]) -> u64 {
-    with_word!(lane_size(ty), Word => bytemuck::cast_slice::<u8, Word>(lanes)[0] as u64) & ty.mask()
+    lane_type(ty).read(lanes) & ty.mask()
 }
 
-/// A loop over an output and up to three inputs; `()` stands for one that is not there.
-pub struct Slices<F, R, A, B, C>(F, PhantomData<fn(A, B, C) -> R>);
+/// A scalar as a column holds it.
+pub trait InColumn: Pod {
+    type Lane: Pod;
+    type Atomic;
 
-impl<F, R: Pod, A: Pod, B: Pod, C: Pod> Routine for Slices<F, R, A, B, C>
-where
-    F: Fn(&mut [R], &[A], &[B], &[C]) -> bool + Send + Sync,
-{
-    #[inline(always)]
-    unsafe fn run(&self, lanes: usize, [out, a, b, c]: [*mut u8; 4]) -> bool {
-        // SAFETY: the caller promises `lanes` lanes of these types, and that `out` overlaps none.
-        unsafe {
-            (self.0)(
-                slice::from_raw_parts_mut(out.cast(), lanes),
-                slice::from_raw_parts(a.cast(), lanes),
-                slice::from_raw_parts(b.cast(), lanes),
-                slice::from_raw_parts(c.cast(), lanes),
-            )
+    fn to_lane(self) -> Self::Lane;
+    fn from_lane(lane: Self::Lane) -> Self;
+    fn load(cell: &Self::Atomic) -> Self;
+    fn store(self, cell: &Self::Atomic);
+}
+
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Flag(u8);
+
+// SAFETY: it is a `u8`, and any byte is a flag.
+unsafe impl Zeroable for Flag {}
+// SAFETY: as above.
+unsafe impl Pod for Flag {}
+
+macro_rules! in_column {
+    ($($ty:ty: $lane:ty, $atomic:ty, |$x:ident| $to_lane:expr, $from_lane:expr;)*) => {$(
+        #[allow(clippy::unnecessary_cast)]
+        impl InColumn for $ty {
+            type Lane = $lane;
+            type Atomic = $atomic;
+
+            #[inline(always)]
+            fn to_lane(self) -> $lane {
+                let $x = self;
+                $to_lane
+            }
+
+            #[inline(always)]
+            fn from_lane($x: $lane) -> Self {
+                $from_lane
+            }
+
+            fn load(cell: &$atomic) -> Self {
+                bytemuck::cast(cell.load(Relaxed))
+            }
+
+            fn store(self, cell: &$atomic) {
+                cell.store(bytemuck::cast(self), Relaxed);
+            }
         }
+    )*};
+}
+
+in_column! {
+    Flag: Mask, AtomicU8, |x| Mask::from(x.0 != 0).wrapping_neg(), Flag(x as u8 & 1);
+    u8: u32, AtomicU8, |x| x as u32, x as u8;
+    i8: u32, AtomicU8, |x| x as u32, x as i8;
+    u16: u32, AtomicU16, |x| x as u32, x as u16;
+    i16: u32, AtomicU16, |x| x as u32, x as i16;
+    u32: u32, AtomicU32, |x| x, x;
+    u64: u64, AtomicU64, |x| x, x;
+}
+
+/// Runs `$body` with `$scalar` as the `InColumn` type for `$ty`.
+macro_rules! with_scalar {
+    ($ty:expr, $scalar:ident => $body:expr) => {
+        with_scalar!($ty, $scalar => $body; [Bool] $crate::host::lanes::Flag, [U8] u8, [I8] i8,
+            [U16] u16, [I16] i16, [U32 I32 F32] u32, [U64 I64 F64] u64)
+    };
+    ($ty:expr, $scalar:ident => $body:expr; $([$($variant:ident)*] $rust:ty),*) => {
+        match $ty {
+            $($($crate::ir::Ty::$variant)|* => {
+                type $scalar = $rust;
+                $body
+            })*
+        }
+    };
+}
+pub(super) use with_scalar;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+// SAFETY: it is 64 bytes, with no padding.
+unsafe impl Zeroable for CacheLine {}
+// SAFETY: as above.
+unsafe impl Pod for CacheLine {}
+
+/// Zeroed bytes that are aligned for any vector.
+pub struct Aligned(Vec<CacheLine>);
+
+impl Aligned {
+    pub fn new(bytes: usize) -> Aligned {
+        Aligned(vec![CacheLine::zeroed(); bytes.div_ceil(size_of::<CacheLine>())])
     }
-}
 
-pub fn slices<R: Pod, A: Pod, B: Pod, C: Pod>(
-    level: SimdLevel,
-    body: impl Fn(&mut [R], &[A], &[B], &[C]) -> bool + Send + Sync + 'static,
-) -> Box<dyn Routine> {
-    Slices(body, PhantomData).boxed(level)
-}
+    pub fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
 
-/// `out = f(out, a, b)`, giving whether any lane of `out` is then nonzero.
-pub fn update_mask(
-    level: SimdLevel,
-    f: impl Fn(Mask, Mask, Mask) -> Mask + Send + Sync + 'static,
-) -> Box<dyn Routine> {
-    slices(
-        level,
-        #[inline(always)]
-        move |out: &mut [Mask], a: &[Mask], b: &[Mask], _: &[()]| {
-            let mut any = 0;
-            for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
-                *out = f(*out, a, b);
-                any |= *out;
-            }
-            any != 0
-        },
-    )
-}
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
 
-/// `out = f(out, a, b, c)`.
-#[inline(always)]
-fn each<R: Pod, A: Pod, B: Pod, C: Pod>(
-    f: impl Fn(R, A, B, C) -> R + Send + Sync + 'static,
-) -> impl Routine {
-    Slices(
-        #[inline(always)]
-        move |out: &mut [R], a: &[A], b: &[B], c: &[C]| {
-            for lane in 0..out.len() {
-                out[lane] = f(out[lane], a[lane], b[lane], c[lane]);
-            }
-            false
-        },
-        PhantomData,
-    )
-}
-
-pub fn unary<A: Pod, R: Pod>(
-    level: SimdLevel,
-    f: impl Fn(A) -> R + Send + Sync + 'static,
-) -> Box<dyn Routine> {
-    each(move |_, a, (), ()| f(a)).boxed(level)
-}
-
-pub fn binary<A: Pod, R: Pod>(
-    level: SimdLevel,
-    f: impl Fn(A, A) -> R + Send + Sync + 'static,
-) -> Box<dyn Routine> {
-    each(move |_, a, b, ()| f(a, b)).boxed(level)
-}
-
-pub fn ternary<A: Pod, R: Pod>(
-    level: SimdLevel,
-    f: impl Fn(A, R, R) -> R + Send + Sync + 'static,
-) -> Box<dyn Routine> {
-    each(move |_, a, b, c| f(a, b, c)).boxed(level)
-}
-
-/// For what no instruction set speeds up, so that it is compiled only once.
-pub fn serial<A: Pod, R: Pod>(f: impl Fn(A, A) -> R + Send + Sync + 'static) -> Box<dyn Routine> {
-    Box::new(each(move |_, a, b, ()| f(a, b)))
-}
-
-/// Stores the second input where the first, a mask, is set.
-pub fn blend(level: SimdLevel, size: usize) -> Box<dyn Routine> {
-    with_word!(size, Word => {
-        each(|old: Word, active: i32, new: Word, ()| old ^ ((old ^ new) & active as Word)).boxed(level)
-    })
+    /// Unlike a pointer from `bytes_mut`, it leaves earlier ones valid.
+    pub fn as_mut_ptr(&mut self) -> *mut u8 {
+        self.0.as_mut_ptr().cast()
+    }
 }

@@ -2,9 +2,10 @@
 
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
-use super::lanes::{Mask, mask, with_word};
+use super::lanes::{InColumn, Mask, with_scalar};
+use super::simd::{self, SimdLevel};
 use crate::ir::{AtomicOp, ColumnType, Ty};
 
 /// A buffer that all threads of a launch share. One that is written is only accessed atomically.
@@ -18,34 +19,6 @@ pub struct Memory<'a> {
 
 // SAFETY: it is a shared slice, or an exclusive one that is only accessed atomically.
 unsafe impl Sync for Memory<'_> {}
-
-/// Runs `$body` with `$word` and `$atomic` as the integer types of `$size` bytes.
-macro_rules! with_atomic {
-    ($size:expr, $word:ident, $atomic:ident => $body:expr) => {
-        match $size {
-            1 => {
-                type $word = u8;
-                type $atomic = AtomicU8;
-                $body
-            }
-            2 => {
-                type $word = u16;
-                type $atomic = AtomicU16;
-                $body
-            }
-            4 => {
-                type $word = u32;
-                type $atomic = AtomicU32;
-                $body
-            }
-            _ => {
-                type $word = u64;
-                type $atomic = AtomicU64;
-                $body
-            }
-        }
-    };
-}
 
 impl<'a> Memory<'a> {
     pub fn shared(bytes: &'a [u8]) -> Self {
@@ -83,32 +56,21 @@ impl<'a> Memory<'a> {
         unsafe { std::slice::from_raw_parts(self.start.cast(), self.size / size_of::<A>()) }
     }
 
-    pub(super) fn gather(self, ty: Ty, offsets: &[usize], lanes: &mut [u8]) {
-        fn fill<T: bytemuck::Pod>(
-            lanes: &mut [u8],
-            offsets: &[usize],
-            read: impl Fn(usize) -> Option<T>,
-        ) {
-            let lanes = bytemuck::cast_slice_mut(lanes).iter_mut();
-            lanes
-                .zip(offsets)
-                .for_each(|(lane, &offset)| *lane = read(offset).unwrap_or(T::zeroed()));
-        }
-        match (ty, self.is_writable) {
-            (Ty::Bool, false) => {
-                fill(lanes, offsets, |at| self.bytes().get(at).map(|&byte| mask(byte != 0)))
+    /// The bits of one scalar of a read-only buffer, or 0 past its end.
+    pub(super) fn scalar(self, ty: Ty, offset: usize) -> u64 {
+        let bytes = self.bytes().get(offset.saturating_mul(ty.size())..);
+        bytes.filter(|bytes| !bytes.is_empty()).map_or(0, |bytes| ty.read(bytes) & ty.mask())
+    }
+
+    pub(super) fn gather(self, level: SimdLevel, ty: Ty, offsets: &[usize], lanes: &mut [u8]) {
+        with_scalar!(ty, Scalar => if self.is_writable {
+            let cells = self.atomics();
+            for (lane, &offset) in bytemuck::cast_slice_mut(lanes).iter_mut().zip(offsets) {
+                cells.get(offset).into_iter().for_each(|cell| *lane = Scalar::load(cell).to_lane());
             }
-            (Ty::Bool, true) => fill(lanes, offsets, |at| {
-                self.atomics::<AtomicU8>().get(at).map(|byte| mask(byte.load(Relaxed) != 0))
-            }),
-            (_, false) => with_word!(ty.size(), Word => {
-                let words: &[Word] = bytemuck::cast_slice(self.bytes());
-                fill(lanes, offsets, |at| words.get(at).copied())
-            }),
-            (_, true) => with_atomic!(ty.size(), Word, Atomic => {
-                fill::<Word>(lanes, offsets, |at| self.atomics::<Atomic>().get(at).map(|word| word.load(Relaxed)))
-            }),
-        }
+        } else {
+            simd::gather::<Scalar>(level, bytemuck::cast_slice(self.bytes()), offsets, lanes)
+        })
     }
 
     /// The active lanes, each with the cell at its offset.
@@ -123,15 +85,10 @@ impl<'a> Memory<'a> {
     }
 
     pub(super) fn scatter(self, ty: Ty, offsets: &[usize], lanes: &[u8], active: &[Mask]) {
-        if ty == Ty::Bool {
-            let flags: &[Mask] = bytemuck::cast_slice(lanes);
-            let cells = self.cells::<AtomicU8>(offsets, active);
-            return cells.for_each(|(lane, cell)| cell.store(flags[lane] as u8 & 1, Relaxed));
-        }
-        with_atomic!(ty.size(), Word, Atomic => {
-            let words: &[Word] = bytemuck::cast_slice(lanes);
-            self.cells::<Atomic>(offsets, active).for_each(|(lane, cell)| cell.store(words[lane], Relaxed));
-        });
+        with_scalar!(ty, Scalar => {
+            let lanes = bytemuck::cast_slice(lanes);
+            self.cells(offsets, active).for_each(|(lane, cell)| Scalar::from_lane(lanes[lane]).store(cell));
+        })
     }
 
     /// `operands` are the lanes of the value and of what `CompareExchange` expects.
@@ -171,42 +128,19 @@ impl<'a> Memory<'a> {
 
 /// Whether a column's bytes are laid out as lanes are.
 pub fn is_lanes(column: ColumnType) -> bool {
-    column.width == 1 && column.ty != Ty::Bool
+    column.width == 1 && column.ty.size() >= 4
 }
 
-/// Each side is its bytes, the place of the scalar in an element, and the scalars per element.
-#[inline(always)]
-fn copy_every<From: bytemuck::Pod, To: bytemuck::Pod>(
-    (from, from_place, from_width): (&[u8], usize, usize),
-    (to, to_place, to_width): (&mut [u8], usize, usize),
-    convert: impl Fn(From) -> To,
+/// Reads the scalar at `place` of each of a column's elements, as far as both go.
+pub fn read_lanes(
+    level: SimdLevel,
+    column: ColumnType,
+    place: usize,
+    elements: &[u8],
+    lanes: &mut [u8],
 ) {
-    let targets = bytemuck::cast_slice_mut::<u8, To>(to).chunks_exact_mut(to_width);
-    for (target, source) in targets.zip(bytemuck::cast_slice(from).chunks_exact(from_width)) {
-        target[to_place] = convert(source[from_place]);
-    }
-}
-
-/// Reads the scalar at `place` of each of a column's elements.
-pub fn read_lanes(column: ColumnType, place: usize, elements: &[u8], lanes: &mut [u8]) {
-    match column.ty {
-        Ty::Bool => {
-            copy_every((elements, place, column.width), (lanes, 0, 1), |byte: u8| mask(byte != 0))
-        }
-        ty => {
-            with_word!(ty.size(), Word => copy_every((elements, place, column.width), (lanes, 0, 1), |word: Word| word))
-        }
-    }
-}
-
-/// Writes the scalar at `place` of each of a column's elements.
-pub fn write_lanes(column: ColumnType, place: usize, lanes: &[u8], elements: &mut [u8]) {
-    match column.ty {
-        Ty::Bool => {
-            copy_every((lanes, 0, 1), (elements, place, column.width), |flag: Mask| flag as u8 & 1)
-        }
-        ty => {
-            with_word!(ty.size(), Word => copy_every((lanes, 0, 1), (elements, place, column.width), |word: Word| word))
-        }
-    }
+    with_scalar!(column.ty, Scalar => {
+        let (scalars, lanes) = (bytemuck::cast_slice(elements), bytemuck::cast_slice_mut(lanes));
+        simd::read_column::<Scalar>(level, scalars, column.width, place, lanes)
+    })
 }

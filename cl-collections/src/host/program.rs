@@ -1,38 +1,65 @@
 //! A function, compiled for the machine.
 
+use super::lanes::CHUNK;
 use super::simd::Routine;
 use crate::ir::{AtomicOp, ColumnType, Site, Ty};
 
 /// An index into a machine's table of pointers to lanes.
 pub type Register = usize;
 
+/// The mask of the lanes that hold an element, and are not padding.
+pub const PRESENT: Register = 0;
+
+#[derive(Default)]
 pub struct Program {
     pub code: Vec<Instruction>,
-    /// Where each register starts, in bytes per lane.
-    pub offsets: Vec<usize>,
-    pub bytes_per_lane: usize,
-    /// Registers that are the same in every lane and for the whole launch.
-    pub uniforms: Vec<(Register, Ty, Uniform)>,
-    /// The function's inputs that it uses.
-    pub inputs: Vec<(usize, Ty, Register)>,
+    /// Each register's own place.
+    pub slots: Vec<Slot>,
+    /// Bytes per lane of all uniform slots, and of all varying ones.
+    pub bytes_per_lane: [usize; 2],
+    pub constants: Vec<(Register, Ty, Constant)>,
+    /// The function's inputs that it uses, by number.
+    pub inputs: Vec<(usize, Register)>,
     pub outputs: Vec<Output>,
+    /// A loop moves lanes about, so then no register points at another's data.
     pub has_loop: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Uniform {
-    Const(u64),
+#[derive(Clone, Copy)]
+pub struct Slot {
+    /// In bytes per lane.
+    pub offset: usize,
+    pub size: usize,
+    /// If not, all lanes have one value, and the slot holds one chunk of it.
+    pub varies: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Constant {
+    Bits(u64),
     Param(u32),
 }
 
 pub struct Output {
     pub register: Register,
-    pub ty: Ty,
     /// It is computed into a register of its own, which can point straight at its destination.
     pub is_movable: bool,
 }
 
-/// The offsets and the data of an access that differs by lane.
+/// `len` registers in a row.
+#[derive(Clone, Copy)]
+pub struct Array {
+    pub first: Register,
+    pub len: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Space {
+    Buffer(usize),
+    Array(Array),
+}
+
+/// The offsets and the data of an access.
 #[derive(Clone, Copy)]
 pub struct Access {
     pub space: Space,
@@ -41,36 +68,57 @@ pub struct Access {
     pub data: Register,
 }
 
-#[derive(Clone, Copy)]
-pub enum Space {
-    Buffer(usize),
-    /// `len` registers in a row.
-    Variable {
-        first: Register,
-        len: usize,
-    },
-}
-
 pub enum Instruction {
     /// The registers are the output and three inputs.
-    Apply(Box<dyn Routine>, [Register; 4]),
-    /// Updates a mask, and jumps if none of its lanes is left.
-    Narrow {
-        routine: Box<dyn Routine>,
+    Apply {
+        routine: Routine,
         registers: [Register; 4],
-        on_none: usize,
+        varies: bool,
     },
-    /// Jumps if any lane of the mask is set.
-    JumpIfAny {
-        mask: Register,
+    /// Runs a routine over masks, and jumps if it finds no lane.
+    JumpIfNone {
+        routine: Routine,
+        registers: [Register; 4],
+        to: usize,
+    },
+    /// Jumps if a flag that all lanes share has this value.
+    JumpIf {
+        flag: Register,
+        is: bool,
         to: usize,
     },
     Jump(usize),
+
+    EnterLoop,
+    /// Jumps back. First it may move the mask's lanes together, in all the `carried` registers.
+    Repeat {
+        start: usize,
+        mask: Register,
+        carried: Vec<Register>,
+    },
+    /// Puts the lanes back where they were.
+    LeaveLoop {
+        carried: Vec<Register>,
+    },
+
     Stream {
         out: Register,
         buffer: usize,
         column: ColumnType,
         place: usize,
+    },
+    /// Reads at an offset that all lanes share.
+    Broadcast {
+        out: Register,
+        buffer: usize,
+        ty: Ty,
+        offset: Register,
+    },
+    /// Makes `out` stand for the array's register at an offset that all lanes share.
+    Point {
+        out: Register,
+        array: Array,
+        offset: Register,
     },
     Gather(Access),
     Scatter {
@@ -89,14 +137,53 @@ pub enum Instruction {
     Fault(Site),
 }
 
+impl Access {
+    fn registers(self) -> impl Iterator<Item = Register> {
+        let array = match self.space {
+            Space::Array(Array { first, len }) => first..first + len,
+            Space::Buffer(_) => 0..0,
+        };
+        array.chain([self.offsets, self.data])
+    }
+}
+
+impl Instruction {
+    /// Adds every register that it reads or writes.
+    pub fn list_registers(&self, list: &mut Vec<Register>) {
+        use Instruction::*;
+        match *self {
+            Apply { registers, .. } | JumpIfNone { registers, .. } => list.extend(registers),
+            Repeat { mask: register, .. } | Stream { out: register, .. } => list.push(register),
+            Point { array: Array { first, len }, .. } => list.extend(first..first + len),
+            Gather(access) => list.extend(access.registers()),
+            Scatter { access, active } => list.extend(access.registers().chain([active])),
+            Atomic { access, active, expected, old, .. } => {
+                list.extend(access.registers().chain([active, expected, old]))
+            }
+            JumpIf { .. }
+            | Jump(_)
+            | EnterLoop
+            | LeaveLoop { .. }
+            | Broadcast { .. }
+            | Fault(_) => {}
+        }
+    }
+
+    pub fn target_mut(&mut self) -> Option<&mut usize> {
+        match self {
+            Self::JumpIfNone { to, .. } | Self::JumpIf { to, .. } | Self::Jump(to) => Some(to),
+            _ => None,
+        }
+    }
+}
+
 impl Program {
-    /// Long blocks spread the cost of each instruction; short ones stay in cache and diverge less.
+    /// Long blocks spread the cost of each instruction, and short ones stay in the L1 cache.
     pub fn best_lanes(&self) -> usize {
-        const CACHE_BYTES: usize = 24 << 10;
+        const CACHE_BYTES: usize = 28 << 10;
         const MEMORY_BYTES: usize = 4 << 20;
-        let fitting =
-            |bytes: usize| (bytes / self.bytes_per_lane.max(1) + 1).next_power_of_two() / 2;
-        let longest = if self.has_loop { 128 } else { 512 };
-        fitting(CACHE_BYTES).clamp(64, longest).min(fitting(MEMORY_BYTES)).max(8)
+        let fitting = |bytes: usize| 1 << (bytes / self.bytes_per_lane[1].max(1)).max(1).ilog2();
+        let most: usize = std::env::var("LANES").map_or(512, |v| v.parse().unwrap());
+        usize::clamp(fitting(CACHE_BYTES), 128, most).min(fitting(MEMORY_BYTES)).max(CHUNK)
     }
 }

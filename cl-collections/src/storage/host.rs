@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::{NoUninit, Pod, allocation};
 
+use super::reserved::prefer_huge_pages;
 use crate::error::{Error, Result};
 use crate::ir::ColumnType;
 
@@ -34,13 +35,15 @@ pub fn out_of_host_memory(len: usize, stride: usize) -> Error {
 impl HostData {
     pub fn zeroed(column: ColumnType, len: usize) -> Result<HostData> {
         let scalars = len.saturating_mul(column.width);
-        match column.ty.size() {
+        let mut data = match column.ty.size() {
             1 => allocation::try_zeroed_vec(scalars).map(HostData::Bytes1),
             2 => allocation::try_zeroed_vec(scalars).map(HostData::Bytes2),
             4 => allocation::try_zeroed_vec(scalars).map(HostData::Bytes4),
             _ => allocation::try_zeroed_vec(scalars).map(HostData::Bytes8),
         }
-        .map_err(|()| out_of_host_memory(len, column.stride()))
+        .map_err(|()| out_of_host_memory(len, column.stride()))?;
+        prefer_huge_pages(data.bytes_mut().as_mut_ptr(), len * column.stride());
+        Ok(data)
     }
 
     pub fn from_vec<T: Pod>(values: Vec<T>) -> HostData {

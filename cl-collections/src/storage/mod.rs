@@ -2,6 +2,8 @@
 
 mod column;
 mod host;
+mod reserved;
 
 pub use column::{Column, DeviceData, Stored};
 pub use host::{HostData, out_of_host_memory};
+pub use reserved::{Reserved, prefer_huge_pages};

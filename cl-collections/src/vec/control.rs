@@ -62,6 +62,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(on_host.sum()?, 6);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn to_device(&self, device: &Device) -> Self {
         let Self { handle, .. } = self;
         let recipe = Recipe::new(Operation::Alias, &[handle], None);
@@ -88,6 +89,7 @@ impl<T: Element> CLVec<T> {
     /// assert!((total - 3.718).abs() < 0.01);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn fast_math(&self) -> Self {
         CLVec { has_fast_math: true, ..self.clone() }
     }

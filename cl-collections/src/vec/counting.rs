@@ -40,6 +40,7 @@ impl<T: Int> CLVec<T> {
     /// assert_eq!(CLVec::from([2, 0, 2]).bincount(4).to_vec()?, [1, 0, 2, 0]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn bincount(&self, bins: usize) -> CLVec<usize> {
         // No bins is right for no values, so the count still runs, for its faults.
         let counts = self.count_into(bins.max(1), |value| checked_index(value, bins).cast::<u32>());
@@ -59,6 +60,7 @@ impl<T: Num> CLVec<T> {
     /// assert_eq!(values.histogram(0.0..1.0, 2).to_vec()?, [2, 1]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn histogram(&self, range: Range<T>, bins: usize) -> CLVec<usize> {
         let Range { start: low, end: high } = range;
         if !(low < high && low.cast::<f64>().is_finite() && high.cast::<f64>().is_finite()) {

@@ -19,6 +19,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[track_caller]
+    #[must_use]
     pub fn map<R: Staged>(&self, f: impl Fn(T::Sym) -> R) -> CLVec<R::Elem> {
         self.map_from(Some(Location::caller()), |element| f(T::unpack(element)))
     }
@@ -31,6 +32,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(pairs.to_vec()?, [(1, 0.5), (2, 1.5)]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn zip<U: Element>(&self, other: &CLVec<U>) -> CLVec<(T, U)> {
         self.once_both_sized(other, "a zip", |(left, left_len), (right, right_len)| {
             left.side_by_side(left_len.min(right_len), &[&left.handle, &right.handle])
@@ -43,6 +45,7 @@ impl<T: Element> CLVec<T> {
     /// # use cl_collections::prelude::*;
     /// assert!(CLVec::from([1, 2, 3]).zip_eq(&CLVec::from([1])).to_vec().is_err());
     /// ```
+    #[must_use]
     pub fn zip_eq<U: Element>(&self, other: &CLVec<U>) -> CLVec<(T, U)> {
         self.once_both_sized(other, "a zip", |(a, left), (b, right)| match left == right {
             true => a.side_by_side(left, &[&a.handle, &b.handle]),
@@ -57,6 +60,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::from([7, 8]).enumerate().to_vec()?, [(0, 7), (1, 8)]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn enumerate(&self) -> CLVec<(usize, T)> {
         self.once_sized("an enumeration", |source, len| {
             source.side_by_side(len, &[&CLVec::indices(len as u128).handle, &source.handle])
@@ -73,6 +77,7 @@ impl<A: Element, B: Element> CLVec<(A, B)> {
     /// assert_eq!((numbers.to_vec()?, flags.to_vec()?), (vec![1, 2], vec![true, false]));
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn unzip(&self) -> (CLVec<A>, CLVec<B>) {
         (
             self.map_from(None, |pair| pair.named_part::<A>("0")),
@@ -111,6 +116,7 @@ for_each_tuple!(tuple);
 /// assert_eq!(multizip((&a, &b, &c)).map(|(a, b, c)| a + b + c).to_vec()?, [111, 222]);
 /// # Ok::<(), cl_collections::Error>(())
 /// ```
+#[must_use]
 pub fn multizip<M: Multizip>(collections: M) -> CLVec<M::Item> {
     collections.zipped()
 }

@@ -22,6 +22,7 @@ impl<K: Element, V: Element> CLVec<(K, V)> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[track_caller]
+    #[must_use]
     pub fn reduce_by_key<R: Staged<Elem = V>>(&self, op: impl Fn(V::Sym, V::Sym) -> R) -> Self
     where
         K: GroupKey,
@@ -38,6 +39,7 @@ impl<K: Element, V: Element> CLVec<(K, V)> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[track_caller]
+    #[must_use]
     pub fn reduce_runs<R: Staged<Elem = V>>(&self, op: impl Fn(V::Sym, V::Sym) -> R) -> Self
     where
         K: Equal,
@@ -65,6 +67,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[track_caller]
+    #[must_use]
     pub fn reduce_chunks<R: Staged<Elem = T>>(
         &self,
         len: usize,
@@ -96,6 +99,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(values.reduce_segments(&offsets, 0, |a, b| a + b).to_vec()?, [6, 0, 4]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn reduce_segments<I: Int, R: Staged<Elem = T>>(
         &self,
         offsets: &CLVec<I>,

@@ -58,7 +58,6 @@ use crate::stage::{self, Capture, Element, Slice, Source, Val};
 /// assert_eq!((&x * &y).sum()?, 60.0);
 /// # Ok::<(), cl_collections::Error>(())
 /// ```
-#[must_use = "a collection does nothing until it is read"]
 pub struct CLVec<T> {
     handle: Handle,
     has_fast_math: bool,

@@ -61,6 +61,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::from([3, -1, 2]).sorted().to_vec()?, [-1, 2, 3]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn sorted(&self) -> Self
     where
         T: SortKey,
@@ -82,6 +83,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(ranking.to_vec()?, [(2, 0.9), (1, 0.5), (3, 0.5)]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn sorted_by_key<R: Staged<Elem: SortKey>>(&self, key: impl Fn(T::Sym) -> R) -> Self {
         self.first_by_key(usize::MAX, key)
     }
@@ -93,6 +95,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::from([5, -1, 3, 0]).k_smallest_by_key(2, |x| x.abs()).to_vec()?, [0, -1]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn k_smallest_by_key<R: Staged<Elem: SortKey>>(
         &self,
         k: usize,
@@ -108,6 +111,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::from([5, -1, 3, 0]).k_largest_by_key(2, |x| x).to_vec()?, [5, 3]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn k_largest_by_key<R: Staged<Elem: SortKey>>(
         &self,
         k: usize,

@@ -18,6 +18,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[track_caller]
+    #[must_use]
     pub fn inclusive_scan<R: Staged<Elem = T>>(&self, op: impl Fn(T::Sym, T::Sym) -> R) -> Self {
         self.apply(Some(Location::caller()), self.operator::<T, R>(op), Operation::Scan)
     }
@@ -30,6 +31,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[track_caller]
+    #[must_use]
     pub fn exclusive_scan<R: Staged<Elem = T>>(
         &self,
         init: T,
@@ -59,6 +61,7 @@ impl<K: Equal, V: Element> CLVec<(K, V)> {
     /// assert_eq!(pairs.scan_runs(|a, b| a + b).to_vec()?, [(7, 1), (7, 3), (9, 5), (7, 1)]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn scan_runs<R: Staged<Elem = V>>(&self, op: impl Fn(V::Sym, V::Sym) -> R) -> Self {
         let operator = self.operator::<V, R>(op);
         self.once_sized("a scan", move |pairs, _| {

@@ -21,6 +21,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[track_caller]
+    #[must_use]
     pub fn filter<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Self {
         self.map_once(|element| (predicate(element), element)).flagged(Some(Location::caller()))
     }
@@ -34,6 +35,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[track_caller]
+    #[must_use]
     pub fn filter_map<U: Element, R: Staged<Elem = Option<U>>>(
         &self,
         f: impl Fn(T::Sym) -> R,
@@ -50,6 +52,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[track_caller]
+    #[must_use]
     pub fn partition<R: Staged<Elem = bool>>(
         &self,
         predicate: impl Fn(T::Sym) -> R,
@@ -70,6 +73,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[track_caller]
+    #[must_use]
     pub fn dedup(&self) -> Self
     where
         T: Equal,
@@ -102,6 +106,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[track_caller]
+    #[must_use]
     pub fn flat_map<R: Staged<Elem: Flatten>>(&self, f: impl Fn(T::Sym) -> R) -> CLVec<ItemOf<R>> {
         let origin = Some(Location::caller());
         let picker = self.body(|| {

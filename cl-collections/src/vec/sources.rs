@@ -72,6 +72,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::repeat_n((1, true), 2).to_vec()?, [(1, true), (1, true)]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn repeat_n(value: T, len: usize) -> Self {
         CLVec::indices(len as u128).map_from(None, |_| Val::argument(&value))
     }
@@ -88,6 +89,7 @@ impl<T: Random> CLVec<T> {
     /// assert!((inside as f32 / 25_000.0 - std::f32::consts::PI).abs() < 0.02);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn random(seed: u64, len: usize) -> Self {
         CLVec::indices(len as u128).map_from(None, |index| draw::<T>(seed, index))
     }
@@ -101,6 +103,7 @@ impl<T: Int> CLVec<T> {
     /// assert_eq!(CLVec::range(-1..=1).to_vec()?, [-1, 0, 1]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn range(range: impl IntRange<T>) -> Self {
         let (start, end) = range.ends();
         CLVec::indices((end - wide(start)).max(0) as u128)
@@ -116,6 +119,7 @@ impl CLVec<(usize, usize)> {
     /// assert_eq!(CLVec::grid(2, 2).to_vec()?, [(0, 0), (0, 1), (1, 0), (1, 1)]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn grid(rows: usize, columns: usize) -> Self {
         CLVec::indices(rows as u128 * columns as u128)
             .map_from(None, |index| Divisor::new(columns).div_rem(index))

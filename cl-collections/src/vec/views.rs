@@ -17,6 +17,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::range(0..10).take(2).to_vec()?, [0, 1]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn take(&self, n: usize) -> Self {
         self.once_sized("a view", move |source, len| {
             source.side_by_side(len.min(n), &[&source.handle])
@@ -30,6 +31,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::range(0..10).skip(8).to_vec()?, [8, 9]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn skip(&self, n: usize) -> Self {
         self.once_sized("a view", move |source, len| {
             source.reindex(len.saturating_sub(n), |index| index + n)
@@ -43,6 +45,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::range(0..10).step_by(4).to_vec()?, [0, 4, 8]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn step_by(&self, step: usize) -> Self {
         match step {
             0 => CLVec::invalid("`step_by` needs a step of at least 1"),
@@ -59,6 +62,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::range(0..3).rev().to_vec()?, [2, 1, 0]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn rev(&self) -> Self {
         self.once_sized("a view", |source, len| {
             source.reindex(len, |index| len.saturating_sub(1) - index)
@@ -73,6 +77,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::from([7]).chain(&CLVec::range(0..2)).to_vec()?, [7, 0, 1]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn chain(&self, other: &Self) -> Self {
         self.once_both_sized(other, "a view", |(head, head_len), (tail, tail_len)| {
             if head_len == 0 || tail_len == 0 {
@@ -102,6 +107,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[track_caller]
+    #[must_use]
     pub fn gather<I: Int>(&self, indices: &CLVec<I>) -> Self {
         let gathered = self.once_both_sized(indices, "a gather", |(source, len), (indices, _)| {
             source.at(&indices.map_from(None, |index| checked_index(index, len)))
@@ -117,6 +123,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::range(0..5).array_chunks::<2>().to_vec()?, [[0, 1], [2, 3]]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[must_use]
     pub fn array_chunks<const N: usize>(&self) -> CLVec<[T; N]> {
         let position =
             |chunk: Val<usize>, item: usize| chunk * Val::constant(&N) + Val::constant(&item);

@@ -1,0 +1,241 @@
+//! Runs a program over one block of lanes at a time.
+//!
+//! A register is a pointer, so it can stand for a stretch of an input or of an output, and neither
+//! is copied. The compiler gives each instruction registers of the types that it works on.
+
+mod access;
+mod compaction;
+
+use std::ops::Range;
+use std::slice;
+
+use bytemuck::Pod;
+
+use self::compaction::Compaction;
+use super::Launch;
+use super::lanes::{Aligned, CHUNK, Mask, splat};
+use super::program::{Constant, Instruction, PRESENT, Program, Register, Slot};
+use super::rows::Rows;
+use super::simd::{Call, Lanes, Routine, SimdLevel};
+use crate::error::Result;
+
+pub struct Machine<'a> {
+    program: &'a Program,
+    launch: &'a Launch<'a>,
+    level: SimdLevel,
+    /// The most lanes that a register holds.
+    capacity: usize,
+    /// The current block's first index, and its elements.
+    first: usize,
+    count: usize,
+    /// The lanes that are being computed: the block with its padding, or fewer inside a loop.
+    lanes: usize,
+    registers: Vec<Lanes>,
+    compaction: Compaction,
+    /// What the registers point into, unless they have been moved.
+    arena: Aligned,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(program: &'a Program, launch: &'a Launch, level: SimdLevel, lanes: usize) -> Self {
+        let capacity = lanes.max(1).next_multiple_of(CHUNK);
+        let [uniform, varying] = program.bytes_per_lane;
+        let mut machine = Machine {
+            program,
+            launch,
+            level,
+            capacity,
+            first: 0,
+            count: 0,
+            lanes: 0,
+            registers: Vec::new(),
+            compaction: Compaction::default(),
+            arena: Aligned::new(uniform * CHUNK + varying * capacity),
+        };
+        let lanes = |(register, slot): (Register, &Slot)| Lanes {
+            start: machine.home(register),
+            step: if slot.varies { slot.size * CHUNK } else { 0 },
+        };
+        machine.registers = program.slots.iter().enumerate().map(lanes).collect();
+        for &(register, ty, constant) in &program.constants {
+            let bits = match constant {
+                Constant::Bits(bits) => bits,
+                Constant::Param(slot) => launch.params[slot as usize],
+            };
+            // SAFETY: the register is in the arena, and nothing else refers to it.
+            splat(ty, bits, unsafe { machine.write(register) });
+        }
+        machine
+    }
+
+    fn home(&mut self, register: Register) -> *mut u8 {
+        let Slot { offset, varies, .. } = self.program.slots[register];
+        let start = match varies {
+            true => self.program.bytes_per_lane[0] * CHUNK + offset * self.capacity,
+            false => offset * CHUNK,
+        };
+        self.arena.as_mut_ptr().wrapping_add(start)
+    }
+
+    /// Runs a producer for one block of indices, and leaves the results to `output`.
+    pub fn produce(&mut self, indices: Range<usize>) -> Result<()> {
+        // SAFETY: there are no destinations.
+        unsafe { self.produce_to(indices, |_| None) }
+    }
+
+    /// Runs a producer for one block of indices, and stores the results in `rows` from `at`.
+    pub fn produce_into(
+        &mut self,
+        indices: Range<usize>,
+        rows: &mut Rows,
+        at: usize,
+    ) -> Result<()> {
+        let lanes = indices.len().next_multiple_of(CHUNK);
+        // SAFETY: the rows have the outputs' types, and `address` checks that there is room.
+        unsafe { self.produce_to(indices, |scalar| Some(rows.address(scalar, at, lanes))) }
+    }
+
+    /// Runs a producer, and stores each output that has a destination.
+    ///
+    /// # Safety
+    /// A destination has room for the block's lanes with their padding, and nothing else uses it.
+    pub unsafe fn produce_to(
+        &mut self,
+        indices: Range<usize>,
+        destination: impl FnMut(usize) -> Option<*mut u8>,
+    ) -> Result<()> {
+        self.begin(indices.start, indices.len());
+        for &(_, register) in &self.program.inputs {
+            // SAFETY: a producer's one input is a `usize` in the arena.
+            super::simd::count_from(self.level, indices.start, unsafe { self.write(register) });
+        }
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.run(destination) }
+    }
+
+    /// Runs an operator on `count` lanes of each of its inputs, which are padded, and stores the
+    /// results in `rows` from `at`.
+    pub fn combine<'b>(
+        &mut self,
+        count: usize,
+        input: impl Fn(usize) -> &'b [u8],
+        rows: &mut Rows,
+        at: usize,
+    ) -> Result<()> {
+        self.begin(0, count);
+        let lanes = self.lanes;
+        for &(number, register) in &self.program.inputs {
+            self.read_from(register, &input(number)[..lanes * self.program.slots[register].size]);
+        }
+        // SAFETY: the rows have the outputs' types, and `address` checks that there is room.
+        unsafe { self.run(|scalar| Some(rows.address(scalar, at, lanes))) }
+    }
+
+    /// The lanes of an output, with their padding, after a producer ran without its destination.
+    pub fn output(&self, number: usize) -> &[u8] {
+        // SAFETY: the register holds this output, and nothing runs while it is borrowed.
+        unsafe { self.read(self.program.outputs[number].register) }
+    }
+
+    fn begin(&mut self, first: usize, count: usize) {
+        assert!(count <= self.capacity);
+        (self.first, self.lanes) = (first, count.next_multiple_of(CHUNK));
+        if count != std::mem::replace(&mut self.count, count) {
+            // SAFETY: the mask is in the arena, and nothing else refers to it.
+            let (present, padding) = unsafe { self.write::<Mask>(PRESENT) }.split_at_mut(count);
+            present.fill(Mask::MAX);
+            padding.fill(0);
+        }
+    }
+
+    /// Gives an input register these lanes, which stay as they are until the block is done.
+    fn read_from(&mut self, register: Register, lanes: &[u8]) {
+        if self.program.has_loop {
+            // SAFETY: in such a program the register stays in the arena.
+            unsafe { self.write(register) }.copy_from_slice(lanes);
+        } else {
+            self.registers[register].start = lanes.as_ptr().cast_mut();
+        }
+    }
+
+    /// # Safety
+    /// As for `produce_to`.
+    unsafe fn run(&mut self, mut destination: impl FnMut(usize) -> Option<*mut u8>) -> Result<()> {
+        let outputs = || self.program.outputs.iter().enumerate();
+        let (movable, fixed) = (outputs().filter(|(_, output)| output.is_movable), outputs());
+        for (number, output) in movable {
+            self.registers[output.register].start =
+                destination(number).unwrap_or_else(|| self.home(output.register));
+        }
+        self.interpret()?;
+        for (number, _) in fixed.filter(|(_, output)| !output.is_movable) {
+            if let Some(destination) = destination(number) {
+                let lanes = self.output(number);
+                // SAFETY: the caller promised the room, which is no other output's.
+                unsafe { destination.copy_from_nonoverlapping(lanes.as_ptr(), lanes.len()) };
+            }
+        }
+        Ok(())
+    }
+
+    fn byte_len(&self, register: Register) -> usize {
+        let Slot { size, varies, .. } = self.program.slots[register];
+        size * if varies { self.lanes } else { CHUNK }
+    }
+
+    /// # Safety
+    /// `T` is no larger than a lane of the register, and nothing writes the register meanwhile.
+    unsafe fn read<'b, T: Pod>(&self, register: Register) -> &'b [T] {
+        let len = self.byte_len(register) / size_of::<T>();
+        // SAFETY: a register has at least the lanes that are being computed.
+        unsafe { slice::from_raw_parts(self.registers[register].start.cast(), len) }
+    }
+
+    /// # Safety
+    /// As for `read`, and the register is in the arena, where nothing reads it meanwhile.
+    unsafe fn write<'b, T: Pod>(&self, register: Register) -> &'b mut [T] {
+        let len = self.byte_len(register) / size_of::<T>();
+        // SAFETY: as in `read`.
+        unsafe { slice::from_raw_parts_mut(self.registers[register].start.cast(), len) }
+    }
+
+    #[inline(always)]
+    fn call(&self, routine: &Routine, registers: &[Register; 4], lanes: usize) -> bool {
+        let operands = registers.map(|register| self.registers[register]);
+        // SAFETY: these are the routine's own registers, whose slots are equal or apart.
+        routine(&unsafe { Call::new(lanes / CHUNK, operands) })
+    }
+
+    fn interpret(&mut self) -> Result<()> {
+        let (code, mut next) = (&self.program.code, 0);
+        while let Some(instruction) = code.get(next) {
+            next += 1;
+            match *instruction {
+                Instruction::Apply { ref routine, ref registers, varies } => {
+                    self.call(routine, registers, if varies { self.lanes } else { CHUNK });
+                }
+                Instruction::JumpIfNone { ref routine, ref registers, to } => {
+                    if !self.call(routine, registers, self.lanes) {
+                        next = to;
+                    }
+                }
+                Instruction::JumpIf { flag, is, to } => {
+                    // SAFETY: the register is a flag.
+                    if (unsafe { self.read::<Mask>(flag) }[0] != 0) == is {
+                        next = to;
+                    }
+                }
+                Instruction::Jump(to) => next = to,
+                Instruction::EnterLoop => self.enter_loop(),
+                Instruction::Repeat { start, mask, ref carried } => {
+                    self.repeat(next - start, mask, carried);
+                    next = start;
+                }
+                Instruction::LeaveLoop { ref carried } => self.leave_loop(carried),
+                Instruction::Fault(site) => return Err(site.into()),
+                _ => self.access(instruction),
+            }
+        }
+        Ok(())
+    }
+}

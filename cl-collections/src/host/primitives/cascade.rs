@@ -1,0 +1,125 @@
+//! Combines a stream of elements pairwise, whole blocks of lanes at a time.
+//!
+//! Each level collects two blocks, then halves them into one for the next. The tree stays
+//! shallow, which bounds a float sum's error, and neighbours combine in order.
+
+use super::Work;
+use crate::error::Result;
+use crate::host::lanes::{CHUNK, lane_size};
+use crate::host::machine::Machine;
+use crate::host::rows::Rows;
+use crate::host::simd::{self, SimdLevel};
+use crate::ir::Monoid;
+
+pub struct Cascade<'a> {
+    work: &'a Work<'a>,
+    monoid: &'a Monoid,
+    operator: Machine<'a>,
+    /// Up to two blocks each, with how many elements they hold.
+    levels: Vec<(Rows, usize)>,
+    /// A level's even and odd elements, if the operator does not commute.
+    unzipped: Option<[Rows; 2]>,
+}
+
+/// Deals the first `2 * pairs` elements out to `even`, from `at`, and to `odd`.
+pub fn unzip(
+    level: SimdLevel,
+    rows: &Rows,
+    pairs: usize,
+    (even, at): (&mut Rows, usize),
+    odd: &mut Rows,
+) {
+    for (scalar, size) in rows.types().map(lane_size).enumerate() {
+        let lanes = &rows.lanes(scalar, 0)[..2 * pairs.next_multiple_of(CHUNK) * size];
+        simd::unzip(level, size, lanes, even.lanes_mut(scalar, at), odd.lanes_mut(scalar, 0));
+    }
+}
+
+/// Combines `count` elements of each side, from the index that comes with it.
+pub fn combine(
+    operator: &mut Machine,
+    sides: [(&Rows, usize); 2],
+    count: usize,
+    (out, at): (&mut Rows, usize),
+) -> Result<()> {
+    let scalars = out.types().count();
+    let input = |number: usize| {
+        let (side, scalar) = if number < scalars { (0, number) } else { (1, number - scalars) };
+        sides[side].0.lanes(scalar, sides[side].1)
+    };
+    operator.combine(count, input, out, at)
+}
+
+impl<'a> Cascade<'a> {
+    pub fn new(work: &'a Work<'a>, monoid: &'a Monoid) -> Self {
+        let block = || Rows::new(monoid.operator.output_types(), work.lanes);
+        let unzipped = (!monoid.commutes).then(|| [block(), block()]);
+        Cascade { work, monoid, operator: work.operator(), levels: Vec::new(), unzipped }
+    }
+
+    fn ensure_level(&mut self, level: usize) {
+        if level == self.levels.len() {
+            let rows = Rows::new(self.monoid.operator.output_types(), 2 * self.work.lanes);
+            self.levels.push((rows, 0));
+        }
+    }
+
+    /// Adds the `count` elements that `fill` writes from an index. Only the last call before
+    /// `total` may add less than a block.
+    pub fn push(
+        &mut self,
+        count: usize,
+        fill: impl FnOnce(&mut Rows, usize) -> Result<()>,
+    ) -> Result<()> {
+        self.ensure_level(0);
+        let (rows, len) = &mut self.levels[0];
+        fill(rows, *len)?;
+        *len += count;
+        let mut level = 0;
+        while self.levels[level].1 == 2 * self.work.lanes {
+            self.halve(level, level + 1)?;
+            level += 1;
+        }
+        Ok(())
+    }
+
+    /// The scalars of all elements combined. It leaves the cascade empty.
+    pub fn total(&mut self) -> Result<Vec<u64>> {
+        let Some(mut top) = self.levels.iter().rposition(|&(_, len)| len > 0) else {
+            return Ok(self.monoid.identity.clone());
+        };
+        for level in 0..top {
+            self.halve(level, level + 1)?;
+        }
+        // From here on two levels take turns.
+        let mut spare = usize::from(top == 0);
+        while self.levels[top].1 > 1 {
+            self.halve(top, spare)?;
+            (top, spare) = (spare, top);
+        }
+        self.levels[top].1 = 0;
+        Ok(self.levels[top].0.get(0))
+    }
+
+    fn halve(&mut self, from: usize, to: usize) -> Result<()> {
+        self.ensure_level(to);
+        let Ok([(from, len), (to, filled)]) = self.levels.get_disjoint_mut([from, to]) else {
+            return Ok(());
+        };
+        let pairs = len.div_ceil(2);
+        if pairs == 0 {
+            return Ok(());
+        }
+        from.fill(*len, *len % 2, &self.monoid.identity);
+        let sides = match &mut self.unzipped {
+            None => [(&*from, 0), (&*from, pairs)],
+            Some([even, odd]) => {
+                unzip(self.work.level, from, pairs, (even, 0), odd);
+                [(&*even, 0), (&*odd, 0)]
+            }
+        };
+        combine(&mut self.operator, sides, pairs, (to, *filled))?;
+        (*len, *filled) = (0, *filled + pairs);
+        Ok(())
+    }
+}

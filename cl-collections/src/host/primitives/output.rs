@@ -1,0 +1,77 @@
+//! New columns, which jobs fill at the same time. They are not cleared first.
+
+use crate::error::Result;
+use crate::host::lanes::{InColumn, lane_size, with_scalar};
+use crate::host::memory::is_lanes;
+use crate::ir::Layout;
+use crate::storage::HostData;
+use crate::storage::Reserved;
+
+pub struct Output<'a> {
+    layout: &'a Layout,
+    len: usize,
+    columns: Vec<Reserved>,
+}
+
+impl<'a> Output<'a> {
+    pub fn new(layout: &'a Layout, len: usize) -> Result<Self> {
+        let columns = layout.columns.iter().map(|&column| Reserved::new(column, len));
+        Ok(Output { layout, len, columns: columns.collect::<Result<_>>()? })
+    }
+
+    fn address(&self, scalar: usize, index: usize) -> *mut u8 {
+        let (column, place) = self.layout.scalars[scalar];
+        let ty = self.layout.columns[column];
+        self.columns[column].start().wrapping_add(index * ty.stride() + place * ty.ty.size())
+    }
+
+    /// Where a scalar's lanes can be computed in place, if they can.
+    pub fn as_lanes(&self, scalar: usize, first: usize, lanes: usize) -> Option<*mut u8> {
+        let column = self.layout.columns[self.layout.scalars[scalar].0];
+        (is_lanes(column) && first + lanes <= self.len).then(|| self.address(scalar, first))
+    }
+
+    /// Stores `count` lanes of one scalar, from the element at `first`.
+    ///
+    /// # Safety
+    /// No other thread writes these elements.
+    pub unsafe fn write(&self, scalar: usize, first: usize, count: usize, lanes: &[u8]) {
+        assert!(first + count <= self.len);
+        let column = self.layout.columns[self.layout.scalars[scalar].0];
+        let (start, lanes) = (self.address(scalar, first), &lanes[..count * lane_size(column.ty)]);
+        with_scalar!(column.ty, Scalar => {
+            let scalars = bytemuck::cast_slice(lanes).iter().map(|&lane| Scalar::from_lane(lane));
+            // SAFETY: the elements are in the column, and the caller's alone.
+            let put = |offset, scalar| unsafe { start.cast::<Scalar>().add(offset).write(scalar) };
+            match column.width {
+                1 => scalars.enumerate().for_each(|(index, scalar)| put(index, scalar)),
+                width => scalars.enumerate().for_each(|(index, scalar)| put(index * width, scalar)),
+            }
+        })
+    }
+
+    /// Stores each lane of one scalar in the element at its position.
+    ///
+    /// # Safety
+    /// No other thread writes these elements.
+    pub unsafe fn scatter(&self, scalar: usize, positions: &[usize], lanes: &[u8]) {
+        let column = self.layout.columns[self.layout.scalars[scalar].0];
+        let (start, Some(last)) = (self.address(scalar, 0), self.len.checked_sub(1)) else {
+            return;
+        };
+        with_scalar!(column.ty, Scalar => {
+            for (&position, &lane) in positions.iter().zip(bytemuck::cast_slice(lanes)) {
+                let offset = position.min(last) * column.width;
+                // SAFETY: the element is in the column, and the caller's alone.
+                unsafe { start.cast::<Scalar>().add(offset).write(Scalar::from_lane(lane)) };
+            }
+        })
+    }
+
+    /// # Safety
+    /// Every scalar of every element has been written.
+    pub unsafe fn finish(self) -> Vec<HostData> {
+        // SAFETY: the caller's promise.
+        self.columns.into_iter().map(|column| unsafe { column.filled() }).collect()
+    }
+}

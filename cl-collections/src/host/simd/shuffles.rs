@@ -1,0 +1,197 @@
+//! Loops that move values between lanes. Each takes whole chunks, and `size` is that of a lane.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, f64x8, u32x8, u64x8};
+
+use super::arithmetic::mask;
+use super::loops::{arrays, arrays_mut};
+use super::{SimdLevel, with_simd};
+use crate::host::lanes::{CHUNK, InColumn};
+use crate::ir::Ty;
+
+/// Runs `$body` on the level's instruction set.
+macro_rules! vectorized {
+    ($level:expr, $simd:ident => $body:expr) => {
+        with_simd!($level, $simd => $simd.vectorize(#[inline(always)] || $body))
+    };
+}
+
+/// Calls `$function` for the level's vectors of lanes of `$size` bytes.
+macro_rules! by_size {
+    ($level:expr, $size:expr, $function:ident($($argument:ident: $ty:ty),*)) => {{
+        #[inline(always)]
+        fn sized<S: Simd>(simd: S, size: usize, $($argument: $ty),*) {
+            match size {
+                4 => $function::<S, S::u32s>(simd, $($argument),*),
+                _ => $function::<S, S::u64s>(simd, $($argument),*),
+            }
+        }
+        vectorized!($level, simd => sized(simd, $size, $($argument),*))
+    }};
+}
+
+/// Deals lanes out to `even` and `odd` in turn.
+pub fn unzip(level: SimdLevel, size: usize, lanes: &[u8], even: &mut [u8], odd: &mut [u8]) {
+    #[inline(always)]
+    fn unzip<S: Simd, V: SimdBase<S>>(simd: S, lanes: &[u8], even: &mut [u8], odd: &mut [u8]) {
+        let targets = arrays_mut::<S, V>(even).iter_mut().zip(arrays_mut::<S, V>(odd));
+        for ([a, b], (even, odd)) in arrays::<S, V>(lanes).as_chunks().0.iter().zip(targets) {
+            let halves = V::load_array_ref(simd, a).deinterleave(V::load_array_ref(simd, b));
+            (*even, *odd) = (halves.0.to_array(), halves.1.to_array());
+        }
+    }
+    by_size!(level, size, unzip(lanes: &[u8], even: &mut [u8], odd: &mut [u8]))
+}
+
+pub fn zip(level: SimdLevel, size: usize, even: &[u8], odd: &[u8], lanes: &mut [u8]) {
+    #[inline(always)]
+    fn zip<S: Simd, V: SimdBase<S>>(simd: S, even: &[u8], odd: &[u8], lanes: &mut [u8]) {
+        let sources = arrays::<S, V>(even).iter().zip(arrays::<S, V>(odd));
+        for ((a, b), pair) in sources.zip(arrays_mut::<S, V>(lanes).as_chunks_mut().0) {
+            let halves = V::load_array_ref(simd, a).interleave(V::load_array_ref(simd, b));
+            *pair = [halves.0.to_array(), halves.1.to_array()];
+        }
+    }
+    by_size!(level, size, zip(even: &[u8], odd: &[u8], lanes: &mut [u8]))
+}
+
+/// Moves the flagged lanes to the start of `kept`, which is as long, and counts them.
+pub fn compress(
+    level: SimdLevel,
+    size: usize,
+    lanes: &[u8],
+    flags: &[u8],
+    kept: &mut [u8],
+) -> usize {
+    #[inline(always)]
+    fn put<S: Simd, V: SimdBase<S>>(vector: V, flags: V::Mask, kept: &mut [u8], count: &mut usize) {
+        let rest = arrays_mut::<S, V>(&mut kept[*count * size_of::<V::Element>()..]);
+        rest[0] = vector.compress(flags).to_array();
+        *count += flags.to_bitmask().count_ones() as usize;
+    }
+
+    #[inline(always)]
+    fn compress<S: Simd>(
+        simd: S,
+        size: usize,
+        lanes: &[u8],
+        flags: &[u8],
+        kept: &mut [u8],
+    ) -> usize {
+        let (flags, mut count) = (arrays::<S, S::u32s>(flags), 0);
+        if size == 4 {
+            for (lanes, flags) in arrays::<S, S::u32s>(lanes).iter().zip(flags) {
+                let flags = mask::<S>(S::u32s::load_array_ref(simd, flags));
+                put(S::u32s::load_array_ref(simd, lanes), flags, kept, &mut count);
+            }
+            return count;
+        }
+        for ([low, high], flags) in arrays::<S, S::u64s>(lanes).as_chunks().0.iter().zip(flags) {
+            let flags = mask::<S>(S::u32s::load_array_ref(simd, flags)).widen();
+            put(S::u64s::load_array_ref(simd, low), flags.0, kept, &mut count);
+            put(S::u64s::load_array_ref(simd, high), flags.1, kept, &mut count);
+        }
+        count
+    }
+    vectorized!(level, simd => compress(simd, size, lanes, flags, kept))
+}
+
+/// Numbers the lanes, from `first`.
+pub fn count_from(level: SimdLevel, first: usize, lanes: &mut [usize]) {
+    vectorized!(level, simd => {
+        for (chunk, lanes) in lanes.as_chunks_mut::<CHUNK>().0.iter_mut().enumerate() {
+            (0..CHUNK).for_each(|lane| lanes[lane] = first + chunk * CHUNK + lane);
+        }
+    })
+}
+
+/// Reads the scalar at `place` of each `width`, as far as both go.
+pub fn read_column<T: InColumn>(
+    level: SimdLevel,
+    scalars: &[T],
+    width: usize,
+    place: usize,
+    lanes: &mut [T::Lane],
+) {
+    if width == 1 {
+        return vectorized!(level, simd => {
+            lanes.iter_mut().zip(scalars).for_each(|(lane, scalar)| *lane = scalar.to_lane())
+        });
+    }
+    let elements = lanes.iter_mut().zip(scalars.chunks_exact(width));
+    elements.for_each(|(lane, element)| *lane = element[place].to_lane());
+}
+
+/// Reads the scalar at each offset, or the last one where that is past the end.
+pub fn gather<T: InColumn>(level: SimdLevel, table: &[T], offsets: &[usize], lanes: &mut [u8]) {
+    #[inline(always)]
+    fn gather<T: InColumn>(table: &[T], offsets: &[usize], lanes: &mut [T::Lane]) {
+        let Some(last) = table.len().checked_sub(1) else { return };
+        let chunks = offsets.as_chunks::<CHUNK>().0.iter().zip(lanes.as_chunks_mut::<CHUNK>().0);
+        for (offsets, lanes) in chunks {
+            // Stencils and views read neighbours, which need no load each.
+            let first = offsets[0];
+            let misfit =
+                |misfits, lane: usize| misfits | (offsets[lane].wrapping_sub(lane) ^ first);
+            if offsets[CHUNK - 1].wrapping_sub(first) == CHUNK - 1
+                && let Some(row) = table.get(first..).and_then(<[T]>::first_chunk::<CHUNK>)
+                && (0..CHUNK).fold(0, misfit) == 0
+            {
+                (0..CHUNK).for_each(|lane| lanes[lane] = row[lane].to_lane());
+            } else {
+                scattered(table, last, offsets, lanes);
+            }
+        }
+    }
+
+    /// Kept from the vectoriser, since gather instructions are slow on many CPUs.
+    #[inline(never)]
+    fn scattered<T: InColumn>(
+        table: &[T],
+        last: usize,
+        offsets: &[usize; CHUNK],
+        lanes: &mut [T::Lane; CHUNK],
+    ) {
+        let table = &table[..=last];
+        (0..CHUNK).for_each(|lane| lanes[lane] = table[offsets[lane].min(last)].to_lane());
+    }
+    vectorized!(level, simd => gather(table, offsets, bytemuck::cast_slice_mut(lanes)))
+}
+
+/// The running sums of `lanes`, on top of `carries[0] + carries[1]`. Their total is added to the
+/// second carry, which keeps a float's chain of roundings short.
+pub fn prefix_sums(level: SimdLevel, ty: Ty, lanes: &[u8], carries: &mut [u8], sums: &mut [u8]) {
+    /// The vectors have 8 lanes on every instruction set, so floats round the same on each.
+    #[inline(always)]
+    fn scan<S: Simd, V: SimdBase<S, Element: bytemuck::Pod>>(
+        simd: S,
+        zero: V::Element,
+        lanes: &[u8],
+        carries: &mut [u8],
+        sums: &mut [u8],
+    ) {
+        let carries: &mut [V::Element] = bytemuck::cast_slice_mut(carries);
+        let (base, mut groups) = (V::splat(simd, carries[0]) + carries[1], V::splat(simd, zero));
+        for (group, sums) in
+            arrays::<S, V>(lanes).chunks(8).zip(arrays_mut::<S, V>(sums).chunks_mut(8))
+        {
+            let (before, mut total) = (base + groups, V::splat(simd, zero));
+            for (lanes, sums) in group.iter().zip(sums) {
+                let mut running = V::load_array_ref(simd, lanes);
+                running += running.shift_elements_right::<1>(zero);
+                running += running.shift_elements_right::<2>(zero);
+                running += running.shift_elements_right::<4>(zero);
+                *sums = (before + (total + running)).to_array();
+                total += V::splat(simd, running[7]);
+            }
+            groups += total;
+        }
+        carries[1] = (groups + carries[1])[0];
+    }
+    vectorized!(level, simd => match ty {
+        Ty::F32 => scan::<_, f32x8<_>>(simd, -0.0, lanes, carries, sums),
+        Ty::F64 => scan::<_, f64x8<_>>(simd, -0.0, lanes, carries, sums),
+        Ty::U32 | Ty::I32 => scan::<_, u32x8<_>>(simd, 0, lanes, carries, sums),
+        _ => scan::<_, u64x8<_>>(simd, 0, lanes, carries, sums),
+    })
+}
