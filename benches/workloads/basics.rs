@@ -9,6 +9,7 @@ pub const ROWS: &[Row] = &[
     ("map_cos", map_cos),
     ("saxpy", saxpy),
     ("sum", sum),
+    ("sum_u32", sum_u32),
     ("cos_sum", cos_sum),
     ("dot", dot),
     ("affine_reduce", affine_reduce),
@@ -63,6 +64,19 @@ pub fn compare_sums<I: ParallelIterator<Item = f32>>(
 fn sum(bench: &mut Bench) -> Result<()> {
     let (xs, x) = uniform(1, bench.len, 0.0..1000.0)?;
     compare_sums(bench, xs.len(), || x.sum(), || xs.iter().sum(), || xs.par_iter().copied())
+}
+
+/// Unlike a float sum, rayon's vectorises.
+fn sum_u32(bench: &mut Bench) -> Result<()> {
+    let (xs, x) = random(1, bench.len, |random| random.u32(..))?;
+    let total = |values: &[u32]| values.iter().fold(0u32, |sum, &x| sum.wrapping_add(x));
+    bench.compare(
+        xs.len(),
+        || x.sum(),
+        || total(&xs),
+        || xs.par_chunks(1 << 16).map(total).reduce(|| 0, u32::wrapping_add),
+        |ours, plain| Ok(ours == plain),
+    )
 }
 
 fn cos_sum(bench: &mut Bench) -> Result<()> {

@@ -7,9 +7,14 @@ use cl_collections::Result;
 use cl_collections::prelude::*;
 use rayon::prelude::*;
 
-use super::{Bench, Row, random};
+use super::{Bench, Row, random, uniform};
 
-pub const ROWS: &[Row] = &[("upload", upload), ("download", download)];
+pub const ROWS: &[Row] = &[
+    ("upload", upload),
+    ("download", download),
+    ("cos_round_trip", cos_round_trip),
+    ("sort_round_trip", sort_round_trip),
+];
 
 const CHUNK: usize = 1 << 18;
 
@@ -53,5 +58,33 @@ fn download(bench: &mut Bench) -> Result<()> {
         &values,
         || only_on_device.copy_to_slice(&mut target.borrow_mut()),
         agrees,
+    )
+}
+
+/// From the host's memory and back, which is what a GPU must beat the host at.
+fn cos_round_trip(bench: &mut Bench) -> Result<()> {
+    let xs: Arc<[f32]> = uniform(1, bench.len, 0.0..1000.0)?.0.into();
+    bench.compare(
+        xs.len(),
+        || CLVec::from(xs.clone()).map(|x| (x / 100.0).cos()).into_vec(),
+        || xs.iter().map(|x| (x / 100.0).cos()).collect::<Vec<_>>(),
+        || xs.par_iter().map(|x| (x / 100.0).cos()).collect(),
+        |ours, plain| Ok(ours.par_iter().zip_eq(plain).all(|(a, b)| (a - b).abs() < 5e-7)),
+    )
+}
+
+fn sort_round_trip(bench: &mut Bench) -> Result<()> {
+    let xs: Arc<[u32]> = random(1, bench.len, |random| random.u32(..))?.0.into();
+    let sorted_by = |sort: fn(&mut [u32])| {
+        let mut copy: Vec<_> = xs.par_iter().copied().collect();
+        sort(&mut copy);
+        copy
+    };
+    bench.compare(
+        xs.len(),
+        || CLVec::from(xs.clone()).sorted().into_vec(),
+        || sorted_by(<[u32]>::sort_unstable),
+        || sorted_by(|xs| xs.par_sort_unstable()),
+        |ours, plain| Ok(ours == plain),
     )
 }

@@ -159,9 +159,27 @@ pub fn fetch(node: &Arc<Node>) -> Result<Stored> {
 
 /// The scalars of all elements combined, if there are any.
 pub fn reduce(node: &Arc<Node>, operator: &Body) -> Result<Option<Vec<u64>>> {
+    reduce_with(node, operator, |_| {})
+}
+
+/// As `reduce`, for a look before the real use. Unless it is costly, nothing is kept for its sake.
+pub fn reduce_in_passing(node: &Arc<Node>, operator: &Body) -> Result<Option<Vec<u64>>> {
+    reduce_with(node, operator, |step| {
+        if !step.kernel.producer.has_loop() {
+            step.sources.clear();
+        }
+    })
+}
+
+fn reduce_with(
+    node: &Arc<Node>,
+    operator: &Body,
+    adjust: impl FnOnce(&mut Step),
+) -> Result<Option<Vec<u64>>> {
     on_device(node, |device| {
         prepare(device, node, Need::Fused, Some(operator))?;
-        let step = Fuser::new(&[]).reduce(node, operator)?;
+        let mut step = Fuser::new(&[]).reduce(node, operator)?;
+        adjust(&mut step);
         if step.len == 0 {
             return Ok(None);
         }

@@ -125,34 +125,3 @@ macro_rules! with_scalar {
     };
 }
 pub(super) use with_scalar;
-
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct CacheLine([u8; 64]);
-
-// SAFETY: it is 64 bytes, with no padding.
-unsafe impl Zeroable for CacheLine {}
-// SAFETY: as above.
-unsafe impl Pod for CacheLine {}
-
-/// Zeroed bytes that are aligned for any vector.
-pub struct Aligned(Vec<CacheLine>);
-
-impl Aligned {
-    pub fn new(bytes: usize) -> Aligned {
-        Aligned(vec![CacheLine::zeroed(); bytes.div_ceil(size_of::<CacheLine>())])
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.0)
-    }
-
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        bytemuck::cast_slice_mut(&mut self.0)
-    }
-
-    /// Unlike a pointer from `bytes_mut`, it leaves earlier ones valid.
-    pub fn as_mut_ptr(&mut self) -> *mut u8 {
-        self.0.as_mut_ptr().cast()
-    }
-}

@@ -144,3 +144,14 @@ pub fn read_lanes(
         simd::read_column::<Scalar>(level, scalars, column.width, place, lanes)
     })
 }
+
+/// Starts loading the bytes into the cache. Memory would otherwise be idle while a block computes.
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch(bytes: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in bytes.chunks(64) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 has the instruction, which changes nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) };
+    }
+}

@@ -11,6 +11,7 @@ mod memory;
 mod primitives;
 mod program;
 mod rows;
+mod scratch;
 mod simd;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -18,7 +19,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 
 pub use self::memory::Memory;
-use self::primitives::{Work, count, distribute, map, reduce, scan, select};
+use self::primitives::{Work, count, distribute, map, reduce, scan, select, stretches};
 use self::program::Program;
 pub use self::simd::SimdLevel;
 use crate::counters::Counters;
@@ -62,7 +63,9 @@ impl Host {
                 Primitive::Map(layout) => map::run(work, layout),
                 Primitive::Scan(monoid, layout) => scan::run(work, monoid, layout),
                 Primitive::Select(layout) => return select::run(work, layout),
-                Primitive::Count => count::run(work, extra.output_len),
+                Primitive::Count => count::count(work, extra.output_len),
+                Primitive::Tally => count::tally(work, extra.output_len),
+                Primitive::SortStretches { layout, .. } => stretches::run(work, layout, extra),
                 Primitive::Distribute { layout, .. } => distribute::run(work, layout),
                 Primitive::Reduce(_) => Ok(Vec::new()),
             };

@@ -68,6 +68,7 @@ pub struct Access {
     pub data: Register,
 }
 
+#[repr(u8)]
 pub enum Instruction {
     /// The registers are the output and three inputs.
     Apply {
@@ -183,7 +184,6 @@ impl Program {
         const CACHE_BYTES: usize = 28 << 10;
         const MEMORY_BYTES: usize = 4 << 20;
         let fitting = |bytes: usize| 1 << (bytes / self.bytes_per_lane[1].max(1)).max(1).ilog2();
-        let most: usize = std::env::var("LANES").map_or(512, |v| v.parse().unwrap());
-        usize::clamp(fitting(CACHE_BYTES), 128, most).min(fitting(MEMORY_BYTES)).max(CHUNK)
+        usize::clamp(fitting(CACHE_BYTES), 128, 512).min(fitting(MEMORY_BYTES)).max(CHUNK)
     }
 }

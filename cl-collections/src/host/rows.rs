@@ -1,24 +1,41 @@
 //! Some elements, as the lanes of each of their scalars.
 
-use super::lanes::{Aligned, CHUNK, first_lane, lane_size, splat};
+use smallvec::SmallVec;
+
+use super::lanes::{CHUNK, first_lane, lane_size, splat};
+use super::scratch::Scratch;
+use crate::error::Result;
 use crate::ir::Ty;
 
+/// Each scalar's type, and where its lanes start.
+type Scalars = SmallVec<[(Ty, usize); 4]>;
+
 pub struct Rows {
-    /// Each scalar's type, and where its lanes start.
-    scalars: Vec<(Ty, usize)>,
+    scalars: Scalars,
     /// Lanes per scalar. A padded stretch fits after any of the elements that were asked for.
     capacity: usize,
-    data: Aligned,
+    data: Scratch,
 }
 
 impl Rows {
     pub fn new(types: impl Iterator<Item = Ty>, len: usize) -> Rows {
+        let (scalars, capacity, size) = Rows::lay_out(types, len);
+        Rows { scalars, capacity, data: Scratch::new(size) }
+    }
+
+    /// For as many elements as the data has.
+    pub fn try_new(types: impl Iterator<Item = Ty>, len: usize) -> Result<Rows> {
+        let (scalars, capacity, size) = Rows::lay_out(types, len);
+        Ok(Rows { scalars, capacity, data: Scratch::try_new(size)? })
+    }
+
+    fn lay_out(types: impl Iterator<Item = Ty>, len: usize) -> (Scalars, usize, usize) {
         let (capacity, mut end) = (len.next_multiple_of(CHUNK) + 2 * CHUNK, 0);
         let place = |ty| {
             end += capacity * lane_size(ty);
             (ty, end - capacity * lane_size(ty))
         };
-        Rows { scalars: types.map(place).collect(), capacity, data: Aligned::new(end) }
+        (types.map(place).collect(), capacity, end)
     }
 
     pub fn types(&self) -> impl Iterator<Item = Ty> {
@@ -49,6 +66,14 @@ impl Rows {
     pub fn get(&self, index: usize) -> Vec<u64> {
         let bits = |(scalar, ty)| first_lane(ty, self.lanes(scalar, index));
         self.types().enumerate().map(bits).collect()
+    }
+
+    /// Sets `count` elements to the first of `source`.
+    pub fn copy_from(&mut self, from: usize, source: &Rows, count: usize) {
+        for (scalar, size) in source.types().map(lane_size).enumerate() {
+            let lanes = &source.lanes(scalar, 0)[..count * size];
+            self.lanes_mut(scalar, from)[..lanes.len()].copy_from_slice(lanes);
+        }
     }
 
     /// Sets `count` elements to one.

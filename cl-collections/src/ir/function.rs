@@ -225,6 +225,19 @@ impl Function {
         })
     }
 
+    /// Whether it is an operator that adds each scalar of two elements.
+    pub fn is_sum(&self) -> bool {
+        self.commutative_identity().is_some()
+            && self
+                .outputs
+                .iter()
+                .all(|&output| matches!(self.inst(output), Inst::Apply(Op::Add, _)))
+    }
+
+    pub fn is_integer_sum(&self) -> bool {
+        self.is_sum() && !self.output_types().any(Ty::is_float)
+    }
+
     /// The identity of an operator that applies one commutative operation to each scalar.
     pub fn commutative_identity(&self) -> Option<Vec<u64>> {
         let scalars = self.outputs.len() as u32;

@@ -30,6 +30,11 @@ pub enum Primitive {
     Select(Layout),
     /// Each scalar is a `U32` that names a bin to count in, or none if it is past the last.
     Count,
+    /// The first scalar names a bin, or none. Each bin gets a `U64` for its count, and one for the
+    /// wrapping sum of each further scalar, which is an integer.
+    Tally,
+    /// Each stretch is sorted by some bytes of an unsigned key. Only the host has this.
+    SortStretches { key: Function, layout: Layout },
     /// They are stored in the order of an 8-bit digit, and otherwise in their own.
     Distribute {
         /// From the scalars of an element to a `U32`.
@@ -45,8 +50,10 @@ pub enum Primitive {
 pub struct Extra {
     /// The result's length. For a select it is an upper bound.
     pub output_len: usize,
-    /// Where the elements with each digit start in the result.
+    /// Where the elements with each digit start in the result, or where each stretch does.
     pub digit_starts: Vec<usize>,
+    /// The bytes of a key to sort by, from the least significant.
+    pub key_bytes: Vec<usize>,
 }
 
 /// An associative operator with an identity, which lets a back end pad as it likes.
@@ -68,6 +75,8 @@ impl Primitive {
             Primitive::Scan(..) => "scan",
             Primitive::Select(_) => "select",
             Primitive::Count => "count",
+            Primitive::Tally => "tally",
+            Primitive::SortStretches { .. } => "sort of stretches",
             Primitive::Distribute { .. } => "sort pass",
         }
     }
@@ -76,16 +85,20 @@ impl Primitive {
     pub fn function(&self) -> Option<&Function> {
         match self {
             Primitive::Reduce(monoid) | Primitive::Scan(monoid, _) => Some(&monoid.operator),
-            Primitive::Distribute { digit, .. } => Some(digit),
-            Primitive::Map(_) | Primitive::Select(_) | Primitive::Count => None,
+            Primitive::Distribute { digit: key, .. } | Primitive::SortStretches { key, .. } => {
+                Some(key)
+            }
+            Primitive::Map(_) | Primitive::Select(_) | Primitive::Count | Primitive::Tally => None,
         }
     }
 
     pub fn function_mut(&mut self) -> Option<&mut Function> {
         match self {
             Primitive::Reduce(monoid) | Primitive::Scan(monoid, _) => Some(&mut monoid.operator),
-            Primitive::Distribute { digit, .. } => Some(digit),
-            Primitive::Map(_) | Primitive::Select(_) | Primitive::Count => None,
+            Primitive::Distribute { digit: key, .. } | Primitive::SortStretches { key, .. } => {
+                Some(key)
+            }
+            Primitive::Map(_) | Primitive::Select(_) | Primitive::Count | Primitive::Tally => None,
         }
     }
 
@@ -95,8 +108,9 @@ impl Primitive {
             Primitive::Map(layout)
             | Primitive::Scan(_, layout)
             | Primitive::Select(layout)
+            | Primitive::SortStretches { layout, .. }
             | Primitive::Distribute { layout, .. } => &layout.columns,
-            Primitive::Reduce(_) | Primitive::Count => &[],
+            Primitive::Reduce(_) | Primitive::Count | Primitive::Tally => &[],
         }
     }
 }

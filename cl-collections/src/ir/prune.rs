@@ -1,11 +1,25 @@
 //! Removes what no output, store or fault depends on, so that unused columns are never read.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{Function, Inst, Value};
+
+type Flags = SmallVec<[bool; 64]>;
+
+fn has_effect(inst: &Inst) -> bool {
+    matches!(inst, Inst::Store { .. } | Inst::Atomic { .. } | Inst::Fault(_))
+}
 
 impl Function {
     pub fn prune(&mut self) {
-        let live = self.live_instructions();
-        let mut moved_to = vec![Value(0); self.body.len()];
+        let is_straight =
+            !self.insts().any(|inst| inst.opens_block() || matches!(inst, Inst::Set { .. }));
+        let live =
+            if is_straight { self.live_in_straight_code() } else { self.live_instructions() };
+        if !live.contains(&false) {
+            return;
+        }
+        let mut moved_to: SmallVec<[Value; 64]> = smallvec![Value(0); self.body.len()];
         let mut kept = 0;
         for index in (0..self.body.len()).filter(|&index| live[index]) {
             let (ty, mut inst) = self.body[index];
@@ -20,7 +34,21 @@ impl Function {
         }
     }
 
-    fn live_instructions(&self) -> Vec<bool> {
+    /// Most closures are like this, and are pruned at each call.
+    fn live_in_straight_code(&self) -> Flags {
+        let mut live = smallvec![false; self.body.len()];
+        let mark = |live: &mut Flags, value: Value| live[value.index()] = true;
+        self.outputs.iter().for_each(|&output| mark(&mut live, output));
+        for (index, (_, inst)) in self.body.iter().enumerate().rev() {
+            live[index] |= has_effect(inst);
+            if live[index] {
+                inst.for_each_operand(|operand| mark(&mut live, operand));
+            }
+        }
+        live
+    }
+
+    fn live_instructions(&self) -> Flags {
         let count = self.body.len();
         let mut work: Vec<usize> = self.outputs.iter().map(|output| output.index()).collect();
         let mut block_of = vec![None; count];
@@ -44,12 +72,12 @@ impl Function {
             if inst.opens_block() {
                 open.push(index);
             }
-            if matches!(inst, Inst::Store { .. } | Inst::Atomic { .. } | Inst::Fault(_)) {
+            if has_effect(inst) {
                 work.push(index);
             }
         }
 
-        let mut live = vec![false; count];
+        let mut live: Flags = smallvec![false; count];
         while let Some(index) = work.pop() {
             if !std::mem::replace(&mut live[index], true) {
                 self.body[index].1.for_each_operand(|operand| work.push(operand.index()));

@@ -1,5 +1,7 @@
 //! Scalar types, and how an element's scalars spread over columns.
 
+use smallvec::SmallVec;
+
 /// A scalar's type. As bits, a scalar is zero-extended to 64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ty {
@@ -115,9 +117,9 @@ impl ColumnType {
 /// Where each scalar of an element is stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Layout {
-    pub columns: Vec<ColumnType>,
+    pub columns: SmallVec<[ColumnType; 2]>,
     /// The column of each scalar, in field order, and its place among the element's there.
-    pub scalars: Vec<(usize, usize)>,
+    pub scalars: SmallVec<[(usize, usize); 2]>,
 }
 
 impl Layout {

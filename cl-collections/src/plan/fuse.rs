@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::node::{Node, State};
 use super::recipe::{Body, Operation, Recipe};
@@ -55,7 +56,7 @@ pub(super) const INDEX: Value = Value(0);
 
 impl<'a> Fuser<'a> {
     pub fn new(assumed_stored: &'a [Arc<Node>]) -> Self {
-        let mut function = Function { body: Vec::with_capacity(32), outputs: Vec::new() };
+        let mut function = Function { body: Vec::with_capacity(16), outputs: Vec::new() };
         function.push(Ty::USIZE, Inst::Input(0));
         Fuser {
             assumed_stored,
@@ -213,7 +214,7 @@ impl<'a> Fuser<'a> {
 
     pub(super) fn inline(&mut self, body: &Body, inputs: &[Value]) -> Vec<Value> {
         body.tables.iter().for_each(|table| self.add_source(table.node()));
-        let mut moved_to: Vec<Value> = Vec::with_capacity(body.function.body.len());
+        let mut moved_to = SmallVec::<[Value; 32]>::with_capacity(body.function.body.len());
         for &(ty, mut inst) in &body.function.body {
             inst.for_each_operand_mut(|operand| *operand = moved_to[operand.index()]);
             if let Some(buffer) = inst.buffer_mut() {

@@ -35,9 +35,17 @@ impl Fuser<'_> {
                         Primitive::Scan(monoid, layout),
                     ));
                 }
-                Operation::Count => return self.count(input.node(), node.len_or_most()),
+                Operation::Count => return self.count(input.node(), node, Primitive::Count),
+                Operation::Tally => return self.count(input.node(), node, Primitive::Tally),
                 Operation::Distribute { digit, starts } => {
-                    return self.distribute(input.node(), digit, starts);
+                    return self.reorder(input.node(), digit, (starts, &[]), |digit, len| {
+                        Primitive::Distribute { digit, layout, is_huge: len >= FEWEST_HUGE }
+                    });
+                }
+                Operation::SortStretches { key, starts, bytes } => {
+                    return self.reorder(input.node(), key, (starts, bytes), |key, _| {
+                        Primitive::SortStretches { key, layout }
+                    });
                 }
                 _ => {}
             }
@@ -74,29 +82,33 @@ impl Fuser<'_> {
         Ok(self.finish(len, Extra::default(), producer, Primitive::Reduce(monoid)))
     }
 
-    fn count(mut self, input: &Arc<Node>, bins: usize) -> Result<Step> {
+    fn count(mut self, input: &Arc<Node>, output: &Node, primitive: Primitive) -> Result<Step> {
         let Produced { mut scalars, is_kept, extent } = self.produce(input, INDEX)?;
         let no_bin = self.function.push(Ty::U32, Inst::Const(u32::MAX.into()));
-        for bin in &mut scalars {
+        let bins = if primitive == Primitive::Tally { 1 } else { scalars.len() };
+        for bin in &mut scalars[..bins] {
             *bin = is_kept.map_or(*bin, |is_kept| self.apply(Op::Select, [is_kept, *bin, no_bin]));
         }
         let producer = self.take_function(scalars);
-        Ok(self.finish(extent, of_len(bins), producer, Primitive::Count))
+        Ok(self.finish(extent, of_len(output.len_or_most()), producer, primitive))
     }
 
-    fn distribute(mut self, input: &Arc<Node>, digit: &Body, starts: &[usize]) -> Result<Step> {
+    /// A step that moves the elements by what `key` gives for each.
+    fn reorder(
+        mut self,
+        input: &Arc<Node>,
+        key: &Body,
+        (starts, bytes): (&[usize], &[usize]),
+        primitive: impl FnOnce(Function, usize) -> Primitive,
+    ) -> Result<Step> {
         let Produced { scalars, extent, .. } = self.produce_dense(input, INDEX)?;
         let producer = self.take_function(scalars);
         let element = self.inputs(&Vec::from_iter(producer.output_types()));
-        let digit = self.inline(digit, &element);
-        let (digit, layout) = (self.take_function(digit), input.layout.clone());
-        let primitive = Primitive::Distribute { digit, layout, is_huge: extent >= FEWEST_HUGE };
-        Ok(self.finish(
-            extent,
-            Extra { output_len: extent, digit_starts: starts.to_vec() },
-            producer,
-            primitive,
-        ))
+        let key = self.inline(key, &element);
+        let primitive = primitive(self.take_function(key), extent);
+        let extra =
+            Extra { output_len: extent, digit_starts: starts.into(), key_bytes: bytes.into() };
+        Ok(self.finish(extent, extra, producer, primitive))
     }
 
     /// The producer, and the operator with an identity to match. An item is the element's scalars,

@@ -32,6 +32,14 @@ pub enum Operation {
     SegmentedScan(Body),
     /// How often the input's scalars name each of its own indices.
     Count,
+    /// For each bin that the input's first scalar can name, a count and the sum of each other scalar.
+    Tally,
+    /// A stable sort of the stretch from each start, by these bytes of the key that the body gives.
+    SortStretches {
+        key: Body,
+        starts: Vec<usize>,
+        bytes: Vec<usize>,
+    },
     /// A stable sort by the digit that the body gives, whose counts are known.
     Distribute {
         digit: Body,
@@ -59,7 +67,7 @@ impl Operation {
     /// Whether a filter before it has to close its gaps.
     pub fn needs_positions(&self) -> bool {
         use Operation::*;
-        !matches!(self, Alias | Map(_) | Filter | Count)
+        !matches!(self, Alias | Map(_) | Filter | Count | Tally)
     }
 }
 
@@ -80,7 +88,7 @@ impl Body {
         let link = |table| match table {
             Table::Copied(stored) => {
                 let columns = stored.columns.iter().map(|column| column.ty).collect();
-                Some(Handle::stored(Layout { columns, scalars: Vec::new() }, None, stored).edge())
+                Some(Handle::stored(Layout { columns, ..Layout::default() }, None, stored).edge())
             }
             Table::Collection(handle) => handle.downcast_ref().map(Handle::edge),
             Table::Output => outputs.next().map(Handle::edge),
@@ -120,6 +128,7 @@ impl Recipe {
             Operation::Map(body)
             | Operation::Scan(body)
             | Operation::SegmentedScan(body)
+            | Operation::SortStretches { key: body, .. }
             | Operation::Distribute { digit: body, .. } => Some(body),
             _ => None,
         }

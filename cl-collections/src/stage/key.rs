@@ -8,7 +8,7 @@ use super::term::Term;
 use super::value::item;
 use super::{Capture, Element, Int, Source, Staged, Val};
 use crate::element::{Scalar, for_each_tuple};
-use crate::ir::Ty;
+use crate::ir::{Op, Ty};
 
 #[derive(Default)]
 pub struct KeyWords {
@@ -71,6 +71,28 @@ pub(super) fn ordered_bits<T: Scalar>(key: Val<T>) -> Term {
 #[diagnostic::do_not_recommend]
 impl<T: Int> GroupKey for T {}
 impl GroupKey for bool {}
+
+/// All bytes of a key as one unsigned integer, which must be wide enough.
+pub fn packed<K: SortKey, W: Int>(key: Val<K>) -> Val<W> {
+    let join = |high: Term, low: Term| (high << high.like(low.ty.bits().into())) | low.cast(W::TY);
+    let mut words = words_of(key).words.into_iter();
+    let first = words.next().map_or_else(|| Term::constant(W::TY, 0), |word| word.cast(W::TY));
+    Val::from_term(words.fold(first, join))
+}
+
+/// Applies an operation to each scalar of two values.
+pub fn scalar_wise<T: Element>(op: Op, a: Val<T>, b: Val<T>) -> Val<T> {
+    Val::from_terms(a.terms().into_iter().zip(b.terms()).map(|(a, b)| a.binary(op, b)))
+}
+
+/// Numbers the keys whose scalars each lie in a range, given as its first bits and its length.
+pub fn bin_of<K: GroupKey>(key: Val<K>, ranges: &[(u64, usize)]) -> Val<u32> {
+    let number = |bits| Val::argument(&(bits as u32)).term();
+    let add = |bin: Term, (scalar, &(first, len)): (Term, &(u64, usize))| {
+        bin * number(len as u64) + (scalar.cast(Ty::U32) - number(scalar.ty.integer(first) as u64))
+    };
+    Val::from_term(key.terms().into_iter().zip(ranges).fold(Term::constant(Ty::U32, 0), add))
+}
 
 /// Whether `a` sorts before `b`.
 pub fn is_less<K: SortKey>(a: Val<K>, b: Val<K>) -> Val<bool> {

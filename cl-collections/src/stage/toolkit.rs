@@ -3,7 +3,7 @@
 
 pub use super::compare::{Equal, eq, le, lt};
 pub use super::control::{branch, only_if, select};
-pub use super::key::{has_nan, is_less};
+pub use super::key::{bin_of, has_nan, is_less, packed, scalar_wise};
 pub use super::methods::option::payload;
 use super::output::Atomic;
 pub use super::output::AtomicNum;

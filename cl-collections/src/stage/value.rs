@@ -3,11 +3,16 @@
 use std::fmt;
 use std::marker::PhantomData;
 
+use smallvec::SmallVec;
+
 use super::builder::{self, Closure, Leaf, Param, Term, push};
 use super::{Element, Staged};
 use crate::element::{Plain, Scalar, from_bits, layout_of};
 use crate::error::Result;
 use crate::ir::{Inst, Op};
+
+/// Most values are a scalar or two, and staging them should not allocate.
+type Few<T> = SmallVec<[T; 2]>;
 
 const LEAKED: &str = "it uses a symbolic value from another closure; a `Val` is only good inside \
                       the closure that received it, so capture plain numbers instead";
@@ -51,7 +56,7 @@ impl<T> Val<T> {
     }
 
     pub(super) fn from_terms(terms: impl IntoIterator<Item = Term>) -> Self {
-        Val::from_leaves(&terms.into_iter().map(Leaf::Term).collect::<Vec<_>>())
+        Val::from_leaves(&terms.into_iter().map(Leaf::Term).collect::<Few<_>>())
     }
 
     pub(super) fn from_term(term: Term) -> Self {
@@ -74,9 +79,9 @@ impl<T> Val<T> {
 
     #[doc(hidden)]
     pub fn concat(parts: &[Untyped]) -> Self {
-        let mut leaves = Vec::new();
+        let mut leaves = Few::new();
         for part in parts {
-            leaves.extend(part.inspect(|part| Some(part.to_vec())).unwrap_or_default());
+            leaves.extend(part.inspect(|part| Some(Few::from_slice(part))).unwrap_or_default());
         }
         Val::from_leaves(&leaves)
     }
@@ -110,17 +115,17 @@ impl<T: Plain> Val<T> {
     }
 
     fn from_scalars(value: &T, term: fn(crate::ir::Ty, u64) -> Term) -> Self {
-        let mut leaves = Vec::with_capacity(T::SCALARS);
+        let mut leaves = Few::with_capacity(T::SCALARS);
         value.write(&mut |ty, bits| leaves.push(Leaf::Term(term(ty, bits))));
         Val::from_leaves(&leaves)
     }
 
-    pub(super) fn leaves(self) -> Vec<Leaf> {
-        self.inspect(|leaves| (leaves.len() == T::SCALARS).then(|| leaves.to_vec()))
+    pub(super) fn leaves(self) -> Few<Leaf> {
+        self.inspect(|leaves| (leaves.len() == T::SCALARS).then(|| Few::from_slice(leaves)))
             .unwrap_or_else(|| zeros::<T>().into_iter().map(Leaf::Term).collect())
     }
 
-    pub(super) fn terms(self) -> Vec<Term> {
+    pub(super) fn terms(self) -> Few<Term> {
         self.leaves().into_iter().map(Leaf::term).collect()
     }
 
@@ -211,7 +216,7 @@ pub fn read<T: Element>(value: Val<T>) -> Val<T> {
         Leaf::Cell(cell) => Leaf::Term(cell.load()),
         value => value,
     };
-    Val::from_leaves(&value.leaves().into_iter().map(snapshot).collect::<Vec<_>>())
+    Val::from_leaves(&value.leaves().into_iter().map(snapshot).collect::<Few<_>>())
 }
 
 pub fn field<T: Element, F: Element>(whole: Val<T>, name: &str, _: impl FnOnce(T) -> F) -> Val<F> {

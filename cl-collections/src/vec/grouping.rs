@@ -6,7 +6,7 @@ use std::panic::Location;
 use super::CLVec;
 use super::derive::argument;
 use crate::error::{FaultKind, Result};
-use crate::plan::{Body, Len, Operation};
+use crate::plan::{Body, Len, Operation, Origin};
 use crate::stage::toolkit::{
     Equal, assign, branch, checked_index, eq, le, lt, only_if, require, table, unchecked,
 };
@@ -14,6 +14,8 @@ use crate::stage::{self, Divisor, Element, GroupKey, Int, Staged, Val};
 
 impl<K: Element, V: Element> CLVec<(K, V)> {
     /// One pair for each distinct key, in key order, with its values combined in their order.
+    ///
+    /// It sorts, unless it adds integers and the keys lie close together, which takes one pass.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -27,7 +29,19 @@ impl<K: Element, V: Element> CLVec<(K, V)> {
     where
         K: GroupKey,
     {
-        self.sorted_by_key(|(key, _)| key).reduce_runs(op)
+        let (operator, origin) = (self.operator::<V, R>(op), Some(Location::caller()));
+        let is_integer_sum = operator.as_ref().is_ok_and(|body| body.function.is_integer_sum());
+        let by_sorting = move |pairs: &Self| {
+            pairs.sorted_by_key(|(key, _)| key).reduce_runs_by(operator.clone(), origin)
+        };
+        if !is_integer_sum {
+            return by_sorting(self);
+        }
+        let len = Len::AtMost(self.handle.most_len);
+        self.deferred((&[&self.handle], &[]), "a sum by key", len, move |inputs| {
+            let pairs = Self::of(&inputs[0]);
+            Ok(pairs.tally()?.unwrap_or_else(|| by_sorting(&pairs)))
+        })
     }
 
     /// One pair for each run of equal keys, with its values combined.
@@ -44,8 +58,14 @@ impl<K: Element, V: Element> CLVec<(K, V)> {
     where
         K: Equal,
     {
-        let origin = Some(Location::caller());
-        self.scan_runs(op).once_sized("a reduce of runs", move |scanned, len| {
+        self.reduce_runs_by(self.operator::<V, R>(op), Some(Location::caller()))
+    }
+
+    fn reduce_runs_by(&self, operator: Result<Body>, origin: Option<Origin>) -> Self
+    where
+        K: Equal,
+    {
+        self.scan_runs_by(operator).once_sized("a reduce of runs", move |scanned, len| {
             let last = len.saturating_sub(1);
             let next_keys =
                 scanned.unzip().0.reindex(len, |index| (index + Val::constant(&1)).min(last));

@@ -13,6 +13,7 @@ mod reduce;
 mod results;
 mod selecting;
 mod sources;
+mod tally;
 mod views;
 mod writing;
 

@@ -1,15 +1,19 @@
 //! Radix sorts. One pass counts every digit of the keys; then each digit that varies, from the
 //! least significant, takes one stable pass.
+//!
+//! A CPU is much quicker inside its cache. So the host deals the elements out by the most
+//! significant digit, if that spreads them, and then sorts each stretch by itself.
 
 use std::cmp::Reverse;
 use std::marker::PhantomData;
 
 use super::CLVec;
+use crate::device::Device;
 use crate::element::layout_of;
 use crate::error::Result;
 use crate::exec;
 use crate::plan::{Body, Len, Operation};
-use crate::stage::toolkit::{eq, lt};
+use crate::stage::toolkit::{eq, lt, packed};
 use crate::stage::{self, Element, SortKey, Source, Staged, Val};
 
 const DIGITS: usize = 256;
@@ -51,6 +55,18 @@ impl<K: SortKey> Key<K> {
         };
         self.of(elements).count_into(N * DIGITS, bins).into_vec()
     }
+}
+
+fn starts_of(counts: &[usize]) -> Vec<usize> {
+    counts.iter().scan(0, |next, count| Some(std::mem::replace(next, *next + count))).collect()
+}
+
+/// Whether this is the host, and no stretch of these lengths would keep its other threads waiting.
+fn sorts_stretches(lens: &[usize]) -> bool {
+    const QUICK: usize = 1 << 16;
+    let share = lens.iter().sum::<usize>() / (2 * rayon::current_num_threads());
+    Device::current().is_ok_and(|device| device.is_host())
+        && lens.iter().all(|&len| len <= share.max(QUICK))
 }
 
 impl<T: Element> CLVec<T> {
@@ -161,25 +177,38 @@ impl<T: Element> CLVec<T> {
         while first < Key::<K>::digits() && len > 1 {
             let counts = match Key::<K>::digits() - first {
                 1 => key.count::<T, 1>(&sorted, first),
-                2 | 3 => key.count::<T, 2>(&sorted, first),
-                4..8 => key.count::<T, 4>(&sorted, first),
+                2 => key.count::<T, 2>(&sorted, first),
+                3 | 4 => key.count::<T, 4>(&sorted, first),
                 _ => key.count::<T, 8>(&sorted, first),
             }?;
-            for (position, counts) in
-                (first..).zip(counts.chunks(DIGITS)).filter(|(_, counts)| !counts.contains(&len))
+            let digits = (first..).zip(counts.chunks(DIGITS));
+            let varying: Vec<_> = digits.filter(|(_, counts)| !counts.contains(&len)).collect();
+            if let Some((&(top, counts), lower @ [_, ..])) = varying.split_last()
+                && Key::<K>::digits() <= size_of::<u64>()
+                && sorts_stretches(counts)
             {
-                let starts = counts
-                    .iter()
-                    .scan(0, |next, count| Some(std::mem::replace(next, *next + count)))
-                    .collect();
-                let digit = key.then(|key| K::digit(key, position, Source::Variable));
-                sorted = sorted
-                    .apply::<T>(None, digit, |digit| Operation::Distribute { digit, starts })
-                    .submit();
+                let (starts, bytes) =
+                    (starts_of(counts), lower.iter().map(|&(at, _)| at).collect());
+                let whole = match Key::<K>::digits() <= size_of::<u32>() {
+                    true => key.then(packed::<K, u32>),
+                    false => key.then(packed::<K, u64>),
+                };
+                let dealt = sorted.distribute(key, top, counts);
+                let operation = |key| Operation::SortStretches { key, starts, bytes };
+                return Ok(dealt.apply::<T>(None, whole, operation).submit().take(k));
+            }
+            for (position, counts) in varying {
+                sorted = sorted.distribute(key, position, counts);
             }
             first += counts.len() / DIGITS;
         }
         Ok(sorted.take(k))
+    }
+
+    fn distribute<K: SortKey>(&self, key: &Key<K>, position: usize, counts: &[usize]) -> Self {
+        let digit = key.then(|key| K::digit(key, position, Source::Variable));
+        let starts = starts_of(counts);
+        self.apply::<T>(None, digit, |digit| Operation::Distribute { digit, starts }).submit()
     }
 
     /// Some elements that hold the first `k`, with equal keys still in their order. From the most

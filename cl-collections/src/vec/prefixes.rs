@@ -63,7 +63,10 @@ impl<K: Equal, V: Element> CLVec<(K, V)> {
     /// ```
     #[must_use]
     pub fn scan_runs<R: Staged<Elem = V>>(&self, op: impl Fn(V::Sym, V::Sym) -> R) -> Self {
-        let operator = self.operator::<V, R>(op);
+        self.scan_runs_by(self.operator::<V, R>(op))
+    }
+
+    pub(super) fn scan_runs_by(&self, operator: Result<Body>) -> Self {
         self.once_sized("a scan", move |pairs, _| {
             let (keys, values) = pairs.unzip();
             keys.zip(&values.scan_segments(&keys.run_starts(), operator.clone()))

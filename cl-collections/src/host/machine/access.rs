@@ -2,7 +2,7 @@
 
 use super::Machine;
 use crate::host::lanes::{CHUNK, Mask, lane_size, splat, with_word};
-use crate::host::memory::{is_lanes, read_lanes};
+use crate::host::memory::{is_lanes, prefetch, read_lanes};
 use crate::host::program::{Access, Array, Instruction, Register, Space};
 use crate::ir::ColumnType;
 
@@ -65,7 +65,11 @@ impl Machine<'_> {
 
     fn stream(&mut self, out: Register, buffer: usize, column: ColumnType, place: usize) {
         let elements = &self.launch.buffers[buffer].bytes()[self.first * column.stride()..];
-        match elements.get(..self.lanes * column.stride()) {
+        let size = self.lanes * column.stride();
+        if place == 0 {
+            prefetch(elements.get(2 * size..3 * size).unwrap_or_default());
+        }
+        match elements.get(..size) {
             Some(lanes) if is_lanes(column) => self.read_from(out, lanes),
             _ => {
                 self.registers[out].start = self.home(out);

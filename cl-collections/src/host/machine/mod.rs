@@ -13,9 +13,10 @@ use bytemuck::Pod;
 
 use self::compaction::Compaction;
 use super::Launch;
-use super::lanes::{Aligned, CHUNK, Mask, splat};
+use super::lanes::{CHUNK, Mask, splat};
 use super::program::{Constant, Instruction, PRESENT, Program, Register, Slot};
 use super::rows::Rows;
+use super::scratch::Scratch;
 use super::simd::{Call, Lanes, Routine, SimdLevel};
 use crate::error::Result;
 
@@ -33,7 +34,7 @@ pub struct Machine<'a> {
     registers: Vec<Lanes>,
     compaction: Compaction,
     /// What the registers point into, unless they have been moved.
-    arena: Aligned,
+    arena: Scratch,
 }
 
 impl<'a> Machine<'a> {
@@ -50,7 +51,7 @@ impl<'a> Machine<'a> {
             lanes: 0,
             registers: Vec::new(),
             compaction: Compaction::default(),
-            arena: Aligned::new(uniform * CHUNK + varying * capacity),
+            arena: Scratch::new(uniform * CHUNK + varying * capacity),
         };
         let lanes = |(register, slot): (Register, &Slot)| Lanes {
             start: machine.home(register),
@@ -201,19 +202,20 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     fn call(&self, routine: &Routine, registers: &[Register; 4], lanes: usize) -> bool {
-        let operands = registers.map(|register| self.registers[register]);
         // SAFETY: these are the routine's own registers, whose slots are equal or apart.
-        routine(&unsafe { Call::new(lanes / CHUNK, operands) })
+        routine(&unsafe { Call::new(lanes / CHUNK, &self.registers, registers) })
     }
 
     fn interpret(&mut self) -> Result<()> {
         let (code, mut next) = (&self.program.code, 0);
         while let Some(instruction) = code.get(next) {
             next += 1;
+            // Most instructions are these, and a test costs less than a jump through a table.
+            if let Instruction::Apply { routine, registers, varies } = instruction {
+                self.call(routine, registers, if *varies { self.lanes } else { CHUNK });
+                continue;
+            }
             match *instruction {
-                Instruction::Apply { ref routine, ref registers, varies } => {
-                    self.call(routine, registers, if varies { self.lanes } else { CHUNK });
-                }
                 Instruction::JumpIfNone { ref routine, ref registers, to } => {
                     if !self.call(routine, registers, self.lanes) {
                         next = to;

@@ -3,7 +3,9 @@
 //! Each level collects two blocks, then halves them into one for the next. The tree stays
 //! shallow, which bounds a float sum's error, and neighbours combine in order.
 
-use super::Work;
+use std::ops::Range;
+
+use super::{Work, cut};
 use crate::error::Result;
 use crate::host::lanes::{CHUNK, lane_size};
 use crate::host::machine::Machine;
@@ -11,14 +13,17 @@ use crate::host::rows::Rows;
 use crate::host::simd::{self, SimdLevel};
 use crate::ir::Monoid;
 
+/// An operator that commutes takes this many blocks in a row, before they join the tree.
+const BLOCKS_PER_CHAIN: usize = 16;
+
 pub struct Cascade<'a> {
     work: &'a Work<'a>,
     monoid: &'a Monoid,
     operator: Machine<'a>,
     /// Up to two blocks each, with how many elements they hold.
     levels: Vec<(Rows, usize)>,
-    /// A level's even and odd elements, if the operator does not commute.
-    unzipped: Option<[Rows; 2]>,
+    /// Two blocks, made when they are first needed.
+    spare: Option<[Rows; 2]>,
 }
 
 /// Deals the first `2 * pairs` elements out to `even`, from `at`, and to `odd`.
@@ -52,9 +57,12 @@ pub fn combine(
 
 impl<'a> Cascade<'a> {
     pub fn new(work: &'a Work<'a>, monoid: &'a Monoid) -> Self {
-        let block = || Rows::new(monoid.operator.output_types(), work.lanes);
-        let unzipped = (!monoid.commutes).then(|| [block(), block()]);
-        Cascade { work, monoid, operator: work.operator(), levels: Vec::new(), unzipped }
+        Cascade { work, monoid, operator: work.operator(), levels: Vec::new(), spare: None }
+    }
+
+    fn take_spare(&mut self) -> [Rows; 2] {
+        let block = || Rows::new(self.monoid.operator.output_types(), self.work.lanes);
+        self.spare.take().unwrap_or_else(|| [block(), block()])
     }
 
     fn ensure_level(&mut self, level: usize) {
@@ -83,6 +91,37 @@ impl<'a> Cascade<'a> {
         Ok(())
     }
 
+    /// Adds what the producer gives for `indices`.
+    pub fn push_produced(&mut self, producer: &mut Machine, indices: Range<usize>) -> Result<()> {
+        let (lanes, work) = (self.work.lanes, self.work);
+        for group in cut(indices, BLOCKS_PER_CHAIN * lanes) {
+            if !self.monoid.commutes || group.len() < BLOCKS_PER_CHAIN * lanes {
+                for block in work.blocks(group) {
+                    self.push(block.len(), |rows, at| producer.produce_into(block, rows, at))?;
+                }
+                continue;
+            }
+            // Lane by lane, which reads a stored input where it is.
+            let (scalars, [mut sums, mut next]) = (self.monoid.identity.len(), self.take_spare());
+            sums.fill(0, lanes, &self.monoid.identity);
+            for block in work.blocks(group) {
+                producer.produce(block)?;
+                let input = |number: usize| match number.checked_sub(scalars) {
+                    None => sums.lanes(number, 0),
+                    Some(scalar) => producer.output(scalar),
+                };
+                self.operator.combine(lanes, input, &mut next, 0)?;
+                std::mem::swap(&mut sums, &mut next);
+            }
+            self.push(lanes, |rows, at| {
+                rows.copy_from(at, &sums, lanes);
+                Ok(())
+            })?;
+            self.spare = Some([sums, next]);
+        }
+        Ok(())
+    }
+
     /// The scalars of all elements combined. It leaves the cascade empty.
     pub fn total(&mut self) -> Result<Vec<u64>> {
         let Some(mut top) = self.levels.iter().rposition(|&(_, len)| len > 0) else {
@@ -103,6 +142,9 @@ impl<'a> Cascade<'a> {
 
     fn halve(&mut self, from: usize, to: usize) -> Result<()> {
         self.ensure_level(to);
+        if !self.monoid.commutes {
+            self.spare = Some(self.take_spare());
+        }
         let Ok([(from, len), (to, filled)]) = self.levels.get_disjoint_mut([from, to]) else {
             return Ok(());
         };
@@ -111,7 +153,7 @@ impl<'a> Cascade<'a> {
             return Ok(());
         }
         from.fill(*len, *len % 2, &self.monoid.identity);
-        let sides = match &mut self.unzipped {
+        let sides = match self.spare.as_mut().filter(|_| !self.monoid.commutes) {
             None => [(&*from, 0), (&*from, pairs)],
             Some([even, odd]) => {
                 unzip(self.work.level, from, pairs, (even, 0), odd);

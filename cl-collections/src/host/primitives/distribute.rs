@@ -6,14 +6,45 @@ use std::ops::Range;
 use super::Work;
 use super::output::Output;
 use crate::error::Result;
+use crate::host::lanes::{lane_size, with_word};
 use crate::host::machine::Machine;
 use crate::host::rows::Rows;
 use crate::ir::{Layout, Ty};
 use crate::storage::HostData;
 
 const DIGITS: usize = 256;
+const HAND: usize = 64;
 const JOBS_PER_THREAD: usize = 4;
 const FEWEST_PER_JOB: usize = 1 << 15;
+
+/// Stores one scalar of a job's elements. A store to each of 256 pieces in turn would miss the
+/// caches every time, so each digit first collects a hand of lanes.
+struct Dealer<'a> {
+    output: &'a Output<'a>,
+    scalar: usize,
+    next: [usize; DIGITS],
+    waiting: [u8; DIGITS],
+    hands: Rows,
+}
+
+impl Dealer<'_> {
+    fn deal<W: bytemuck::Pod>(&mut self, digits: &[u32], lanes: &[u8]) {
+        let hands = bytemuck::cast_slice_mut::<u8, W>(self.hands.lanes_mut(0, 0));
+        let hands = &mut hands.as_chunks_mut::<HAND>().0[..DIGITS];
+        for (&digit, &lane) in digits.iter().zip(bytemuck::cast_slice(lanes)) {
+            let digit = digit as usize % DIGITS;
+            let place = usize::from(self.waiting[digit]) % HAND;
+            hands[digit][place] = lane;
+            self.waiting[digit] = ((place + 1) % HAND) as u8;
+            if place == HAND - 1 {
+                let hand = bytemuck::cast_slice(&hands[digit]);
+                // SAFETY: the digits are those that were counted, so the piece is this job's.
+                unsafe { self.output.write(self.scalar, self.next[digit], HAND, hand) };
+                self.next[digit] += HAND;
+            }
+        }
+    }
+}
 
 /// Runs the producer, and shows `sink` each block with its digits.
 fn with_digits(
@@ -50,19 +81,35 @@ pub fn run(work: &Work, layout: &Layout) -> Result<Vec<HostData>> {
 
     let output = Output::new(layout, len)?;
     Work::jobs(len, per_job, |job, indices| {
-        let (mut next, mut positions) = (starts[job], vec![0; work.lanes]);
+        let dealer = |(scalar, ty)| Dealer {
+            output: &output,
+            scalar,
+            next: starts[job],
+            waiting: [0; DIGITS],
+            hands: Rows::new([ty].into_iter(), DIGITS * HAND),
+        };
+        let mut dealers: Vec<_> = layout.scalar_types().enumerate().map(dealer).collect();
         with_digits(work, indices, |producer, digits| {
-            for (position, &digit) in positions.iter_mut().zip(digits) {
-                *position = next[digit as usize % DIGITS];
-                next[digit as usize % DIGITS] += 1;
+            for (dealer, ty) in dealers.iter_mut().zip(layout.scalar_types()) {
+                let lanes = producer.output(dealer.scalar);
+                with_word!(lane_size(ty), Word => dealer.deal::<Word>(digits, lanes));
             }
-            for scalar in 0..layout.scalars.len() {
-                // SAFETY: the digits are those that were counted, so the pieces are this job's.
+        })?;
+        for (dealer, size) in dealers.iter().zip(layout.scalar_types().map(lane_size)) {
+            for digit in 0..DIGITS {
+                let (count, hand) = (dealer.waiting[digit].into(), dealer.hands.lanes(0, 0));
+                // SAFETY: as in `deal`.
                 unsafe {
-                    output.scatter(scalar, &positions[..digits.len()], producer.output(scalar))
+                    output.write(
+                        dealer.scalar,
+                        dealer.next[digit],
+                        count,
+                        &hand[digit * HAND * size..],
+                    )
                 };
             }
-        })
+        }
+        Ok(())
     })?;
     // SAFETY: the pieces cover all elements, and no job failed.
     Ok(unsafe { output.finish() })

@@ -11,6 +11,7 @@ mod output;
 pub mod reduce;
 pub mod scan;
 pub mod select;
+pub mod stretches;
 
 use std::ops::Range;
 
@@ -68,7 +69,7 @@ impl<'a> Work<'a> {
     }
 
     fn blocks(&self, indices: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
-        stretches(indices, self.lanes)
+        cut(indices, self.lanes)
     }
 
     /// Runs `job` with the number and the indices of each stretch of `per_job` below `len`.
@@ -85,6 +86,6 @@ impl<'a> Work<'a> {
     }
 }
 
-fn stretches(indices: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
+fn cut(indices: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
     indices.clone().step_by(len).map(move |start| start..indices.end.min(start + len))
 }

@@ -4,8 +4,7 @@ use crate::error::Result;
 use crate::host::lanes::{InColumn, lane_size, with_scalar};
 use crate::host::memory::is_lanes;
 use crate::ir::Layout;
-use crate::storage::HostData;
-use crate::storage::Reserved;
+use crate::storage::{HostData, Reserved};
 
 pub struct Output<'a> {
     layout: &'a Layout,
@@ -46,24 +45,6 @@ impl<'a> Output<'a> {
             match column.width {
                 1 => scalars.enumerate().for_each(|(index, scalar)| put(index, scalar)),
                 width => scalars.enumerate().for_each(|(index, scalar)| put(index * width, scalar)),
-            }
-        })
-    }
-
-    /// Stores each lane of one scalar in the element at its position.
-    ///
-    /// # Safety
-    /// No other thread writes these elements.
-    pub unsafe fn scatter(&self, scalar: usize, positions: &[usize], lanes: &[u8]) {
-        let column = self.layout.columns[self.layout.scalars[scalar].0];
-        let (start, Some(last)) = (self.address(scalar, 0), self.len.checked_sub(1)) else {
-            return;
-        };
-        with_scalar!(column.ty, Scalar => {
-            for (&position, &lane) in positions.iter().zip(bytemuck::cast_slice(lanes)) {
-                let offset = position.min(last) * column.width;
-                // SAFETY: the element is in the column, and the caller's alone.
-                unsafe { start.cast::<Scalar>().add(offset).write(Scalar::from_lane(lane)) };
             }
         })
     }

@@ -3,18 +3,20 @@
 use std::ops::Range;
 
 use super::cascade::Cascade;
-use super::{Work, stretches};
+use super::{Work, cut};
 use crate::error::Result;
 use crate::ir::Monoid;
 
 pub fn run(work: &Work, monoid: &Monoid) -> Result<Vec<u64>> {
-    let totals = Work::jobs(work.launch.len, work.per_job, |_, indices| {
-        totals(work, monoid, indices, work.per_job)
-    })?;
-    let mut totals = totals.concat();
-    if totals.len() == 1 {
-        return Ok(totals.remove(0));
+    let total = |_, indices| {
+        let mut cascade = Cascade::new(work, monoid);
+        cascade.push_produced(&mut work.producer(), indices)?;
+        cascade.total()
+    };
+    if work.launch.len <= work.per_job {
+        return total(0, 0..work.launch.len);
     }
+    let totals = Work::jobs(work.launch.len, work.per_job, total)?;
     let mut cascade = Cascade::new(work, monoid);
     for block in totals.chunks(work.lanes) {
         cascade.push(block.len(), |rows, at| {
@@ -33,11 +35,7 @@ pub fn totals(
     len: usize,
 ) -> Result<Vec<Vec<u64>>> {
     let (mut producer, mut cascade) = (work.producer(), Cascade::new(work, monoid));
-    let total = |stretch| {
-        for block in work.blocks(stretch) {
-            cascade.push(block.len(), |rows, at| producer.produce_into(block, rows, at))?;
-        }
-        cascade.total()
-    };
-    stretches(indices, len).map(total).collect()
+    let total =
+        |stretch| cascade.push_produced(&mut producer, stretch).and_then(|()| cascade.total());
+    cut(indices, len).map(total).collect()
 }

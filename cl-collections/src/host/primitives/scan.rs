@@ -8,13 +8,13 @@ use std::ops::Range;
 
 use super::cascade::{combine, unzip};
 use super::output::Output;
-use super::{Work, reduce, stretches};
+use super::{Work, cut, reduce};
 use crate::error::Result;
 use crate::host::lanes::{CHUNK, lane_size};
 use crate::host::machine::Machine;
 use crate::host::rows::Rows;
 use crate::host::simd;
-use crate::ir::{Inst, Layout, Monoid, Op};
+use crate::ir::{Layout, Monoid};
 use crate::storage::HostData;
 
 /// Within a stretch the carry is a chain, which must be short to bound a float sum's error.
@@ -26,16 +26,14 @@ pub fn run(work: &Work, monoid: &Monoid, layout: &Layout) -> Result<Vec<HostData
     let stretch = BLOCKS_PER_STRETCH * work.lanes;
     let per_job = work.per_job.max(stretch);
     let carries = carries(work, monoid, stretch, per_job)?;
-    let adds = |&output| matches!(monoid.operator.inst(output), Inst::Apply(Op::Add, _));
-    let is_sum = monoid.commutes
-        && monoid.operator.outputs.iter().all(adds)
-        && monoid.operator.output_types().all(|ty| ty.size() >= 4);
+    let is_sum =
+        monoid.operator.is_sum() && monoid.operator.output_types().all(|ty| ty.size() >= 4);
 
     Work::jobs(len, per_job, |_, indices| {
         let mut producer = work.producer();
         let mut tree =
             (!is_sum).then(|| Tree::new(work, monoid, len.min(BLOCKS_PER_TREE * work.lanes)));
-        stretches(indices, stretch).try_for_each(|indices| {
+        cut(indices, stretch).try_for_each(|indices| {
             let carry = carries.get(indices.start / stretch);
             match &mut tree {
                 Some(tree) => tree.store(&mut producer, indices, &carry, &output, layout),
@@ -74,10 +72,17 @@ fn store_sums(
     for block in work.blocks(indices) {
         producer.produce(block.clone())?;
         for (scalar, ty) in types().enumerate() {
-            let (carries, sums) = (carries.lanes_mut(scalar, 0), sums.lanes_mut(scalar, 0));
-            simd::prefix_sums(work.level, ty, producer.output(scalar), carries, sums);
-            // SAFETY: a block's elements are its job's alone.
-            unsafe { output.write(scalar, block.start, block.len(), sums) };
+            let (lanes, padded) = (producer.output(scalar), block.len().next_multiple_of(CHUNK));
+            let in_place = output.as_lanes(scalar, block.start, padded);
+            let target = in_place.unwrap_or_else(|| sums.address(scalar, 0, padded));
+            // SAFETY: either has room for the lanes, and a block's elements are its job's alone.
+            unsafe {
+                let target = std::slice::from_raw_parts_mut(target.cast(), lanes.len());
+                simd::prefix_sums(work.level, ty, lanes, carries.lanes_mut(scalar, 0), target);
+                if in_place.is_none() {
+                    output.write(scalar, block.start, block.len(), sums.lanes(scalar, 0));
+                }
+            }
         }
     }
     Ok(())
@@ -109,7 +114,7 @@ impl<'a> Tree<'a> {
         layout: &Layout,
     ) -> Result<()> {
         let mut carry = carry.to_vec();
-        for leaves in stretches(indices, BLOCKS_PER_TREE * self.work.lanes) {
+        for leaves in cut(indices, BLOCKS_PER_TREE * self.work.lanes) {
             for block in self.work.blocks(leaves.clone()) {
                 producer.produce_into(block.clone(), &mut self.rows, block.start - leaves.start)?;
             }

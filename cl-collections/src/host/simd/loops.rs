@@ -16,23 +16,32 @@ pub struct Lanes {
 }
 
 /// The output and three inputs of one run of a routine.
-pub struct Call {
+pub struct Call<'a> {
     chunks: usize,
-    operands: [Lanes; 4],
+    table: *const Lanes,
+    registers: &'a [usize; 4],
 }
 
-impl Call {
+impl<'a> Call<'a> {
     /// # Safety
-    /// Each operand has `chunks` chunks of the lanes that the routine was made for, initialised if
-    /// it is an input. The output overlaps no input, unless it is that input.
-    pub unsafe fn new(chunks: usize, operands: [Lanes; 4]) -> Call {
-        Call { chunks, operands }
+    /// Each register is an index into `table`, and has `chunks` chunks of the lanes that the routine
+    /// was made for, initialised if it is an input. The output overlaps no input, unless it is one.
+    #[inline(always)]
+    pub unsafe fn new(chunks: usize, table: &'a [Lanes], registers: &'a [usize; 4]) -> Self {
+        Call { chunks, table: table.as_ptr(), registers }
+    }
+
+    #[inline(always)]
+    fn operand(&self, number: usize) -> Lanes {
+        // SAFETY: whoever made the call promised that this is in the table.
+        unsafe { *self.table.add(self.registers[number]) }
     }
 
     /// Visits the start of each operand's chunks, with every `stride`th lane of a chunk.
     #[inline(always)]
     fn each(&self, stride: usize, mut visit: impl FnMut([*mut u8; 4], usize)) {
-        let [mut out, mut a, mut b, mut c] = self.operands;
+        let (mut out, mut a) = (self.operand(0), self.operand(1));
+        let (mut b, mut c) = (self.operand(2), self.operand(3));
         for _ in 0..self.chunks {
             for vector in 0..CHUNK / stride {
                 visit([out.start, a.start, b.start, c.start], vector * stride);
@@ -186,7 +195,7 @@ pub fn by_one_count<S: Simd, V: SimdInt<S>, C: Pack<S>>(
         simd,
         #[inline(always)]
         move |call| {
-            let lane = call.operands[2].start;
+            let lane = call.operand(2).start;
             // SAFETY: whoever made the call promised a chunk of lanes as wide as `V`'s.
             let count = unsafe {
                 match size_of::<V::Element>() {
@@ -212,7 +221,7 @@ pub fn serial<A: Pod, R: Pod>(f: impl Fn(A, A) -> R + Shared) -> Routine {
             for lane in 0..CHUNK {
                 // SAFETY: whoever made the call promised these lanes.
                 unsafe {
-                    let [a, b] = [a, b].map(|chunk| chunk.cast::<A>().add(lane).read());
+                    let (a, b) = (a.cast::<A>().add(lane).read(), b.cast::<A>().add(lane).read());
                     out.cast::<R>().add(lane).write(f(a, b));
                 }
             }

@@ -59,6 +59,12 @@ fn routine<S: Simd, const FLIP: u32>(simd: S, update: MaskUpdate) -> Routine {
 pub fn count_set(level: SimdLevel, mask: &[Mask]) -> usize {
     with_simd!(level, simd => simd.vectorize(
         #[inline(always)]
-        || mask.iter().fold(0, |count: Mask, &lane| count.wrapping_sub(lane)) as usize,
+        || {
+            let mut count: Mask = 0;
+            for &lane in mask {
+                count = count.wrapping_sub(lane);
+            }
+            count as usize
+        },
     ))
 }

@@ -1,5 +1,7 @@
 //! Loops that move values between lanes. Each takes whole chunks, and `size` is that of a lane.
 
+use std::mem::MaybeUninit;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f64x8, u32x8, u64x8};
 
@@ -9,7 +11,8 @@ use super::{SimdLevel, with_simd};
 use crate::host::lanes::{CHUNK, InColumn};
 use crate::ir::Ty;
 
-/// Runs `$body` on the level's instruction set.
+/// Runs `$body` on the level's instruction set. What it calls must be inlined to share that, and
+/// so these are `for` loops.
 macro_rules! vectorized {
     ($level:expr, $simd:ident => $body:expr) => {
         with_simd!($level, $simd => $simd.vectorize(#[inline(always)] || $body))
@@ -100,7 +103,7 @@ pub fn compress(
 pub fn count_from(level: SimdLevel, first: usize, lanes: &mut [usize]) {
     vectorized!(level, simd => {
         for (chunk, lanes) in lanes.as_chunks_mut::<CHUNK>().0.iter_mut().enumerate() {
-            (0..CHUNK).for_each(|lane| lanes[lane] = first + chunk * CHUNK + lane);
+            for (lane, index) in lanes.iter_mut().enumerate() { *index = first + chunk * CHUNK + lane; }
         }
     })
 }
@@ -115,7 +118,7 @@ pub fn read_column<T: InColumn>(
 ) {
     if width == 1 {
         return vectorized!(level, simd => {
-            lanes.iter_mut().zip(scalars).for_each(|(lane, scalar)| *lane = scalar.to_lane())
+            for (lane, scalar) in lanes.iter_mut().zip(scalars) { *lane = scalar.to_lane(); }
         });
     }
     let elements = lanes.iter_mut().zip(scalars.chunks_exact(width));
@@ -131,17 +134,26 @@ pub fn gather<T: InColumn>(level: SimdLevel, table: &[T], offsets: &[usize], lan
         for (offsets, lanes) in chunks {
             // Stencils and views read neighbours, which need no load each.
             let first = offsets[0];
-            let misfit =
-                |misfits, lane: usize| misfits | (offsets[lane].wrapping_sub(lane) ^ first);
             if offsets[CHUNK - 1].wrapping_sub(first) == CHUNK - 1
                 && let Some(row) = table.get(first..).and_then(<[T]>::first_chunk::<CHUNK>)
-                && (0..CHUNK).fold(0, misfit) == 0
+                && are_consecutive(offsets)
             {
-                (0..CHUNK).for_each(|lane| lanes[lane] = row[lane].to_lane());
+                for (lane, scalar) in lanes.iter_mut().zip(row) {
+                    *lane = scalar.to_lane();
+                }
             } else {
                 scattered(table, last, offsets, lanes);
             }
         }
+    }
+
+    #[inline(always)]
+    fn are_consecutive(offsets: &[usize; CHUNK]) -> bool {
+        let mut misfits = 0;
+        for (lane, offset) in offsets.iter().enumerate() {
+            misfits |= offset.wrapping_sub(lane) ^ offsets[0];
+        }
+        misfits == 0
     }
 
     /// Kept from the vectoriser, since gather instructions are slow on many CPUs.
@@ -153,14 +165,22 @@ pub fn gather<T: InColumn>(level: SimdLevel, table: &[T], offsets: &[usize], lan
         lanes: &mut [T::Lane; CHUNK],
     ) {
         let table = &table[..=last];
-        (0..CHUNK).for_each(|lane| lanes[lane] = table[offsets[lane].min(last)].to_lane());
+        for (lane, &offset) in lanes.iter_mut().zip(offsets) {
+            *lane = table[offset.min(last)].to_lane();
+        }
     }
     vectorized!(level, simd => gather(table, offsets, bytemuck::cast_slice_mut(lanes)))
 }
 
 /// The running sums of `lanes`, on top of `carries[0] + carries[1]`. Their total is added to the
 /// second carry, which keeps a float's chain of roundings short.
-pub fn prefix_sums(level: SimdLevel, ty: Ty, lanes: &[u8], carries: &mut [u8], sums: &mut [u8]) {
+pub fn prefix_sums(
+    level: SimdLevel,
+    ty: Ty,
+    lanes: &[u8],
+    carries: &mut [u8],
+    sums: &mut [MaybeUninit<u8>],
+) {
     /// The vectors have 8 lanes on every instruction set, so floats round the same on each.
     #[inline(always)]
     fn scan<S: Simd, V: SimdBase<S, Element: bytemuck::Pod>>(
@@ -168,20 +188,22 @@ pub fn prefix_sums(level: SimdLevel, ty: Ty, lanes: &[u8], carries: &mut [u8], s
         zero: V::Element,
         lanes: &[u8],
         carries: &mut [u8],
-        sums: &mut [u8],
+        sums: &mut [MaybeUninit<u8>],
     ) {
         let carries: &mut [V::Element] = bytemuck::cast_slice_mut(carries);
         let (base, mut groups) = (V::splat(simd, carries[0]) + carries[1], V::splat(simd, zero));
         for (group, sums) in
-            arrays::<S, V>(lanes).chunks(8).zip(arrays_mut::<S, V>(sums).chunks_mut(8))
+            arrays::<S, V>(lanes).chunks(8).zip(sums.chunks_mut(8 * size_of::<V::Array>()))
         {
             let (before, mut total) = (base + groups, V::splat(simd, zero));
-            for (lanes, sums) in group.iter().zip(sums) {
+            for (lanes, sums) in group.iter().zip(sums.chunks_exact_mut(size_of::<V::Array>())) {
                 let mut running = V::load_array_ref(simd, lanes);
                 running += running.shift_elements_right::<1>(zero);
                 running += running.shift_elements_right::<2>(zero);
                 running += running.shift_elements_right::<4>(zero);
-                *sums = (before + (total + running)).to_array();
+                let sum = (before + (total + running)).to_array();
+                // SAFETY: the chunk has the array's size.
+                unsafe { sums.as_mut_ptr().cast::<V::Array>().write_unaligned(sum) };
                 total += V::splat(simd, running[7]);
             }
             groups += total;
