@@ -23,6 +23,15 @@ fn check_primitives() {
     check(clvec.map(|x| x + 1), plain().map(|x| x + 1).collect());
     assert_eq!(clvec.sum().unwrap(), plain().sum::<u32>());
 
+    // Costly producers, one of which strays from the angles that are quick.
+    let large = clvec.map(|x| (x.cast::<f32>() * 1.001).cos());
+    assert!(large.max().unwrap() <= Some(1.0));
+    check(
+        clvec.map(|x| x / 3).filter(cl!(|x| x < 99)),
+        plain().map(|x| x / 3).filter(|&x| x < 99).collect(),
+    );
+    assert_eq!(clvec.reduce(|_, last| last).unwrap(), plain().last());
+
     let sums = plain().scan(0, |sum, x| {
         *sum += x;
         Some(*sum)

@@ -39,6 +39,10 @@ impl Capabilities {
         self.has("cl_nv_device_attribute_query")
     }
 
+    pub fn is_cpu(&self) -> bool {
+        self.kind == DeviceKind::Cpu
+    }
+
     pub fn is_gpu(&self) -> bool {
         matches!(self.kind, DeviceKind::DiscreteGpu | DeviceKind::IntegratedGpu)
     }

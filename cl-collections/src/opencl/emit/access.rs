@@ -66,8 +66,16 @@ impl Emitter<'_> {
             streams.iter().map(|&stream| self.stream_at("i", stream) + ", ").collect();
         emit!(
             self.text,
-            "Item produce_at(Index i, PARAMS)\n{{\n    return produce(i, {scalars}ARGS);\n}}\n"
+            "{}Item produce_at(Index i, PARAMS)\n{{\n    return produce(i, {scalars}ARGS);\n}}\n",
+            self.inline()
         );
+        if self.guesses() {
+            emit!(self.text, "INLINE Item guess_at(Index i, uint *strays, PARAMS)");
+            emit!(self.text, "{{\n    return guess(i, {scalars}strays, ARGS);\n}}\n");
+        }
+        if self.device.is_cpu() {
+            return;
+        }
         self.load_run(&streams);
 
         let calls = |produce: &str, indent: &str| {
@@ -149,7 +157,7 @@ impl Emitter<'_> {
 
         let mut fields: Vec<_> =
             layout.columns.iter().map(|column| vec![0; column.width]).collect();
-        emit!(self.text, "void store(Item item, Index i OUTPUT_PARAMS)\n{{");
+        emit!(self.text, "{}void store(Item item, Index i OUTPUT_PARAMS)\n{{", self.inline());
         for (field, &(column, place)) in layout.scalars.iter().enumerate() {
             fields[column][place] = field;
             emit!(
@@ -159,6 +167,9 @@ impl Emitter<'_> {
             );
         }
         emit!(self.text, "}}\n");
+        if self.device.is_cpu() {
+            return;
+        }
 
         emit!(
             self.text,

@@ -1,7 +1,7 @@
 //! `Item`, the struct of an element's scalars, and the functions that make and combine it.
 
 use super::{Emitter, types};
-use crate::ir::{Function, Inst, Monoid, Ty};
+use crate::ir::{Function, Inst, Math, Monoid, Op, Ty};
 
 /// Where OpenCL C puts the fields of `Item`: each is aligned to its size.
 pub struct ItemLayout {
@@ -52,13 +52,34 @@ impl Emitter<'_> {
         streams
     }
 
+    /// Whether `cpu/sine.cl` applies. A wrong guess must end, and leave no trace.
+    pub(super) fn guesses(&self) -> bool {
+        let producer = &self.kernel.producer;
+        let is_sine = |&(ty, inst): &(Ty, Inst)| {
+            ty == Ty::F32 && matches!(inst, Inst::Apply(Op::Math(Math::Sin | Math::Cos), _))
+        };
+        let is_risky = |inst: &Inst| {
+            matches!(inst, Inst::Loop | Inst::Fault(_) | Inst::Store { .. } | Inst::Atomic { .. })
+        };
+        self.device.is_cpu()
+            && self.device.has_fma
+            && producer.body.iter().any(is_sine)
+            && !producer.insts().any(is_risky)
+    }
+
     pub(super) fn producer(&mut self) {
         let declare = |(buffer, place): (usize, usize)| {
             format!("{} x{buffer}_{place}, ", types::name(self.kernel.buffers[buffer].column.ty))
         };
         let streams: String = self.streams().into_iter().map(declare).collect();
-        emit!(self.text, "Item produce(Index i, {streams}PARAMS)");
+        emit!(self.text, "{}Item produce(Index i, {streams}PARAMS)", self.inline());
         self.function("Item", &self.kernel.producer, &|_| "i".into());
+        if self.guesses() {
+            emit!(self.text, "{}", include_str!("../kernels/cpu/sine.cl"));
+            emit!(self.text, "INLINE Item guess(Index i, {streams}uint *strays, PARAMS)");
+            self.function("Item", &self.kernel.producer, &|_| "i".into());
+            emit!(self.text, "#undef quick_sin\n#undef quick_cos\n");
+        }
         if let Some(narrowed) =
             self.narrowing.as_ref().map(|narrowing| narrowing.apply(&self.kernel.producer))
         {

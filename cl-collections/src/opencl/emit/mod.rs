@@ -75,7 +75,7 @@ pub fn emit(
     emitter.item_type();
     emitter.producer();
     emitter.readers();
-    let name = emitter.skeleton();
+    let name = if device.is_cpu() { emitter.cpu_skeleton() } else { emitter.skeleton() };
     // Without `-w`, PoCL prints a count of its compiler's warnings to standard error.
     let options = if device.rounds_division_correctly {
         "-w -cl-fp32-correctly-rounded-divide-sqrt"
@@ -93,6 +93,11 @@ pub fn emit(
 }
 
 impl Emitter<'_> {
+    /// A CPU's loop is only vectorised with all that it calls inlined.
+    fn inline(&self) -> &'static str {
+        if self.device.is_cpu() { "INLINE " } else { "" }
+    }
+
     fn preamble(&mut self, needs: &Needs) {
         emit!(self.text, "#pragma OPENCL FP_CONTRACT OFF");
         for extension in &needs.extensions {

@@ -3,7 +3,7 @@
 use super::{ItemLayout, types};
 use crate::ir::{Inst, Kernel, Layout, Primitive, Ty};
 
-use crate::opencl::{Capabilities, DeviceKind};
+use crate::opencl::Capabilities;
 
 /// A GPU reaches its memory's speed with accesses this wide.
 const ACCESS_BYTES: usize = 16;
@@ -16,6 +16,11 @@ const HELD_BYTES: usize = 192;
 const MOST_HELD_ITEMS: usize = 32;
 const MOST_RUNS: usize = 4;
 const WARP: usize = 32;
+/// A longer tile would hide less of the wait for memory, and break the bound on a float scan's error.
+const LONGEST_CPU_TILE: usize = 64;
+const CPU_TILE_BYTES: usize = 2048;
+/// `cpu/fold.cl` keeps 64 items on a thread's stack.
+const LARGEST_CPU_FOLDED_BYTES: usize = 2048;
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -74,14 +79,15 @@ impl Shape {
         device: &Capabilities,
         largest_group: usize,
     ) -> Result<Shape, String> {
+        if device.is_cpu() {
+            return Shape::on_cpu(kernel);
+        }
         let (run, repeats) = unrolling(kernel);
         let item = ItemLayout::of(&kernel.producer).size;
         let group = power_of_two_up_to(GROUP.min(device.largest_group).min(largest_group));
         // The rest is for the small arrays of each skeleton.
         let local_memory = device.local_memory / 4 * 3;
         let fitting = |bytes_each: usize| power_of_two_up_to(group.min(local_memory / bytes_each));
-        // A CPU core does best on a stretch of its own, with no barriers.
-        let unless_cpu = |group| if device.kind == DeviceKind::Cpu { 1 } else { group };
         let plain = Shape { group, run, runs: 1, rows: 1, uses_warps: false };
         let in_flight = (repeats / run).min(MOST_RUNS);
 
@@ -95,10 +101,8 @@ impl Shape {
                 (Shape { run: 2, runs: 2, ..plain }, 0)
             }
             Primitive::Map(_) => (plain, 0),
-            Primitive::Reduce(_) => {
-                (Shape { group: unless_cpu(fitting(item)), runs: in_flight, ..plain }, 0)
-            }
-            Primitive::Count => (Shape { group: unless_cpu(group), runs: in_flight, ..plain }, 0),
+            Primitive::Reduce(_) => (Shape { group: fitting(item), runs: in_flight, ..plain }, 0),
+            Primitive::Count => (Shape { runs: in_flight, ..plain }, 0),
             Primitive::Scan(..) => {
                 (plain.tiled(fitting(2 * item), repeats.min(HELD_BYTES / item), device), 20 * item)
             }
@@ -122,7 +126,7 @@ impl Shape {
                 let sweeps = device.has_warps && group == GROUP && room > 0 && !is_huge;
                 let shape = match sweeps {
                     true => Shape { rows: room.min(MOST_HELD_ITEMS), uses_warps: true, ..plain },
-                    false => Shape { group: unless_cpu(group.min(128)), rows: 8, ..plain },
+                    false => Shape { group: group.min(128), rows: 8, ..plain },
                 };
                 (Shape { run: 1, ..shape }, 0)
             }
@@ -131,6 +135,17 @@ impl Shape {
             true => Ok(shape),
             false => Err(format!("an element of {item} bytes is too large for its local memory")),
         }
+    }
+
+    /// The shape of `cpu/chunk.cl`.
+    fn on_cpu(kernel: &Kernel) -> Result<Shape, String> {
+        let item = ItemLayout::of(&kernel.producer).size;
+        let folds = matches!(kernel.primitive, Primitive::Reduce(_) | Primitive::Scan(..));
+        if folds && item > LARGEST_CPU_FOLDED_BYTES {
+            return Err(format!("an element of {item} bytes is too large for its stack"));
+        }
+        let rows = power_of_two_up_to(LONGEST_CPU_TILE.min(CPU_TILE_BYTES / item));
+        Ok(Shape { group: 1, run: 1, runs: 1, rows, uses_warps: false })
     }
 
     /// The shape of `tile.cl`, for at most `held` items per work-item.

@@ -1,13 +1,15 @@
 //! Puts each primitive's skeleton after the generated functions that it calls.
 
 use super::Emitter;
-use crate::ir::{Primitive, Ty};
+use crate::ir::{Function, Inst, Op, Primitive, Ty};
 
 macro_rules! kernel_file {
     ($name:literal) => {
         include_str!(concat!("../kernels/", $name, ".cl"))
     };
 }
+
+const MOST_CHEAP_OPERATIONS: usize = 8;
 
 const ITEMS_CARRY: &str = "#define HAS_CARRY
 typedef Item Carry;
@@ -20,6 +22,14 @@ typedef Index Carry;
 #define no_carry() ((Index)0)
 #define combine_carries(left, right, arguments) ((left) + (right))
 ";
+
+fn is_costly(function: &Function) -> bool {
+    let is_slow = |inst: &Inst| {
+        matches!(inst, Inst::Loop | Inst::Apply(Op::Math(_) | Op::Div | Op::Rem | Op::Sqrt, _))
+    };
+    let operations = function.insts().filter(|inst| matches!(inst, Inst::Apply(..))).count();
+    operations > MOST_CHEAP_OPERATIONS || function.insts().any(is_slow)
+}
 
 impl Emitter<'_> {
     /// Gives the name of the kernel function.
@@ -50,13 +60,7 @@ impl Emitter<'_> {
                 )
             }
             Primitive::Count => {
-                self.atomic_add();
-                let (words, is_big_endian) = (Ty::USIZE.size() / 4, cfg!(target_endian = "big"));
-                emit!(
-                    self.text,
-                    "#define COUNT_WORDS {words}\n#define LOW_WORD {}",
-                    if is_big_endian { words - 1 } else { 0 }
-                );
+                self.count_words();
                 emit!(
                     self.text,
                     "#define LOCAL_BINS {}u\n",
@@ -80,6 +84,59 @@ impl Emitter<'_> {
         };
         self.text += &parts.join("\n");
         name
+    }
+
+    /// The same for a CPU.
+    pub(super) fn cpu_skeleton(&mut self) -> &'static str {
+        let is_map = matches!(self.kernel.primitive, Primitive::Map(_));
+        let fills_tiles = self.guesses() || (is_costly(&self.kernel.producer) && !is_map);
+        emit!(
+            self.text,
+            "#define FILLS_TILES {}\n\n{}",
+            u8::from(fills_tiles),
+            kernel_file!("cpu/chunk")
+        );
+        let (name, parts): (_, &[&str]) = match &self.kernel.primitive {
+            Primitive::Map(layout) => {
+                self.writers(layout);
+                ("map", &[kernel_file!("cpu/map")])
+            }
+            Primitive::Reduce(monoid) => {
+                self.monoid(monoid);
+                ("reduce", &[kernel_file!("cpu/fold"), kernel_file!("cpu/reduce")])
+            }
+            Primitive::Scan(monoid, layout) => {
+                self.monoid(monoid);
+                self.writers(layout);
+                ("scan", &[kernel_file!("cpu/fold"), kernel_file!("cpu/scan")])
+            }
+            Primitive::Select(layout) => {
+                self.writers(layout);
+                emit!(self.text, "#define IS_KEPT f{}\n", layout.scalars.len());
+                ("select_kept", &[kernel_file!("cpu/select")])
+            }
+            Primitive::Count => {
+                self.count_words();
+                ("count_bins", &[kernel_file!("cpu/count")])
+            }
+            Primitive::Distribute { digit, layout, .. } => {
+                self.writers(layout);
+                self.digit(digit);
+                ("distribute", &[kernel_file!("cpu/distribute")])
+            }
+        };
+        self.text += &parts.join("\n");
+        name
+    }
+
+    fn count_words(&mut self) {
+        self.atomic_add();
+        let (words, is_big_endian) = (Ty::USIZE.size() / 4, cfg!(target_endian = "big"));
+        emit!(
+            self.text,
+            "#define COUNT_WORDS {words}\n#define LOW_WORD {}",
+            if is_big_endian { words - 1 } else { 0 }
+        );
     }
 
     fn atomic_add(&mut self) {

@@ -16,9 +16,11 @@ pub fn substitute(
 ) -> Option<Substitute> {
     const EXACT: &str = include_str!("../kernels/exact_float.cl");
     const SINE: &str = include_str!("../kernels/sine.cl");
+    const EXPONENTIAL: &str = include_str!("../kernels/cpu/exponential.cl");
     const HALF: &str = include_str!("../kernels/half.cl");
     const NVIDIA: &str = include_str!("../kernels/nvidia_scalars.cl");
     let is_nvidia_short = device.is_nvidia() && result.size() == 2;
+    let is_cpu_with_fma = device.is_cpu() && device.has_fma;
     let is_f32 = function.ty(a) == Ty::F32;
     let (function, source) = match op {
         Op::Div if is_f32 && !device.rounds_division_correctly => ("exact_divide", EXACT),
@@ -33,6 +35,8 @@ pub fn substitute(
         }
         Op::Math(Math::Sin) if is_f32 && device.has_fma => ("quick_sin", SINE),
         Op::Math(Math::Cos) if is_f32 && device.has_fma => ("quick_cos", SINE),
+        Op::Math(Math::Exp) if is_f32 && is_cpu_with_fma => ("quick_exp", EXPONENTIAL),
+        Op::Math(Math::Ln) if is_f32 && is_cpu_with_fma => ("quick_log", EXPONENTIAL),
         Op::Neg if is_nvidia_short => ("WIDE_NEG", NVIDIA),
         Op::Add if is_nvidia_short => ("WIDE_ADD", NVIDIA),
         Op::Sub if is_nvidia_short => ("WIDE_SUB", NVIDIA),

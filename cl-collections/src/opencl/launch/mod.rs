@@ -15,6 +15,10 @@ use crate::ir::{Extra, Kernel, Layout, Narrowing, Primitive, Ty};
 
 /// Some drivers count work-items in 32 bits.
 const MOST_ITEMS_PER_LAUNCH: usize = 1 << 30;
+/// Enough to even out elements that differ in cost.
+const MAP_CHUNKS_PER_CORE: usize = 64;
+/// Whole vectors, and whole cache lines of words.
+const MAP_CHUNK_STEP: usize = 32;
 
 /// One run of a kernel.
 pub struct Launch<'a> {
@@ -155,11 +159,15 @@ impl OpenCl {
 
     fn map(&'static self, launch: &Launch, layout: &Layout) -> Result<Vec<DeviceBuffer>, Obstacle> {
         let (outputs, shared) = (self.columns(layout, launch.len)?, Shared::new(self, launch)?);
-        let groups = launch.len.div_ceil(launch.program.source.shape.tile());
-        shared.enqueue(
-            groups,
-            &[&[shared.index(launch.len)], &buffer_arguments(&outputs)[..]].concat(),
-        )?;
+        let (mut own, mut chunk) =
+            (vec![shared.index(launch.len)], launch.program.source.shape.tile());
+        if self.capabilities().is_cpu() {
+            let wanted = self.capabilities().compute_units * MAP_CHUNKS_PER_CORE;
+            chunk = launch.len.div_ceil(wanted).max(1).next_multiple_of(MAP_CHUNK_STEP);
+            own.push(shared.index(chunk));
+        }
+        own.extend(buffer_arguments(&outputs));
+        shared.enqueue(launch.len.div_ceil(chunk), &own)?;
         shared.start(outputs)
     }
 }

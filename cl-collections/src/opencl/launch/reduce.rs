@@ -13,6 +13,7 @@ const MOST_TILES_PER_GROUP: usize = 256;
 const GROUPS_PER_UNIT_IF_LIGHT: usize = 32;
 const GROUPS_PER_UNIT_IF_HEAVY: usize = 64;
 const MOST_LIGHT_INSTRUCTIONS: usize = 24;
+const FEWEST_LIGHT_CPU_TILES: usize = 128;
 
 impl OpenCl {
     /// Waits for the scalars of the result.
@@ -34,7 +35,13 @@ impl OpenCl {
         let total = loop {
             let tiles = count.div_ceil(tile);
             // Partial results are cheap to read, so another launch would cost more than it saves.
-            let fewest_tiles = if partials.is_some() { 16 } else { 1 };
+            let fewest_tiles = match partials {
+                _ if self.capabilities().is_cpu() && (partials.is_some() || !is_heavy) => {
+                    FEWEST_LIGHT_CPU_TILES
+                }
+                Some(_) => 16,
+                None => 1,
+            };
             let tiles_per_group =
                 tiles.div_ceil(wanted_groups).clamp(fewest_tiles, MOST_TILES_PER_GROUP);
             let groups = tiles.div_ceil(tiles_per_group).max(1);

@@ -1,4 +1,4 @@
-//! Scan and select, which carry a value from tile to tile through a tree of totals.
+//! Scan and select, which carry a value from tile to tile, or on a CPU from chunk to chunk.
 
 use super::{Launch, Shared, buffer_arguments};
 use crate::ir::{Layout, Ty};
@@ -12,10 +12,36 @@ const WARP_RADIX: usize = 32;
 const PORTABLE_RADIX: usize = 16;
 /// A result this many times smaller than its reservation moves out of it.
 const WASTE_WORTH_A_COPY: usize = 4;
+/// A shorter chunk is not worth a second launch, and a longer one could overflow `cpu/fold.cl`'s stack.
+const SHORTEST_CHUNK: usize = 1 << 11;
+const LONGEST_CHUNK: usize = 1 << 30;
 
 impl Shared<'_> {
-    /// Runs all phases of a kernel on `tile.cl`.
+    /// Runs both phases of a CPU's scan or select, or only the first if there is one chunk.
+    fn sweep_chunks(&self, carry_bytes: usize, further: &[Argument]) -> Result<(), Obstacle> {
+        let (len, cores) = (self.launch.len, self.device.capabilities().compute_units);
+        let wanted = if cores > 1 { cores + 1 } else { 1 };
+        let chunk = len.div_ceil(wanted).clamp(SHORTEST_CHUNK, LONGEST_CHUNK);
+        let later_chunks = len.saturating_sub(1) / chunk;
+        let groups = later_chunks.max(1);
+        let totals = self.device.buffer(groups * carry_bytes)?;
+        for phase in 0..=u64::from(later_chunks > 0) {
+            let own = [
+                self.index(len),
+                Argument::Scalar(phase, Ty::U32),
+                self.index(chunk),
+                Argument::Buffer(&totals.memory),
+            ];
+            self.enqueue(groups, &[&own, further].concat())?;
+        }
+        Ok(())
+    }
+
+    /// Runs all phases of a scan or a select.
     fn sweep(&self, carry_bytes: usize, further: &[Argument]) -> Result<(), Obstacle> {
+        if self.device.capabilities().is_cpu() {
+            return self.sweep_chunks(carry_bytes, further);
+        }
         let (len, shape) = (self.launch.len, self.launch.program.source.shape);
         let tiles = len.div_ceil(shape.tile());
         let radix = if shape.uses_warps { WARP_RADIX } else { PORTABLE_RADIX };

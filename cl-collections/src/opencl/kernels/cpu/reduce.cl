@@ -1,0 +1,38 @@
+// Each chunk leaves one partial result; a later pass combines those.
+#if COMMUTES
+#define BLOCK (32 * TILE)
+
+// Tiles are combined lane by lane, which vectorises, and then the lanes pairwise.
+INLINE Item fold_block(Index first, Index end, PARAMS)
+{
+    Item items[TILE], lanes[TILE];
+    for (Index k = 0; k < TILE; k++)
+        lanes[k] = identity();
+    for (; first < end; first += TILE) {
+        const Index valid = start_tile(items, first, end, ARGS);
+        for (Index k = 0; k < valid; k++)
+            lanes[k] = combine(lanes[k], ITEM(k), ARGS);
+    }
+    for (Index width = TILE / 2; width > 0; width /= 2)
+        for (Index k = 0; k < width; k++)
+            lanes[k] = combine(lanes[k], lanes[width + k], ARGS);
+    return lanes[0];
+}
+#else
+#define BLOCK TILE
+#define fold_block fold_tile
+#endif
+
+kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+void reduce(Index first_group, Index count, Index tiles_per_group,
+            global const Item *partials, global Item *results, PARAMS)
+{
+    const Index group = first_group + get_group_id(0), start = group * tiles_per_group * TILE;
+    const Index end = end_of_chunk(start, tiles_per_group * TILE, count, ARGS);
+    Item total = identity();
+    Cascade cascade;
+    start_cascade(&cascade);
+    for (Index i = start; i < end; i += partials ? 1 : BLOCK)
+        total = push(&cascade, partials ? partials[i] : fold_block(i, min(end, i + BLOCK), ARGS), ARGS);
+    results[group] = total;
+}
