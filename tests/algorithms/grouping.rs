@@ -129,3 +129,53 @@ fn an_operator_never_joins_two_groups() {
         assert_holds(&totals, groups.iter().copied().dedup());
     });
 }
+
+/// The same sums in plain Rust, in key order.
+fn sums_by_key<K: Ord + Copy, V: Copy>(pairs: &[(K, V)], add: impl Fn(V, V) -> V) -> Vec<(K, V)> {
+    let mut totals = std::collections::BTreeMap::new();
+    for &(key, value) in pairs {
+        totals.entry(key).and_modify(|total| *total = add(*total, value)).or_insert(value);
+    }
+    totals.into_iter().collect()
+}
+
+#[test]
+fn integer_sums_of_nearby_keys_take_no_sort() {
+    use std::cmp::Reverse;
+    let mut random = fastrand::Rng::with_seed(8);
+    let pairs = Vec::from_iter((0..200_003).map(|_| {
+        let key =
+            (random.i64(-2..3) * 2 + i64::MIN / 2, Reverse(random.i8(-128..-120)), random.bool());
+        (key, (random.u64(..), random.i32(..), random.i8(..), random.i64(..)))
+    }));
+    let kept = Vec::from_iter(pairs.iter().copied().filter(|(_, value)| value.2 > -100));
+    let expected = sums_by_key(&kept, |a, b| (a.0 + b.0, a.1 + b.1, a.2 + b.2, a.3 + b.3));
+    on_fresh_devices(|device| {
+        let kept = CLVec::from(&pairs).filter(cl!(|(_, value)| value.2 > -100));
+        let sums = kept.reduce_by_key(|a, b| (a.0 + b.0, a.1 + b.1, a.2 + b.2, a.3 + b.3));
+        assert_same(&sums.to_vec().unwrap(), &expected);
+        assert_eq!(counters(device).passes.get(), 2);
+    });
+}
+
+#[test]
+fn integer_sums_by_key_at_each_spread_of_the_keys() {
+    let mut random = fastrand::Rng::with_seed(9);
+    for (len, keys) in [(0, 1), (1, 1), (5000, 700), (5000, 2048), (5000, 70_000), (1 << 20, 3)] {
+        let mut pairs = Vec::from_iter((0..len).map(|_| (random.u32(..keys), random.u32(..))));
+        // Far from the sample that is looked at first.
+        pairs.extend((len == 1 << 20).then_some((u32::MAX, 1)));
+        let bytes = Vec::from_iter(pairs.iter().map(|&(key, value)| (key as i8, value)));
+        let expected = (sums_by_key(&pairs, |a, b| a + b), sums_by_key(&bytes, |a, b| a + b));
+        everywhere(|| {
+            assert_same(
+                &CLVec::from(&pairs).reduce_by_key(|a, b| a + b).to_vec().unwrap(),
+                &expected.0,
+            );
+            assert_same(
+                &CLVec::from(&bytes).reduce_by_key(|a, b| a + b).to_vec().unwrap(),
+                &expected.1,
+            );
+        });
+    }
+}

@@ -45,3 +45,19 @@ fn shared_memory_is_not_uploaded_and_not_changed() {
         }
     });
 }
+
+#[test]
+fn arrays_come_back_whole_in_each_way() {
+    fn check<T: Element + PartialEq + std::fmt::Debug>(values: Vec<T>) {
+        everywhere(|| {
+            let copy = CLVec::from(&values).rev().rev().eval().unwrap();
+            let mut target = Vec::from_iter(values.iter().copied().rev());
+            copy.copy_to_slice(&mut target).unwrap();
+            assert_eq!((&target, &copy.to_vec().unwrap()), (&values, &values));
+            assert_eq!(CLVec::from(values.clone()).into_vec().unwrap(), values);
+        });
+    }
+    check(Vec::from_iter((0..100u8).map(|n| [n, n + 1, n + 2])));
+    check(Vec::from_iter((0..100u8).map(|n| [[n % 2 == 0, n % 3 == 0]; 2])));
+    check(Vec::from_iter((0..100u8).map(|n| [(n, f32::from(n)), (1, -1.0)])));
+}

@@ -24,6 +24,8 @@ const MOST_MOVED_BYTES: usize = 16;
 /// Sorting this many more than were asked for is quicker than narrowing them down.
 const SPARE_CANDIDATES: usize = 1 << 12;
 
+const QUICK_STRETCH: usize = 1 << 16;
+
 /// A staged function from an element to its key.
 struct Key<K>(Body, PhantomData<fn() -> K>);
 
@@ -61,12 +63,10 @@ fn starts_of(counts: &[usize]) -> Vec<usize> {
     counts.iter().scan(0, |next, count| Some(std::mem::replace(next, *next + count))).collect()
 }
 
-/// Whether this is the host, and no stretch of these lengths would keep its other threads waiting.
-fn sorts_stretches(lens: &[usize]) -> bool {
-    const QUICK: usize = 1 << 16;
+/// Whether no stretch of these lengths would keep the other threads waiting.
+fn are_even(lens: &[usize]) -> bool {
     let share = lens.iter().sum::<usize>() / (2 * rayon::current_num_threads());
-    Device::current().is_ok_and(|device| device.is_host())
-        && lens.iter().all(|&len| len <= share.max(QUICK))
+    lens.iter().all(|&len| len <= share.max(QUICK_STRETCH))
 }
 
 impl<T: Element> CLVec<T> {
@@ -173,7 +173,17 @@ impl<T: Element> CLVec<T> {
     fn sort_first<K: SortKey>(&self, key: &Key<K>, k: usize) -> Result<Self> {
         let mut sorted = self.candidates(key, k)?.submit();
         let len = sorted.positions()?;
-        let mut first = 0;
+        let (mut first, last) = (0, Key::<K>::digits().saturating_sub(1));
+        let has_stretches = (1..size_of::<u64>()).contains(&last) && Device::current()?.is_host();
+        // If the top digit spreads the elements, the others need no counting.
+        if has_stretches && len > QUICK_STRETCH {
+            let counts = key.count::<T, 1>(&sorted, last)?;
+            if are_even(&counts) {
+                return Ok(sorted
+                    .sort_stretches(key, (last, &counts), (0..last).collect())
+                    .take(k));
+            }
+        }
         while first < Key::<K>::digits() && len > 1 {
             let counts = match Key::<K>::digits() - first {
                 1 => key.count::<T, 1>(&sorted, first),
@@ -184,18 +194,11 @@ impl<T: Element> CLVec<T> {
             let digits = (first..).zip(counts.chunks(DIGITS));
             let varying: Vec<_> = digits.filter(|(_, counts)| !counts.contains(&len)).collect();
             if let Some((&(top, counts), lower @ [_, ..])) = varying.split_last()
-                && Key::<K>::digits() <= size_of::<u64>()
-                && sorts_stretches(counts)
+                && has_stretches
+                && are_even(counts)
             {
-                let (starts, bytes) =
-                    (starts_of(counts), lower.iter().map(|&(at, _)| at).collect());
-                let whole = match Key::<K>::digits() <= size_of::<u32>() {
-                    true => key.then(packed::<K, u32>),
-                    false => key.then(packed::<K, u64>),
-                };
-                let dealt = sorted.distribute(key, top, counts);
-                let operation = |key| Operation::SortStretches { key, starts, bytes };
-                return Ok(dealt.apply::<T>(None, whole, operation).submit().take(k));
+                let lower = lower.iter().map(|&(position, _)| position).collect();
+                return Ok(sorted.sort_stretches(key, (top, counts), lower).take(k));
             }
             for (position, counts) in varying {
                 sorted = sorted.distribute(key, position, counts);
@@ -209,6 +212,21 @@ impl<T: Element> CLVec<T> {
         let digit = key.then(|key| K::digit(key, position, Source::Variable));
         let starts = starts_of(counts);
         self.apply::<T>(None, digit, |digit| Operation::Distribute { digit, starts }).submit()
+    }
+
+    /// Deals the elements out by the `top` digit, and sorts each stretch by the lower ones.
+    fn sort_stretches<K: SortKey>(
+        &self,
+        key: &Key<K>,
+        (top, counts): (usize, &[usize]),
+        bytes: Vec<usize>,
+    ) -> Self {
+        let whole = match Key::<K>::digits() <= size_of::<u32>() {
+            true => key.then(packed::<K, u32>),
+            false => key.then(packed::<K, u64>),
+        };
+        let operation = |key| Operation::SortStretches { key, starts: starts_of(counts), bytes };
+        self.distribute(key, top, counts).apply::<T>(None, whole, operation).submit()
     }
 
     /// Some elements that hold the first `k`, with equal keys still in their order. From the most

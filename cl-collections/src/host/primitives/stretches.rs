@@ -46,14 +46,14 @@ pub fn run(work: &Work, layout: &Layout, extra: &Extra) -> Result<Vec<HostData>>
     };
     let stretches =
         (0..starts.len()).into_par_iter().with_min_len(starts.len() * FEWEST_PER_JOB / len);
-    stretches.try_for_each_init(sorter, |sorter, number| {
+    stretches.try_for_each_init(sorter, |sorter, number| -> Result<()> {
         let stretch = starts[number]..starts.get(number + 1).copied().unwrap_or(len);
         with_word!(sorter.keys.types().map(lane_size).sum::<usize>(), Key => sorter.sort::<Key>(stretch.clone()))?;
         for scalar in 0..layout.scalars.len() {
             // SAFETY: the stretches do not overlap.
             unsafe { output.write(scalar, stretch.start, stretch.len(), sorter.rows[0].lanes(scalar, 0)) };
         }
-        Result::Ok(())
+        Ok(())
     })?;
     // SAFETY: the stretches cover all elements, and none failed.
     Ok(unsafe { output.finish() })
@@ -121,9 +121,22 @@ fn scatter<K: Pod + Into<u64>, W: Pod>(
     to: &mut [u8],
 ) {
     let to: &mut [W] = bytemuck::cast_slice_mut(to);
-    for (&key, &lane) in keys.iter().zip(bytemuck::cast_slice(from)) {
+    let mut take = |key| {
         let next = &mut next[digit(key, byte)];
-        let position = std::mem::replace(next, *next + 1);
-        to[position] = lane;
+        std::mem::replace(next, *next + 1)
+    };
+    // Positions are found ahead of the stores, which a CPU would otherwise wait for.
+    let ((groups, rest), from) = (keys.as_chunks::<8>(), bytemuck::cast_slice::<u8, W>(from));
+    for (keys, lanes) in groups.iter().zip(from.as_chunks::<8>().0) {
+        let mut positions = [0; 8];
+        for (position, &key) in positions.iter_mut().zip(keys) {
+            *position = take(key);
+        }
+        for (position, &lane) in positions.into_iter().zip(lanes) {
+            to[position] = lane;
+        }
     }
+    rest.iter()
+        .zip(&from[keys.len() - rest.len()..])
+        .for_each(|(&key, &lane)| to[take(key)] = lane);
 }

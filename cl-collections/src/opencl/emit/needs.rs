@@ -19,6 +19,9 @@ fn add(list: &mut Vec<&'static str>, item: &'static str) {
 
 impl Needs {
     pub fn of(kernel: &Kernel, device: &Capabilities) -> Result<Needs, String> {
+        if let Primitive::SortStretches { .. } = kernel.primitive {
+            return Err("only the host sorts stretches".into());
+        }
         let mut needs = Needs::default();
         for function in kernel.functions() {
             for &(ty, inst) in &function.body {
@@ -28,8 +31,10 @@ impl Needs {
         for column in kernel.primitive.output_columns() {
             needs.store(column.ty, device)?;
         }
-        if matches!(kernel.primitive, Primitive::Count | Primitive::Distribute { .. })
-            && device.version < (1, 1)
+        if matches!(
+            kernel.primitive,
+            Primitive::Count | Primitive::Tally | Primitive::Distribute { .. }
+        ) && device.version < (1, 1)
         {
             needs.extension("cl_khr_global_int32_base_atomics", "counting", device)?;
             needs.extension("cl_khr_local_int32_base_atomics", "counting", device)?;

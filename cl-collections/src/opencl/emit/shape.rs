@@ -103,6 +103,9 @@ impl Shape {
             Primitive::Map(_) => (plain, 0),
             Primitive::Reduce(_) => (Shape { group: fitting(item), runs: in_flight, ..plain }, 0),
             Primitive::Count => (Shape { runs: in_flight, ..plain }, 0),
+            Primitive::Tally | Primitive::SortStretches { .. } => {
+                (Shape { run: 1, runs: repeats.min(MOST_RUNS), ..plain }, 0)
+            }
             Primitive::Scan(..) => {
                 (plain.tiled(fitting(2 * item), repeats.min(HELD_BYTES / item), device), 20 * item)
             }

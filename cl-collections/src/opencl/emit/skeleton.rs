@@ -68,6 +68,11 @@ impl Emitter<'_> {
                 );
                 ("count_bins", &[kernel_file!("count")])
             }
+            Primitive::Tally => {
+                self.terms();
+                ("tally", &[kernel_file!("tally")])
+            }
+            Primitive::SortStretches { .. } => ("", &[]),
             Primitive::Distribute { digit, layout, .. } => {
                 self.atomic_add();
                 self.writers(layout);
@@ -119,6 +124,11 @@ impl Emitter<'_> {
                 self.count_words();
                 ("count_bins", &[kernel_file!("cpu/count")])
             }
+            Primitive::Tally => {
+                self.terms();
+                ("tally", &[kernel_file!("tally")])
+            }
+            Primitive::SortStretches { .. } => ("", &[]),
             Primitive::Distribute { digit, layout, .. } => {
                 self.writers(layout);
                 self.digit(digit);
@@ -127,6 +137,28 @@ impl Emitter<'_> {
         };
         self.text += &parts.join("\n");
         name
+    }
+
+    /// A macro that calls its argument with what an item adds to each total of its row.
+    fn terms(&mut self) {
+        self.atomic_add();
+        let term = |(place, ty): (usize, Ty)| match (place, ty.size()) {
+            (0, _) => " VISIT(0, 1u, 0u, false)".into(),
+            (_, 8) => {
+                format!(" VISIT({place}, (uint)item.f{place}, (uint)(item.f{place} >> 32), true)")
+            }
+            _ => format!(" VISIT({place}, (uint)item.f{place}, 0u, false)"),
+        };
+        let producer = &self.kernel.producer;
+        let terms: String = producer.output_types().enumerate().map(term).collect();
+        let near_totals = (1 << (self.device.local_memory / 12).max(1).ilog2()).min(4096);
+        emit!(self.text, "#define LOW_HALF {}", u8::from(cfg!(target_endian = "big")));
+        emit!(
+            self.text,
+            "#define ROW {}u\n#define NEAR_TOTALS {near_totals}u",
+            producer.outputs.len()
+        );
+        emit!(self.text, "#define FOR_EACH_TERM(VISIT){terms}\n");
     }
 
     fn count_words(&mut self) {

@@ -18,13 +18,14 @@ impl OpenCl {
         wanted.min(useful).max(launch.len.div_ceil(MOST_ELEMENTS_PER_GROUP))
     }
 
-    /// Starts counting, and gives the one column of counts.
+    /// Starts a count or a tally, and gives the one column of totals.
     pub(super) fn count(
         &'static self,
         launch: &Launch,
         bins: usize,
+        bytes_each: usize,
     ) -> Result<Vec<DeviceBuffer>, Obstacle> {
-        let (counts, shared) = (self.zeros(bins * size_of::<usize>())?, Shared::new(self, launch)?);
+        let (counts, shared) = (self.zeros(bins * bytes_each)?, Shared::new(self, launch)?);
         let groups = self.persistent_groups(launch, 1 << 12);
         let own = [
             shared.index(launch.len),

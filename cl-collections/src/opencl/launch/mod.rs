@@ -148,11 +148,12 @@ impl OpenCl {
             Primitive::Map(layout) => self.map(launch, layout),
             Primitive::Scan(_, layout) => self.scan(launch, layout),
             Primitive::Select(layout) => return self.select(launch, layout, extra.output_len),
-            Primitive::Count => self.count(launch, extra.output_len),
+            Primitive::Count => self.count(launch, extra.output_len, size_of::<usize>()),
+            Primitive::Tally => self.count(launch, extra.output_len, size_of::<u64>()),
             Primitive::Distribute { layout, .. } => {
                 self.distribute(launch, layout, &extra.digit_starts)
             }
-            Primitive::Reduce(_) => Ok(Vec::new()),
+            Primitive::Reduce(_) | Primitive::SortStretches { .. } => Ok(Vec::new()),
         };
         Ok((extra.output_len, columns?))
     }
