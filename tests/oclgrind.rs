@@ -23,15 +23,6 @@ fn check_primitives() {
     check(clvec.map(|x| x + 1), plain().map(|x| x + 1).collect());
     assert_eq!(clvec.sum().unwrap(), plain().sum::<u32>());
 
-    // Costly producers, one of which strays from the angles that are quick.
-    let large = clvec.map(|x| (x.cast::<f32>() * 1.001).cos());
-    assert!(large.max().unwrap() <= Some(1.0));
-    check(
-        clvec.map(|x| x / 3).filter(cl!(|x| x < 99)),
-        plain().map(|x| x / 3).filter(|&x| x < 99).collect(),
-    );
-    assert_eq!(clvec.reduce(|_, last| last).unwrap(), plain().last());
-
     let sums = plain().scan(0, |sum, x| {
         *sum += x;
         Some(*sum)
@@ -64,6 +55,19 @@ fn check_primitives() {
     write.unwrap();
     check(out.0, plain().rev().collect());
     check(out.1, vec![plain().sum()]);
+
+    // Oclgrind can track a small buffer by the size of an earlier use, and then takes the rest for
+    // uninitialized. Writing whole buffers into the pool sets that right for the partial results.
+    drop([0; 4].map(|zero: u32| CLVec::from(vec![zero; 1024]).eval().unwrap()));
+    assert_eq!(clvec.reduce(|_, last| last).unwrap(), plain().last());
+
+    // Costly producers, one with large angles.
+    let large = clvec.map(|x| (x.cast::<f32>() * 1.001).cos());
+    assert!(large.max().unwrap() <= Some(1.0));
+    check(
+        clvec.map(|x| x / 3).filter(cl!(|x| x < 99)),
+        plain().map(|x| x / 3).filter(|&x| x < 99).collect(),
+    );
 }
 
 fn check_under_oclgrind(test: &str, kind: DeviceKind) {
@@ -81,8 +85,8 @@ fn check_under_oclgrind(test: &str, kind: DeviceKind) {
     let output = Command::new("oclgrind")
         .args(["--data-races", "--uninitialized", "--check-api"])
         // With optimization it stores `undef` ahead of each vector, reports that, and crashes.
-        // It also lacks the intrinsic that inlining makes of `restrict`.
-        .args(["--build-options", "-cl-opt-disable -Drestrict="])
+        // It also lacks the intrinsic that inlining makes of `restrict` and of a returned struct.
+        .args(["--build-options", "-cl-opt-disable -Drestrict= -Dalways_inline="])
         .arg(std::env::current_exe().unwrap())
         .args([test, "--exact", "--nocapture"])
         .env("CLVEC_TEST_CHILD", "1")
