@@ -6,6 +6,8 @@
 #include <boost/compute/core.hpp>
 
 #include <algorithm>
+#include <cctype>
+#include <cstdlib>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -14,11 +16,36 @@ namespace peers {
 
 namespace compute = boost::compute;
 
+inline std::string lowercase(std::string text) {
+    std::transform(text.begin(), text.end(), text.begin(),
+                   [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
+    return text;
+}
+
+// The devices that `CLVEC_DEVICE` names. Its other forms leave the choice open.
+inline std::vector<compute::device> wanted_devices() {
+    const char* const variable = std::getenv("CLVEC_DEVICE");
+    const std::string wanted = lowercase(variable != nullptr ? variable : "");
+    const bool is_index =
+        wanted.size() < 3 && wanted.find_first_not_of("0123456789") == wanted.npos;
+    const bool is_name = !is_index && wanted != "host" && wanted != "gpu" && wanted != "opencl";
+    std::vector<compute::device> devices;
+    for (const compute::device& device : compute::system::devices()) {
+        const compute::platform platform = device.platform();
+        const std::string names =
+            device.name() + '\n' + platform.name() + '\n' + platform.version();
+        if (!is_name || lowercase(names).find(wanted) != names.npos) {
+            devices.push_back(device);
+        }
+    }
+    return devices;
+}
+
 // A CPU platform can be listed before the GPU's.
 inline compute::device preferred_device() {
-    const std::vector<compute::device> devices = compute::system::devices();
+    const std::vector<compute::device> devices = wanted_devices();
     if (devices.empty()) {
-        throw std::runtime_error("there is no OpenCL device");
+        throw std::runtime_error("there is no OpenCL device, or none that CLVEC_DEVICE names");
     }
     const auto gpu = std::find_if(devices.begin(), devices.end(), [](const auto& device) {
         return (device.type() & compute::device::gpu) != 0;
