@@ -31,7 +31,7 @@ use crate::ir::{Kernel, Narrowing};
 pub const UPSTREAM_STATUSES: usize = 2;
 /// A primitive's own, the statuses with their tickets, the first site, `is_narrow`, and spilled
 /// parameters.
-pub const MOST_FIXED_ARGUMENTS: usize = 6 + 2 * (1 + UPSTREAM_STATUSES) + 3;
+pub const MOST_FIXED_ARGUMENTS: usize = 7 + 2 * (1 + UPSTREAM_STATUSES) + 3;
 
 pub struct Source {
     pub text: String,
