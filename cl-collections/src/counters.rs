@@ -1,5 +1,6 @@
 //! Running totals of what a device has done.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[derive(Debug, Default)]
@@ -12,7 +13,7 @@ impl Counter {
 
     /// Gives the new total.
     pub(crate) fn add(&self, amount: usize) -> u64 {
-        self.0.fetch_add(amount as u64, Relaxed) + amount as u64
+        self.0.fetch_add(amount as u64, Relaxed).wrapping_add(amount as u64)
     }
 
     pub(crate) fn subtract(&self, amount: usize) {
@@ -36,6 +37,8 @@ pub struct Counters {
     pub launches: Counter,
     /// Steps that were meant for this device and ran on the host.
     pub fallbacks: Counter,
+    /// Each reason for one, up to a few hundred.
+    pub fallback_reasons: Mutex<Vec<String>>,
     /// Kernels whose vendor's form did not build, and that run in the portable one.
     pub fast_forms_refused: Counter,
     pub bytes_uploaded: Counter,

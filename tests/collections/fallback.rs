@@ -42,9 +42,11 @@ fn f64_and_bytes_fall_back_from_opencl_1_0() {
             assert!(doubles().explain().contains("falls back to the host"));
             assert!(doubles().explain().contains("cl_khr_fp64"));
             assert!(bytes().explain().contains("cl_khr_byte_addressable_store"));
-            let expected: Vec<_> =
-                (0..1000).map(|i| (i as f64 / 100.0).cos()).enumerate().collect();
-            assert_same(&doubles().to_vec().unwrap(), &expected);
+            let cosines = doubles().to_vec().unwrap();
+            assert_eq!(cosines.len(), 1000);
+            for (i, (index, cosine)) in cosines.into_iter().enumerate() {
+                assert!(index == i && (cosine - (i as f64 / 100.0).cos()).abs() <= f64::EPSILON);
+            }
             let stored = bytes().eval().unwrap();
             assert!(stored.explain().contains("cl_khr_byte_addressable_store"));
             assert_same(

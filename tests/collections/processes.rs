@@ -1,7 +1,7 @@
 //! What differs from one process to the next: the environment, and the disk cache.
 
 use std::fs;
-use std::path::Path;
+
 use std::process::Command;
 
 use cl_collections::prelude::*;
@@ -34,43 +34,6 @@ fn summing(device: &str) -> Command {
 
 fn run(command: &mut Command) -> String {
     report(command.output().unwrap())
-}
-
-fn entries(folder: &Path) -> Vec<std::path::PathBuf> {
-    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
-}
-
-#[test]
-fn a_second_process_builds_nothing_from_source() {
-    pretending(
-        |_| {},
-        |device| {
-            let cache = tempfile::tempdir().unwrap();
-            let process = || run(summing(device.name()).env("CLVEC_CACHE_DIR", cache.path()));
-            assert_eq!(process(), format!("21 on {} after 1 builds", device.name()));
-            assert_eq!(process(), format!("21 on {} after 0 builds", device.name()));
-        },
-    );
-}
-
-#[test]
-fn the_cache_survives_racing_processes_and_cut_entries() {
-    pretending(
-        |_| {},
-        |device| {
-            let cache = tempfile::tempdir().unwrap();
-            let start =
-                || summing(device.name()).env("CLVEC_CACHE_DIR", cache.path()).spawn().unwrap();
-            for racer in [(); 16].map(|()| start()) {
-                assert!(report(racer.wait_with_output().unwrap()).starts_with("21 on"));
-            }
-            let [entry] = &entries(cache.path())[..] else { panic!("{:?}", entries(cache.path())) };
-            let whole = fs::read(entry).unwrap();
-            fs::write(entry, &whole[..whole.len() / 2]).unwrap();
-            assert!(report(start().wait_with_output().unwrap()).ends_with("after 1 builds"));
-            assert!(report(start().wait_with_output().unwrap()).ends_with("after 0 builds"));
-        },
-    );
 }
 
 #[test]

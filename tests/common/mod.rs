@@ -1,42 +1,44 @@
 //! What every test binary shares: the devices to run on, and ways to compare results.
 #![allow(dead_code, unused_imports, reason = "each test binary uses a part")]
 
+mod profiles;
+
 use std::fmt::Debug;
 use std::io::Write;
 use std::sync::OnceLock;
 
 pub use cl_collections::__private::testing::{
-    Capabilities, DeviceKind, capabilities, counters, hosts, pretend,
+    Capabilities, DeviceKind, capabilities, counters, hosts, pretend, pretend_to_be,
 };
 use cl_collections::{Device, Fallback};
+pub use profiles::{PROFILES, early_gpu};
 
 /// The devices that `CLVEC_TEST_DEVICES` lists, separated by commas, or else all that there are.
-/// Fallback is denied on each. An OpenCL CPU also stands in for a GPU, to run a GPU's kernels.
+/// Fallback is denied on each. With `CLVEC_TEST_PROFILE`, the first OpenCL one passes itself off as
+/// that profile instead, and may fall back for what the profile lacks.
 pub fn devices() -> &'static [Device] {
     static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
     DEVICES.get_or_init(|| {
-        let mut devices = match std::env::var("CLVEC_TEST_DEVICES") {
+        let devices: Vec<_> = match std::env::var("CLVEC_TEST_DEVICES") {
             Ok(list) => list.split(',').map(|wanted| Device::select(wanted).unwrap()).collect(),
             Err(_) => Device::all(),
         };
-        let is = |kind: fn(&Capabilities) -> bool| {
-            move |device: &&Device| capabilities(device).is_some_and(kind)
-        };
-        let cpu = devices.iter().find(is(|device| device.kind == DeviceKind::Cpu)).cloned();
-        let gpu = devices.iter().find(is(Capabilities::is_gpu));
-        let lacking = match (&cpu, gpu) {
-            (_, Some(_)) => "nothing",
-            (Some(_), None) => "a GPU",
-            (None, None) => "any OpenCL device, so the tests that need one check nothing",
+        if let Ok(name) = std::env::var("CLVEC_TEST_PROFILE") {
+            let profile = PROFILES.iter().find(|profile| profile.name == name).expect("a profile");
+            let real = devices.iter().find(|device| !device.is_host()).expect("an OpenCL device");
+            announce(&format!("testing on: {} as {name}", real.name()));
+            return vec![
+                pretend_to_be(real, &name, profile.describe).with_fallback(Fallback::Allow),
+            ];
+        }
+        let lacking = match devices.iter().filter_map(capabilities).map(Capabilities::is_gpu).max()
+        {
+            Some(true) => "nothing",
+            Some(false) => "a GPU",
+            None => "any OpenCL device, so the tests that need one check nothing",
         };
         let names: Vec<_> = devices.iter().map(Device::name).collect();
         announce(&format!("testing on: {}; lacking: {lacking}", names.join(", ")));
-
-        devices.extend(cpu.map(|cpu| {
-            pretend(&cpu, |device| {
-                (device.kind, device.shares_host_memory) = (DeviceKind::IntegratedGpu, false)
-            })
-        }));
         devices.iter().map(|device| device.with_fallback(Fallback::Deny)).collect()
     })
 }
@@ -60,6 +62,12 @@ impl Drop for Blame<'_> {
 pub fn on(device: &Device, test: impl FnOnce()) {
     let _blame = Blame(device);
     device.install(test);
+    if let Some(profile) = PROFILES.iter().find(|profile| profile.name == device.name()) {
+        let reasons = std::mem::take(&mut *counters(device).fallback_reasons.lock().unwrap());
+        for reason in reasons {
+            assert!(profile.excuses.iter().any(|excuse| reason.contains(excuse)), "{reason}");
+        }
+    }
 }
 
 /// Runs on each device, and on the host at each SIMD level.
@@ -79,32 +87,13 @@ pub fn on_fresh_devices(test: impl Fn(&Device)) {
     }
 }
 
-/// Runs on a new instance of each OpenCL device that believes `profile`.
+/// Runs on a new instance of each real OpenCL device that believes `profile`.
 pub fn pretending(profile: impl Fn(&mut Capabilities), test: impl Fn(&Device)) {
-    let mut seen = Vec::new();
-    for real in devices().iter().filter(|device| !device.is_host()) {
-        if !seen.contains(&real.name()) {
-            seen.push(real.name());
-            let device = pretend(real, &profile);
-            on(&device, || test(&device));
-        }
+    let is_real = |device: &&Device| PROFILES.iter().all(|profile| profile.name != device.name());
+    for real in devices().iter().filter(|device| !device.is_host()).filter(is_real) {
+        let device = pretend(real, &profile);
+        on(&device, || test(&device));
     }
-}
-
-/// A GPU of 2009.
-pub fn early_gpu(device: &mut Capabilities) {
-    device.kind = DeviceKind::DiscreteGpu;
-    device.version = (1, 0);
-    device.extensions.clear();
-    device.rounds_division_correctly = false;
-    device.has_f32_denormals = false;
-    device.has_fma = false;
-    device.has_warps = false;
-    device.shares_host_memory = false;
-    device.largest_group = 128;
-    device.local_memory = 16 << 10;
-    (device.largest_allocation, device.memory) = (128 << 20, 256 << 20);
-    device.argument_bytes = 256;
 }
 
 /// Lengths at and around the sizes of runs, blocks, tiles and jobs.

@@ -123,6 +123,23 @@ impl Device {
         Device { backend: self.backend.without_extension(extension), ..*self }
     }
 
+    /// Sets how many bytes of idle buffers the device keeps for reuse. The default is a quarter of
+    /// a discrete GPU's memory, and an eighth of another device's. The host keeps none.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// Device::current()?.set_pool_limit(64 << 20);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn set_pool_limit(&self, bytes: usize) {
+        self.backend.opencl().into_iter().for_each(|device| device.limit_pool(bytes));
+    }
+
+    /// Gives all idle buffers back to the driver, as before another library needs the memory.
+    pub fn trim_pool(&self) {
+        self.backend.opencl().into_iter().for_each(|device| device.trim_pool(0));
+    }
+
     /// Makes this the current device of this thread while `work` runs.
     ///
     /// A collection that is made meanwhile stays with this device. One that was made outside any

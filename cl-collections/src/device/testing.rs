@@ -36,3 +36,16 @@ pub fn capabilities(device: &Device) -> Option<&'static Capabilities> {
 pub fn counters(device: &Device) -> &'static Counters {
     device.backend.counters()
 }
+
+/// As `pretend`, under another name.
+pub fn pretend_to_be(
+    device: &Device,
+    name: &str,
+    change: impl FnOnce(&mut Capabilities),
+) -> Device {
+    let Some(real) = device.backend.opencl() else { return device.clone() };
+    let mut description = real.description.clone();
+    description.name = name.into();
+    change(&mut description.capabilities);
+    instance(Backend::OpenCl(OpenCl::new(description)), device)
+}

@@ -1,7 +1,5 @@
 //! The decision to run a step on the host after all.
 
-use std::sync::Mutex;
-
 use crate::device::{Backend, Device};
 use crate::error::{Error, Result};
 use crate::host::Host;
@@ -29,7 +27,7 @@ pub fn dispatch<R>(
         Backend::Host(host) if !device.denies_fallback()? => {
             opencl.counters.fallbacks.add(1);
             let reason = format!("{}: {reason}", device.name());
-            log_once(&reason);
+            log_once(opencl, &reason);
             on_host(host, Some(reason))
         }
         _ => Err(Error::FallbackDenied { device: device.name().into(), reason }),
@@ -37,9 +35,8 @@ pub fn dispatch<R>(
 }
 
 /// A loop would otherwise repeat the warning in every round.
-fn log_once(reason: &str) {
-    static LOGGED: Mutex<Vec<String>> = Mutex::new(Vec::new());
-    let mut logged = lock(&LOGGED);
+fn log_once(device: &OpenCl, reason: &str) {
+    let mut logged = lock(&device.counters.fallback_reasons);
     if logged.len() < MOST_REMEMBERED_REASONS && logged.iter().all(|known| known != reason) {
         logged.push(reason.into());
         drop(logged);

@@ -4,6 +4,7 @@ mod background;
 mod deferred;
 mod explain;
 mod fallback;
+mod kept;
 mod step;
 mod write;
 
@@ -11,11 +12,13 @@ use std::sync::Arc;
 
 pub use self::background::in_background;
 pub use self::explain::explain;
+use self::kept::Kept;
 pub use self::write::for_each;
 use crate::device::{self, Device};
 use crate::element::layout_of;
 use crate::error::{Error, Result};
 use crate::ir::Primitive;
+use crate::opencl;
 use crate::plan::{
     Body, FusedReduce, Fuser, Handle, Need, Node, Operation, Recipe, State, Step, Task, schedule,
 };
@@ -30,6 +33,9 @@ fn on_device<R>(node: &Node, work: impl FnOnce(&Device) -> Result<R>) -> Result<
         node.placement.map_or_else(Device::current, |placement| Ok(Device::at(placement)))?;
     // A bad setting is reported at once, not at the first fallback.
     device.denies_fallback()?;
+    if !device.is_host() {
+        opencl::prepare_for_exit();
+    }
     // While this thread waits for rayon it may run other jobs, which did not install the device.
     device::with_installed(None, || work(&device))
 }
@@ -50,25 +56,29 @@ fn tasks(device: &Device, node: &Arc<Node>, need: Need, body: Option<&Body>) -> 
     })
 }
 
-fn prepare(device: &Device, node: &Arc<Node>, need: Need, body: Option<&Body>) -> Result<()> {
+fn prepare(device: &Device, node: &Arc<Node>, need: Need, body: Option<&Body>) -> Result<Kept> {
     deferred::resolve(roots(node, need, body).map(|(root, _)| root), device.placement())?;
     run_tasks(tasks(device, node, need, body))
 }
 
-fn run_tasks(tasks: impl IntoIterator<Item = Task>) -> Result<()> {
+fn run_tasks(tasks: impl IntoIterator<Item = Task>) -> Result<Kept> {
+    let mut kept = Kept::default();
     for Task { node, placement, kept_for } in tasks {
-        if let State::Pending(_) = node.state() {
+        if let State::Pending(recipe) = node.state() {
             match (compute(&Device::at(placement), &node), kept_for) {
                 // A value that cannot be kept can still be fused.
                 (Err(Error::OutOfMemory { .. } | Error::FallbackDenied { .. }), Some(_)) => {}
                 (stored, _) => {
                     node.keep(Arc::new(stored?));
                     kept_for.into_iter().for_each(|origin| node.usage.record_keeping(origin));
+                    if node.usage.has_handle() {
+                        kept.add(node, recipe);
+                    }
                 }
             }
         }
     }
-    Ok(())
+    Ok(kept)
 }
 
 fn compute(device: &Device, node: &Arc<Node>) -> Result<Stored> {
@@ -118,9 +128,8 @@ pub fn len(node: &Arc<Node>, need: Need) -> Result<usize> {
     }
     on_device(node, |device| {
         deferred::resolve([node].into_iter(), device.placement())?;
-        if deferred::planned_len(node).is_none() {
-            prepare(device, node, need, None)?;
-        }
+        let is_unknown = deferred::planned_len(node).is_none();
+        let _kept = is_unknown.then(|| prepare(device, node, need, None)).transpose()?;
         deferred::planned_len(node).map_or_else(|| count_kept(device, node), Ok)
     })
 }
@@ -133,8 +142,10 @@ pub fn submit(node: &Arc<Node>) -> Result<Arc<Stored>> {
 
 /// Computes the elements, keeps them on the node's device, and waits.
 pub fn eval(node: &Arc<Node>) -> Result<()> {
-    let stored = submit(node)?;
-    on_device(node, |device| step::settle(device, &stored))
+    on_device(node, |device| {
+        let _kept = prepare(device, node, Need::Stored, None)?;
+        step::settle(device, &*stored(node)?)
+    })
 }
 
 /// The elements, for the host. At a first use the node does not keep them, which saves a copy.
@@ -142,18 +153,23 @@ pub fn fetch(node: &Arc<Node>) -> Result<Stored> {
     let State::Pending(recipe) = node.state() else {
         return stored(node).map(Arc::unwrap_or_clone);
     };
-    if (node.usage.was_used() && recipe.origin.is_some()) || !recipe.operation.fuses() {
-        return submit(node).map(Arc::unwrap_or_clone);
-    }
+    let keeps = (node.usage.was_used() && recipe.origin.is_some()) || !recipe.operation.fuses();
+    drop(recipe);
     on_device(node, |device| {
         deferred::resolve([node].into_iter(), device.placement())?;
-        run_tasks(
-            tasks(device, node, Need::Stored, None)
-                .into_iter()
-                .filter(|task| task.node.id() != node.id()),
-        )?;
-        node.usage.record_use();
-        compute(device, node).inspect(|stored| node.learn_len(stored.len))
+        let tasks = tasks(device, node, Need::Stored, None).into_iter();
+        let kept = run_tasks(tasks.filter(|task| keeps || task.node.id() != node.id()))?;
+        let stored = match keeps {
+            true => Arc::unwrap_or_clone(stored(node)?),
+            false => {
+                node.usage.record_use();
+                compute(device, node).inspect(|stored| node.learn_len(stored.len))?
+            }
+        };
+        if !kept.is_empty() {
+            stored.columns.iter().try_for_each(|column| column.wait())?;
+        }
+        Ok(stored)
     })
 }
 
@@ -177,7 +193,7 @@ fn reduce_with(
     adjust: impl FnOnce(&mut Step),
 ) -> Result<Option<Vec<u64>>> {
     on_device(node, |device| {
-        prepare(device, node, Need::Fused, Some(operator))?;
+        let _kept = prepare(device, node, Need::Fused, Some(operator))?;
         let mut step = Fuser::new(&[]).reduce(node, operator)?;
         adjust(&mut step);
         if step.len == 0 {

@@ -50,12 +50,13 @@ fn on_opencl<R>(
     device: &'static OpenCl,
     step: &Step,
     inputs: &[Arc<Column>],
-    run: impl FnOnce(&opencl::Launch) -> Result<R, Obstacle>,
+    run: impl Fn(&opencl::Launch) -> Result<R, Obstacle>,
 ) -> Result<R, Obstacle> {
     let program = device.program(&step.kernel)?;
-    let buffers =
-        inputs.iter().map(|column| device.upload(column)).collect::<Result<Vec<_>, _>>()?;
-    run(&opencl_launch(step, &program, &buffers))
+    device.attempt(|| {
+        let buffers = inputs.iter().map(|column| device.upload(column));
+        run(&opencl_launch(step, &program, &buffers.collect::<Result<Vec<_>, _>>()?))
+    })
 }
 
 /// For each output column, the buffer that it would be a copy of, if that is all the step does.
@@ -97,8 +98,10 @@ pub fn store(device: &Device, step: &Step, layout: &Layout) -> Result<Stored> {
     dispatch(
         device,
         |device| {
-            let (len, outputs) =
-                on_opencl(device, step, &inputs, |launch| device.store(launch, &step.extra))?;
+            let (len, outputs) = on_opencl(device, step, &inputs, |launch| {
+                let (len, outputs) = device.store(launch, &step.extra)?;
+                Ok((len, Vec::from_iter(outputs.into_iter().map(DeviceBuffer::stamped))))
+            })?;
             let column = |(&ty, buffer)| Arc::new(Column::on_device(ty, len, Arc::new(buffer)));
             Ok(Stored {
                 len,
@@ -131,9 +134,11 @@ pub fn settle(device: &Device, stored: &Stored) -> Result<()> {
     dispatch(
         device,
         |device| {
-            let mut absent =
-                stored.columns.iter().filter(|column| column.device_copy(device.id()).is_none());
-            absent.try_for_each(|column| device.upload(column).and_then(|_| Ok(device.finish()?)))
+            let absent =
+                || stored.columns.iter().filter(|column| column.device_copy(device.id()).is_none());
+            device.attempt(|| {
+                absent().try_for_each(|column| device.upload(column).and_then(|_| device.finish()))
+            })
         },
         |_, _| stored.columns.iter().try_for_each(|column| column.host_bytes().map(drop)),
     )

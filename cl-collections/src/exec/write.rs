@@ -13,7 +13,7 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::host::{Host, Memory};
 use crate::ir::{ColumnType, Layout};
-use crate::opencl::{Obstacle, OpenCl};
+use crate::opencl::{DeviceBuffer, Obstacle, OpenCl};
 use crate::plan::{Body, Fuser, Handle, Need, Operation, Recipe, Step};
 use crate::stage::Closure;
 use crate::storage::{Column, HostData, Stored};
@@ -156,12 +156,17 @@ impl Write<'_> {
             }
             Operand::Scratch(ty, len) => device.zeros(len * ty.stride()),
         };
-        let buffers = self.operands.iter().map(buffer).collect::<Result<Vec<_>, _>>()?;
-        self.has_started.set(true);
-        // A write is never replayed, so a failure now is no reason to fall back.
-        let launched =
-            device.store(&opencl_launch(self.step, &program, &buffers), &self.step.extra);
-        launched.map_err(|obstacle| Obstacle::Fatal(device.fatal(obstacle)))?;
+        let written = device.guarded(|| {
+            let buffers = self.operands.iter().map(buffer).collect::<Result<Vec<_>, _>>()?;
+            self.has_started.set(true);
+            device.store(&opencl_launch(self.step, &program, &buffers), &self.step.extra)?;
+            Ok(Vec::from_iter(buffers.into_iter().map(DeviceBuffer::stamped)))
+        });
+        // A write is never replayed, so a failure once it has started is no reason to fall back.
+        let buffers = written.map_err(|obstacle| match self.has_started.get() {
+            true => Obstacle::Fatal(device.fatal(obstacle)),
+            false => obstacle,
+        })?;
         self.commit(buffers, |ty, len, buffer| Column::on_device(ty, len, Arc::new(buffer)));
         Ok(())
     }

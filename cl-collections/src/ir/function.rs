@@ -184,6 +184,15 @@ impl Function {
         self.insts().any(|inst| *inst == Inst::Loop)
     }
 
+    /// What one element's variables take, with each scalar in at least 32 bits.
+    pub fn variable_bytes(&self) -> usize {
+        let bytes = |&(ty, inst): &(Ty, Inst)| match inst {
+            Inst::Variable { len } => len as usize * ty.size().max(4),
+            _ => 0,
+        };
+        self.body.iter().map(bytes).fold(0, usize::saturating_add)
+    }
+
     /// Takes back the open `If` at `branch`, if all that follows is cheap and harmless to run anyway.
     pub fn cancel_branch(&mut self, branch: Value) -> bool {
         const MOST_INSTRUCTIONS: usize = 24;

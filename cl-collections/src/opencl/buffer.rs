@@ -4,11 +4,11 @@ use std::any::Any;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::driver::{Lent, Memory};
+use super::driver::{CallFailed, Lent, Memory, Stamp};
 use super::pool::Lease;
 use super::status::Status;
 use super::{Obstacle, OpenCl};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ir::Layout;
 use crate::storage::{Column, DeviceData};
 
@@ -38,6 +38,8 @@ pub struct DeviceBuffer {
     pub(super) memory: Arc<Backing>,
     /// Of the launch that fills it, if that can fault.
     pub(super) status: Option<Arc<Status>>,
+    /// The last command that may write it, once it belongs to a column.
+    pub(super) stamp: Stamp,
 }
 
 impl DeviceBuffer {
@@ -45,8 +47,31 @@ impl DeviceBuffer {
         self.status.as_ref().filter(|status| status.is_pending())
     }
 
-    fn check(&self) -> Result<()> {
-        self.status.as_ref().map_or(Ok(()), |status| status.check())
+    /// Marks it as written by the commands so far.
+    pub fn stamped(self) -> DeviceBuffer {
+        DeviceBuffer { stamp: self.device.queue().map_or(0, |queue| queue.stamp()), ..self }
+    }
+
+    fn loss(&self) -> Option<CallFailed> {
+        self.device.queue().ok()?.loss_at(self.stamp)
+    }
+
+    fn unreadable(&self, cause: CallFailed) -> Error {
+        self.device.error(format!("the only copy of a collection is there, and {cause}"))
+    }
+
+    /// Waits through `wait`, and fails if the launch did, or the driver has lost what it wrote.
+    fn after(&self, wait: impl FnOnce() -> Result<(), CallFailed>) -> Result<()> {
+        let result = self.status.as_ref().map_or(Ok(()), |status| status.check());
+        let result = result.and_then(|()| wait().map_err(|failure| self.unreadable(failure)));
+        self.loss().map_or(result, |loss| Err(self.unreadable(self.device.relieved(loss))))
+    }
+
+    /// Reads what a step needs to finish. The host can still take over if that fails.
+    pub(super) fn read_result(&self, bytes: &mut [u8]) -> Result<(), Obstacle> {
+        self.status.as_ref().map_or(Ok(()), |status| status.check())?;
+        self.device.counters.bytes_downloaded.add(bytes.len());
+        Ok(self.device.read(&self.memory, 0, bytes)?)
     }
 }
 
@@ -56,24 +81,29 @@ impl DeviceData for DeviceBuffer {
     }
 
     fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        self.check()?;
-        self.device.counters.bytes_downloaded.add(bytes.len());
-        self.device.read(&self.memory, offset, bytes).map_err(|failure| self.device.error(failure))
+        self.after(|| {
+            self.device.counters.bytes_downloaded.add(bytes.len());
+            self.device.read(&self.memory, offset, bytes)
+        })
     }
 
     fn wait(&self) -> Result<()> {
-        self.check().and_then(|()| self.device.finish())
+        self.after(|| self.device.queue()?.finish())
+    }
+
+    fn is_lost(&self) -> bool {
+        self.loss().is_some()
     }
 }
 
 impl OpenCl {
     /// Waits for all that has been launched.
-    pub fn finish(&self) -> Result<()> {
-        self.queue().and_then(|queue| queue.finish()).map_err(|failure| self.error(failure))
+    pub fn finish(&self) -> Result<(), Obstacle> {
+        Ok(self.queue()?.finish()?)
     }
 
     fn backed(&'static self, backing: Backing) -> DeviceBuffer {
-        DeviceBuffer { device: self, memory: Arc::new(backing), status: None }
+        DeviceBuffer { device: self, memory: Arc::new(backing), status: None, stamp: 0 }
     }
 
     pub(super) fn buffer(&'static self, size: usize) -> Result<DeviceBuffer, Obstacle> {
@@ -130,12 +160,18 @@ impl OpenCl {
         {
             return Ok(buffer.clone());
         }
-        let data = column.host_data()?;
+        let (data, queue) = (column.host_data()?, self.queue()?);
+        let losses = queue.losses();
         let lends = self.capabilities().shares_host_memory && column.size() >= SMALLEST_LENT;
         let buffer = match lends && self.refuses_allocation(column.size()).is_none() {
-            true => self.backed(Backing::Lent(self.queue()?.lend(Box::new(data.clone()))?)),
+            true => self.backed(Backing::Lent(queue.lend(Box::new(data.clone()))?)),
             false => self.buffer_of(data.as_ref())?,
         };
+        let buffer = buffer.stamped();
+        // A write that was found to have failed before the stamp was taken is not covered by it.
+        if let Some(loss) = queue.loss_after(losses) {
+            return Err(loss.into());
+        }
         column.add_device_copy(Arc::new(buffer.clone()));
         Ok(buffer)
     }

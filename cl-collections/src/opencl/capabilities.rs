@@ -20,10 +20,14 @@ pub struct Capabilities {
     pub has_fma: bool,
     /// NVIDIA's, from Volta on: warp instructions, and groups that start in order.
     pub has_warps: bool,
+    /// It may drive a display, and be reset if a launch takes too long.
+    pub has_watchdog: bool,
     pub shares_host_memory: bool,
     pub rounds_division_correctly: bool,
     pub compute_units: usize,
     pub largest_group: usize,
+    /// Drivers only tell this once a kernel is built, so a real device has no limit here.
+    pub largest_group_of_kernels: usize,
     pub local_memory: usize,
     pub largest_allocation: usize,
     pub memory: usize,

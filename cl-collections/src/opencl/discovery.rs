@@ -33,7 +33,8 @@ pub fn discover() -> Vec<Description> {
             .inspect_err(|failure| log::warn!("skipping an OpenCL device: {failure}"))
             .ok()?
     };
-    driver::devices().into_iter().filter_map(describe).collect()
+    let list = || driver::devices().into_iter().filter_map(describe).collect();
+    driver::undisturbed("clGetPlatformIDs", list).unwrap_or_default()
 }
 
 fn describe(handle: DeviceHandle) -> Result<Option<Description>, CallFailed> {
@@ -62,6 +63,7 @@ fn describe(handle: DeviceHandle) -> Result<Option<Description>, CallFailed> {
         handle.text(ffi::CL_DEVICE_EXTENSIONS)?.split_whitespace().map(String::from).collect();
     let floats = handle.number(ffi::CL_DEVICE_SINGLE_FP_CONFIG)?;
     const COMPUTE_CAPABILITY_MAJOR_NV: u32 = 0x4000;
+    const KERNEL_EXEC_TIMEOUT_NV: u32 = 0x4005;
     let mut capabilities = Capabilities {
         kind,
         version: parse_version(&language_version)
@@ -73,6 +75,8 @@ fn describe(handle: DeviceHandle) -> Result<Option<Description>, CallFailed> {
         has_f32_denormals: floats & ffi::CL_FP_DENORM != 0,
         has_fma: floats & ffi::CL_FP_FMA != 0,
         has_warps: false,
+        has_watchdog: false,
+        largest_group_of_kernels: usize::MAX,
         shares_host_memory: is_integrated,
         rounds_division_correctly: floats & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         compute_units: size(ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1),
@@ -87,6 +91,10 @@ fn describe(handle: DeviceHandle) -> Result<Option<Description>, CallFailed> {
 
     capabilities.has_warps = capabilities.is_nvidia()
         && handle.number(COMPUTE_CAPABILITY_MAJOR_NV).is_ok_and(|major| major >= 7);
+
+    // Only NVIDIA's driver says when there is none.
+    capabilities.has_watchdog = capabilities.is_gpu()
+        && (!capabilities.is_nvidia() || flag(KERNEL_EXEC_TIMEOUT_NV).unwrap_or(true));
 
     let (name, platform) =
         (handle.text(ffi::CL_DEVICE_NAME)?, handle.platform_text(ffi::CL_PLATFORM_NAME)?);

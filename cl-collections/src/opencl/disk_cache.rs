@@ -37,14 +37,38 @@ fn folder() -> Option<PathBuf> {
     let user_caches = || match env::consts::OS {
         "windows" => variable("LOCALAPPDATA"),
         "macos" => variable("HOME").map(|home| home.join("Library/Caches")),
-        _ => {
-            variable("XDG_CACHE_HOME").or_else(|| variable("HOME").map(|home| home.join(".cache")))
-        }
+        _ => variable("XDG_CACHE_HOME")
+            .filter(|path| path.is_absolute())
+            .or_else(|| variable("HOME").map(|home| home.join(".cache"))),
     };
     let chosen = lock(&CHOSEN_FOLDER).clone();
     chosen
         .or_else(|| variable("CLVEC_CACHE_DIR"))
         .or_else(|| Some(user_caches()?.join("cl-collections")))
+}
+
+/// Whoever can put an entry in the folder can run code in this process.
+#[cfg(unix)]
+fn is_open_to_others(folder: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let Some(metadata) = fs::metadata(folder).ok().filter(fs::Metadata::is_dir) else {
+        return false;
+    };
+    // SAFETY: the call has no conditions.
+    let user = unsafe { libc::geteuid() };
+    let is_open = ![0, user].contains(&metadata.uid()) || metadata.mode() & 0o002 != 0;
+    if is_open {
+        static WARNED: std::sync::Once = std::sync::Once::new();
+        WARNED.call_once(|| {
+            log::warn!("not caching kernels in {}: others can write there", folder.display())
+        });
+    }
+    is_open
+}
+
+#[cfg(not(unix))]
+fn is_open_to_others(_: &Path) -> bool {
+    false
 }
 
 pub struct Entry {
@@ -55,7 +79,7 @@ pub struct Entry {
 impl Entry {
     pub fn of(key_parts: &[&str]) -> Option<Entry> {
         Some(Entry {
-            folder: folder()?,
+            folder: folder().filter(|folder| !is_open_to_others(folder))?,
             key: XxHash3_128::oneshot(key_parts.join("\0").as_bytes()),
         })
     }

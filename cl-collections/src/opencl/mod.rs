@@ -8,6 +8,7 @@ mod capabilities;
 mod discovery;
 mod disk_cache;
 mod driver;
+mod dump;
 mod emit;
 mod launch;
 mod pool;
@@ -21,6 +22,7 @@ pub use self::buffer::DeviceBuffer;
 pub use self::capabilities::{Capabilities, DeviceKind};
 pub use self::discovery::{Description, discover};
 pub use self::disk_cache::set_cache_dir;
+pub use self::driver::prepare_for_exit;
 use self::driver::{CallFailed, Queue};
 pub use self::emit::emit;
 pub use self::launch::Launch;
@@ -60,7 +62,7 @@ pub struct OpenCl {
     pub description: Description,
     pub counters: Counters,
     /// Made at first use, since a context takes a third of a second.
-    queue: OnceLock<Queue>,
+    queue: OnceLock<&'static Queue>,
     opening: Mutex<()>,
     programs: Programs,
     pool: Pool,
@@ -110,17 +112,40 @@ impl OpenCl {
         }
     }
 
-    fn queue(&self) -> Result<&Queue, CallFailed> {
+    /// Runs `work`, and fails if meanwhile any command is found to have failed: `work` may have
+    /// read what that was to write.
+    pub fn guarded<R>(&self, work: impl FnOnce() -> Result<R, Obstacle>) -> Result<R, Obstacle> {
+        let queue = self.queue()?;
+        let earlier = queue.losses();
+        let result = work();
+        match queue.loss_after(earlier) {
+            Some(loss) => Err(Obstacle::Device(self.relieved(loss).to_string())),
+            None => result,
+        }
+    }
+
+    /// As `guarded`, and tries once more if a command ran out of memory.
+    pub fn attempt<R>(&self, work: impl Fn() -> Result<R, Obstacle>) -> Result<R, Obstacle> {
+        let queue = self.queue()?;
+        let earlier = queue.losses();
+        self.guarded(&work).or_else(|obstacle| match queue.loss_after(earlier) {
+            Some(loss) if loss.is_out_of_memory() => self.guarded(&work),
+            _ => Err(obstacle),
+        })
+    }
+
+    fn queue(&self) -> Result<&'static Queue, CallFailed> {
         if let Some(queue) = self.queue.get() {
             return Ok(queue);
         }
         let _only_opener = lock(&self.opening);
-        match self.queue.get() {
-            Some(queue) => Ok(queue),
-            None => {
-                Queue::open(self.description.handle).map(|queue| self.queue.get_or_init(|| queue))
-            }
+        if let Some(queue) = self.queue.get() {
+            return Ok(queue);
         }
+        let open = || Queue::open(self.description.handle, self.capabilities().version >= (1, 1));
+        let queue = &*Box::leak(Box::new(driver::undisturbed("clCreateContext", open)??));
+        driver::finish_at_exit(queue);
+        Ok(self.queue.get_or_init(|| queue))
     }
 
     fn error(&self, cause: impl ToString) -> Error {

@@ -15,9 +15,13 @@ use crate::sync::lock;
 const SMALLEST_BUFFER: usize = 4096;
 const MOST_IDLE_BUFFERS: usize = 256;
 
-/// Idle buffers with their sizes, the longest idle first.
 #[derive(Default)]
-pub struct Pool(Mutex<VecDeque<(usize, Arc<Memory>)>>);
+pub struct Pool {
+    /// Buffers with their sizes, the longest idle first.
+    idle: Mutex<VecDeque<(usize, Arc<Memory>)>>,
+    /// The most bytes that may be idle, if the user has said.
+    limit: Mutex<Option<usize>>,
+}
 
 /// A buffer that goes back to its pool.
 pub struct Lease {
@@ -36,7 +40,7 @@ impl Deref for Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        lock(&self.device.pool.0).push_back((self.size, self.memory.clone()));
+        lock(&self.device.pool.idle).push_back((self.size, self.memory.clone()));
         self.device.trim_pool(self.device.most_idle_bytes());
     }
 }
@@ -53,7 +57,7 @@ impl OpenCl {
 
     /// Whether columns of this length would fit beside what is in use.
     pub fn has_room(&self, layout: &Layout, len: usize) -> bool {
-        let idle: usize = lock(&self.pool.0).iter().map(|(size, _)| size).sum();
+        let idle: usize = lock(&self.pool.idle).iter().map(|(size, _)| size).sum();
         let in_use = (self.counters.bytes_held.get() as usize).saturating_sub(idle);
         // Half is left for the inputs, which may not be there yet.
         len.saturating_mul(layout.stride()) <= self.capabilities().memory.saturating_sub(in_use) / 2
@@ -74,7 +78,7 @@ impl OpenCl {
             .next_multiple_of(step)
             .min(self.capabilities().largest_allocation);
         let idle = {
-            let mut idle = lock(&self.pool.0);
+            let mut idle = lock(&self.pool.idle);
             idle.iter()
                 .rposition(|(idle_size, _)| *idle_size == size)
                 .and_then(|position| idle.remove(position))
@@ -121,13 +125,26 @@ impl OpenCl {
         self.queue()?.finish()
     }
 
-    fn most_idle_bytes(&self) -> usize {
-        let capabilities = self.capabilities();
-        capabilities.memory / if capabilities.kind == DeviceKind::DiscreteGpu { 4 } else { 8 }
+    /// Makes room, if that is what a command failed for.
+    pub(super) fn relieved(&self, loss: CallFailed) -> CallFailed {
+        if loss.is_out_of_memory() {
+            self.trim_pool(0);
+        }
+        loss
     }
 
-    fn trim_pool(&self, most_bytes: usize) {
-        let mut idle = lock(&self.pool.0);
+    pub fn limit_pool(&self, most_bytes: usize) {
+        *lock(&self.pool.limit) = Some(most_bytes);
+        self.trim_pool(most_bytes);
+    }
+
+    fn most_idle_bytes(&self) -> usize {
+        let share = if self.capabilities().kind == DeviceKind::DiscreteGpu { 4 } else { 8 };
+        lock(&self.pool.limit).unwrap_or(self.capabilities().memory / share)
+    }
+
+    pub fn trim_pool(&self, most_bytes: usize) {
+        let mut idle = lock(&self.pool.idle);
         let mut bytes: usize = idle.iter().map(|(size, _)| size).sum();
         while (bytes > most_bytes || idle.len() > MOST_IDLE_BUFFERS)
             && let Some((size, _)) = idle.pop_front()

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::disk_cache::Entry;
-use super::driver::{BuildFailed, KernelObject};
+use super::driver::{BuildFailed, CallFailed, KernelObject, Queue, undisturbed};
+use super::dump::dump;
 use super::emit::{Source, emit};
 use super::{Capabilities, Obstacle, OpenCl, status};
 use crate::ir::Kernel;
@@ -86,19 +87,22 @@ fn build(
     let mut largest_group = usize::MAX;
     loop {
         let source = emit(kernel, capabilities, largest_group).map_err(lasting)?;
-        let object = compile(device, &source).map_err(|failure| match failure {
+        dump(&source);
+        let passing =
+            |failure: CallFailed| Refusal { reason: failure.to_string(), is_transient: true };
+        let queue = device.queue().map_err(passing)?;
+        let built = undisturbed("clBuildProgram", || compile(device, queue, &source));
+        let object = built.map_err(passing)?.map_err(|failure| match failure {
             BuildFailed::Rejected(log) if log.is_empty() => {
                 lasting("its compiler rejected the kernel, with no log".into())
             }
             BuildFailed::Rejected(log) => {
                 lasting(format!("its compiler rejected the kernel: {log}"))
             }
-            BuildFailed::Call(failure) => {
-                Refusal { reason: failure.to_string(), is_transient: true }
-            }
+            BuildFailed::Call(failure) => passing(failure),
         })?;
         // A kernel's own limit is known only once it is built.
-        largest_group = object.largest_group.max(1);
+        largest_group = object.largest_group.min(capabilities.largest_group_of_kernels).max(1);
         if source.shape.group <= largest_group {
             let sites = kernel.sites();
             return Ok(Program {
@@ -112,9 +116,9 @@ fn build(
 
 fn compile(
     device: &OpenCl,
+    queue: &Queue,
     Source { text, options, name, .. }: &Source,
 ) -> Result<KernelObject, BuildFailed> {
-    let queue = device.queue()?;
     let entry = Entry::of(&[&device.description.compiler, options, text]);
     let cached = entry.as_ref().and_then(Entry::read);
     if let Some(object) = cached.and_then(|binary| queue.build_binary(&binary, options, name).ok())

@@ -25,24 +25,27 @@ pub fn register(sites: &[Site]) -> u32 {
     }) as u32
 }
 
-/// Idle words, each with its last ticket.
+/// Idle words, each with its last ticket and its `losses`.
 #[derive(Default)]
-pub struct StatusPool(Mutex<Vec<(Arc<Memory>, u32)>>);
+pub struct StatusPool(Mutex<Vec<(Arc<Memory>, u32, usize)>>);
 
 pub struct Status {
     device: &'static OpenCl,
     words: Arc<Memory>,
     ticket: u32,
     is_known_clean: AtomicBool,
+    /// The queue's losses until now. After another, the words may hold anything.
+    losses: usize,
 }
 
 impl Status {
     pub fn new(device: &'static OpenCl) -> Result<Status, Obstacle> {
-        let idle = lock(&device.statuses.0).pop();
+        let queue = device.queue()?;
+        let losses = queue.losses();
+        let idle = lock(&device.statuses.0).pop().filter(|&(.., seen)| seen == losses);
         let (words, last_ticket) = match idle {
-            Some(idle) => idle,
+            Some((words, ticket, _)) => (words, ticket),
             None => {
-                let queue = device.queue()?;
                 let words = device.retrying(|| queue.allocate(size_of::<[u32; 2]>()))?;
                 queue.write(&words, bytemuck::bytes_of(&[0u32; 2]))?;
                 (Arc::new(words), 0)
@@ -53,6 +56,7 @@ impl Status {
             words,
             ticket: last_ticket + 1,
             is_known_clean: AtomicBool::new(false),
+            losses,
         })
     }
 
@@ -86,7 +90,7 @@ impl Status {
 impl Drop for Status {
     fn drop(&mut self) {
         if self.ticket < u32::MAX {
-            lock(&self.device.statuses.0).push((self.words.clone(), self.ticket));
+            lock(&self.device.statuses.0).push((self.words.clone(), self.ticket, self.losses));
         }
     }
 }

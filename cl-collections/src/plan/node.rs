@@ -81,6 +81,12 @@ impl Node {
         drop(recipe);
     }
 
+    /// Undoes `keep`.
+    pub fn go_back_to(&self, recipe: Arc<Recipe>) {
+        let stored = std::mem::replace(&mut *lock(&self.state), State::Pending(recipe));
+        drop(stored);
+    }
+
     /// Puts a plan in place of the deferred operation that made it.
     pub fn become_alias_of(&self, planned: &Handle) {
         planned.len().into_iter().for_each(|len| self.learn_len(len));

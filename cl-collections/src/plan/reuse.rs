@@ -72,7 +72,7 @@ impl Usage {
         self.uses.load(Relaxed) > 0
     }
 
-    pub(super) fn has_handle(&self) -> bool {
+    pub fn has_handle(&self) -> bool {
         self.handles.load(Relaxed) > 0
     }
 

@@ -209,7 +209,8 @@ impl<F: Fn(Placement) -> Limits> Scheduler<F> {
     fn cost(&self, recipe: &Recipe) -> Cost {
         let mut total = Cost { nodes: 1, ..Cost::default() };
         if let Some(body) = recipe.body() {
-            total.instructions = body.function.body.len();
+            // Arrays count too, or a chain of closures could hold more than a stack does.
+            total.instructions = body.function.body.len() + body.function.variable_bytes() / 16;
             total.buffers = body.buffers.len();
         }
         for input in &recipe.inputs {

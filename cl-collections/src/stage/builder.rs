@@ -143,7 +143,7 @@ pub fn build(body: impl FnOnce() -> Vec<Value>) -> Result<Closure> {
     }
     closure.function.outputs = outputs;
     closure.function.prune();
-    Ok(closure)
+    super::limits::check(&closure.function).map(|()| closure)
 }
 
 pub fn push(ty: Ty, inst: Inst) -> Term {

@@ -13,6 +13,7 @@ mod element;
 mod flatten;
 mod iter;
 mod key;
+mod limits;
 mod methods;
 mod operator;
 mod output;

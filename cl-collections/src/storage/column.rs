@@ -20,6 +20,9 @@ pub trait DeviceData: Any + Send + Sync {
 
     /// Waits for the launch, and fails if it did.
     fn wait(&self) -> Result<()>;
+
+    /// Whether the driver is known to have failed to write it.
+    fn is_lost(&self) -> bool;
 }
 
 /// Host data that a device may be reading in place.
@@ -112,14 +115,19 @@ impl Column {
 
     pub fn device_copy(&self, device_id: usize) -> Option<Arc<dyn DeviceData>> {
         let copies = lock(&self.devices);
-        copies.iter().find(|copy| copy.device_id() == device_id).cloned()
+        copies.iter().find(|copy| copy.device_id() == device_id && !copy.is_lost()).cloned()
     }
 
     pub fn add_device_copy(&self, data: Arc<dyn DeviceData>) {
         let mut copies = lock(&self.devices);
+        copies.retain(|copy| !copy.is_lost());
         if copies.iter().all(|copy| copy.device_id() != data.device_id()) {
             copies.push(data);
         }
+    }
+
+    pub fn is_lost(&self) -> bool {
+        !self.is_on_host() && lock(&self.devices).first().is_some_and(|copy| copy.is_lost())
     }
 
     /// Waits for the launch that computes the column.

@@ -33,11 +33,11 @@ impl DerefMut for Pinned {
     }
 }
 
-/// A buffer over bytes that `_owner` keeps alive.
+/// A buffer over bytes that `owner` keeps alive.
 pub struct Lent {
     memory: Memory,
     queue: &'static Queue,
-    _owner: Box<dyn AsRef<[u8]> + Send + Sync>,
+    owner: Option<Box<dyn AsRef<[u8]> + Send + Sync>>,
 }
 
 impl Deref for Lent {
@@ -50,8 +50,10 @@ impl Deref for Lent {
 
 impl Drop for Lent {
     fn drop(&mut self) {
-        // The bytes must outlive the commands that read them. If this fails, none is left running.
-        let _ = self.queue.finish();
+        // The bytes must outlive the commands that read them, which may go on if waiting fails.
+        if self.queue.finish().or_else(|_| self.queue.finish()).is_err() {
+            std::mem::forget(self.owner.take());
+        }
     }
 }
 
@@ -85,7 +87,7 @@ impl Queue {
             )
         };
         check(call, status)?;
-        let start = NonNull::new(start.cast::<u8>()).ok_or(CallFailed { call, status })?;
+        let start = NonNull::new(start.cast::<u8>()).ok_or(CallFailed::new(call, status))?;
         // SAFETY: these are the mapped bytes.
         unsafe { start.write_bytes(0, len) };
         Ok(Pinned { start, len, _buffer: buffer })
@@ -107,6 +109,6 @@ impl Queue {
                 status,
             )
         })?;
-        Ok(Lent { memory: Memory(memory), queue: self, _owner: owner })
+        Ok(Lent { memory: Memory(memory), queue: self, owner: Some(owner) })
     }
 }

@@ -3,6 +3,8 @@
 //! They use `ocl::ffi`, since `ocl`'s own wrappers panic on a missing platform, an unknown status
 //! and a failed release.
 
+mod backlog;
+mod exit;
 mod host_memory;
 mod info;
 mod program;
@@ -13,6 +15,8 @@ use std::fmt;
 
 use ocl::ffi;
 
+pub use self::backlog::Stamp;
+pub use self::exit::{finish_at_exit, prepare_for_exit};
 pub use self::host_memory::{Lent, Pinned};
 pub use self::info::{DeviceHandle, devices};
 pub use self::program::{Argument, BuildFailed, KernelObject};
@@ -23,9 +27,15 @@ pub use self::queue::{Memory, Queue};
 pub struct CallFailed {
     call: &'static str,
     status: i32,
+    /// The call succeeded, and its command then failed.
+    is_late: bool,
 }
 
 impl CallFailed {
+    fn new(call: &'static str, status: i32) -> CallFailed {
+        CallFailed { call, status, is_late: false }
+    }
+
     pub fn is_out_of_memory(self) -> bool {
         [
             ffi::CL_MEM_OBJECT_ALLOCATION_FAILURE,
@@ -38,7 +48,8 @@ impl CallFailed {
 
 impl fmt::Display for CallFailed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} returned {}", self.call, self.status)?;
+        let outcome = if self.is_late { "was accepted, and then failed with" } else { "returned" };
+        write!(f, "{} {outcome} {}", self.call, self.status)?;
         match <ocl::core::Status as num_traits::FromPrimitive>::from_i32(self.status) {
             Some(name) => write!(f, " ({name:?})"),
             None => Ok(()),
@@ -47,7 +58,13 @@ impl fmt::Display for CallFailed {
 }
 
 fn check(call: &'static str, status: i32) -> Result<(), CallFailed> {
-    if status == ffi::CL_SUCCESS { Ok(()) } else { Err(CallFailed { call, status }) }
+    if status == ffi::CL_SUCCESS { Ok(()) } else { Err(CallFailed::new(call, status)) }
+}
+
+/// Does work that the process must not end in the middle of, unless it is already ending.
+pub fn undisturbed<T>(call: &'static str, work: impl FnOnce() -> T) -> Result<T, CallFailed> {
+    let _running = exit::postpone().ok_or(CallFailed::new(call, ffi::CL_DEVICE_NOT_AVAILABLE))?;
+    Ok(work())
 }
 
 /// An object that is released when dropped.
@@ -72,7 +89,7 @@ impl Owned {
         let mut status = ffi::CL_INVALID_OPERATION;
         let raw = create(&mut status);
         check(call, status)?;
-        if raw.is_null() { Err(CallFailed { call, status }) } else { Ok(Owned { raw, release }) }
+        if raw.is_null() { Err(CallFailed::new(call, status)) } else { Ok(Owned { raw, release }) }
     }
 }
 

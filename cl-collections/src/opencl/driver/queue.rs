@@ -1,17 +1,15 @@
 //! A device's context and its in-order queue.
 
-use std::collections::VecDeque;
-use std::ffi::c_void;
 use std::ptr::{null, null_mut};
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
 use ocl::ffi;
 
+use super::backlog::{Backlog, Event, Stamp};
 use super::{Argument, CallFailed, DeviceHandle, KernelObject, Owned, check};
 use crate::sync::lock;
 
-/// After this many commands the queue waits for those before the last such mark.
-const COMMANDS_PER_MARK: usize = 256;
 /// A write up to this size is copied, so that it need not wait for earlier commands.
 const LARGEST_COPIED_WRITE: usize = 256 << 10;
 
@@ -21,57 +19,16 @@ pub struct Queue {
     pub(super) handle: DeviceHandle,
     pub(super) queue: Owned,
     pub(super) context: Owned,
+    /// Commands are enqueued under this lock.
     backlog: Mutex<Backlog>,
-}
-
-#[derive(Default)]
-struct Backlog {
-    commands: usize,
-    last_mark: Option<Event>,
-    /// The bytes that unfinished writes still read.
-    writes: VecDeque<(Event, Vec<u8>)>,
-}
-
-struct Event(Owned);
-
-impl Event {
-    /// `enqueue` is given the place for the event.
-    fn of(
-        call: &'static str,
-        enqueue: impl FnOnce(*mut ffi::cl_event) -> i32,
-    ) -> Result<Event, CallFailed> {
-        let create = |status: &mut i32| {
-            let mut event = null_mut();
-            *status = enqueue(&mut event);
-            event
-        };
-        Owned::create(call, ffi::clReleaseEvent, create).map(Event)
-    }
-
-    fn is_over(&self) -> bool {
-        let mut status = ffi::CL_QUEUED;
-        // SAFETY: there is room for the `cl_int` that is asked for.
-        unsafe {
-            let name = ffi::CL_EVENT_COMMAND_EXECUTION_STATUS;
-            ffi::clGetEventInfo(
-                self.0.raw,
-                name,
-                size_of::<i32>(),
-                (&raw mut status).cast(),
-                null_mut(),
-            );
-        }
-        status <= ffi::CL_COMPLETE
-    }
-
-    fn wait(&self) -> Result<(), CallFailed> {
-        // SAFETY: the list is one live event.
-        check("clWaitForEvents", unsafe { ffi::clWaitForEvents(1, &self.0.raw) })
-    }
+    /// How many losses the backlog has, to be read without the lock.
+    losses: AtomicUsize,
+    /// If not, as in OpenCL 1.0, waiting takes the lock too.
+    is_thread_safe: bool,
 }
 
 impl Queue {
-    pub fn open(handle: DeviceHandle) -> Result<Queue, CallFailed> {
+    pub fn open(handle: DeviceHandle, is_thread_safe: bool) -> Result<Queue, CallFailed> {
         let properties = [ffi::CL_CONTEXT_PLATFORM as isize, handle.platform as isize, 0];
         // SAFETY: the properties end in 0, and one device is passed.
         let context = Owned::create("clCreateContext", ffi::clReleaseContext, |status| unsafe {
@@ -82,7 +39,8 @@ impl Queue {
             Owned::create("clCreateCommandQueue", ffi::clReleaseCommandQueue, |status| unsafe {
                 ffi::clCreateCommandQueue(context.raw, handle.device, 0, status)
             })?;
-        Ok(Queue { handle, queue, context, backlog: Mutex::default() })
+        let (backlog, losses) = Default::default();
+        Ok(Queue { handle, queue, context, backlog, losses, is_thread_safe })
     }
 
     pub fn allocate(&self, size: usize) -> Result<Memory, CallFailed> {
@@ -93,19 +51,74 @@ impl Queue {
         Owned::create("clCreateBuffer", ffi::clReleaseMemObject, create).map(Memory)
     }
 
+    /// The number of the last command.
+    pub fn stamp(&self) -> Stamp {
+        lock(&self.backlog).last
+    }
+
+    /// How often commands have failed after they were accepted.
+    pub fn losses(&self) -> usize {
+        self.losses.load(SeqCst)
+    }
+
+    /// The first such failure after `earlier` others.
+    pub fn loss_after(&self, earlier: usize) -> Option<CallFailed> {
+        let has_more = self.losses() > earlier;
+        has_more.then(|| lock(&self.backlog).losses[earlier].1)
+    }
+
+    /// The failure that took what was written by the time of `stamp`, if one is known.
+    pub fn loss_at(&self, stamp: Stamp) -> Option<CallFailed> {
+        self.loss_after(0)?;
+        lock(&self.backlog).losses.iter().find(|(lost, _)| lost.contains(&stamp)).map(|loss| loss.1)
+    }
+
+    fn confirm(&self) -> Result<(), CallFailed> {
+        let mut backlog = lock(&self.backlog);
+        let confirmed = backlog.confirm();
+        self.losses.store(backlog.losses.len(), SeqCst);
+        confirmed
+    }
+
+    /// Makes a call that blocks, and then looks at how the commands before it ended.
+    fn waiting(&self, wait: impl FnOnce() -> Result<(), CallFailed>) -> Result<(), CallFailed> {
+        let only_caller = (!self.is_thread_safe).then(|| lock(&self.backlog));
+        let waited = wait();
+        drop(only_caller);
+        waited.and(self.confirm())
+    }
+
+    /// `enqueue` is given `bytes`, which are kept until the command is over, and a place for its event.
+    fn submit(
+        &self,
+        call: &'static str,
+        bytes: Vec<u8>,
+        enqueue: impl FnOnce(&[u8], *mut ffi::cl_event) -> i32,
+    ) -> Result<Arc<Event>, CallFailed> {
+        let mut backlog = lock(&self.backlog);
+        if let Some(earlier) = backlog.excess() {
+            drop(backlog);
+            self.waiting(|| earlier.wait())?;
+            backlog = lock(&self.backlog);
+        }
+        let event = Event::of(call, |event| enqueue(&bytes, event))?;
+        Ok(backlog.add(call, event, bytes))
+    }
+
     /// # Safety
     /// `bytes` must outlive the command.
-    unsafe fn start_write(
+    unsafe fn enqueue_write(
         &self,
         memory: &Memory,
         offset: usize,
         bytes: &[u8],
-    ) -> Result<Event, CallFailed> {
-        let (len, from) = (bytes.len(), bytes.as_ptr().cast());
+        event: *mut ffi::cl_event,
+    ) -> i32 {
+        let (queue, len, from) = (self.queue.raw, bytes.len(), bytes.as_ptr().cast());
         // SAFETY: the caller keeps the `len` bytes alive.
-        Event::of("clEnqueueWriteBuffer", |event| unsafe {
+        unsafe {
             ffi::clEnqueueWriteBuffer(
-                self.queue.raw,
+                queue,
                 memory.0.raw,
                 ffi::CL_FALSE,
                 offset,
@@ -115,7 +128,7 @@ impl Queue {
                 null(),
                 event,
             )
-        })
+        }
     }
 
     pub fn write_and_wait(
@@ -124,40 +137,47 @@ impl Queue {
         offset: usize,
         bytes: &[u8],
     ) -> Result<(), CallFailed> {
-        // SAFETY: the command is over when the wait returns.
-        unsafe { self.start_write(memory, offset, bytes) }?.wait()
+        // SAFETY: this returns only when the command is over, or the driver no longer knows of it.
+        let write = self.submit("clEnqueueWriteBuffer", Vec::new(), |_, event| unsafe {
+            self.enqueue_write(memory, offset, bytes, event)
+        })?;
+        self.waiting(|| write.wait()).inspect_err(|_| {
+            while write.status().is_ok_and(|status| status > ffi::CL_COMPLETE)
+                && self.flush().is_ok()
+            {
+                std::thread::yield_now();
+            }
+        })
     }
 
     pub fn write(&self, memory: &Memory, bytes: &[u8]) -> Result<(), CallFailed> {
         if bytes.len() > LARGEST_COPIED_WRITE {
             return self.write_and_wait(memory, 0, bytes);
         }
-        let copy = bytes.to_vec();
-        let mut backlog = lock(&self.backlog);
-        while backlog.writes.front().is_some_and(|(event, _)| event.is_over()) {
-            backlog.writes.pop_front();
-        }
+        // It frees the copies of earlier writes.
+        self.confirm()?;
         // SAFETY: the backlog keeps the copy until the command is over.
-        let event = unsafe { self.start_write(memory, 0, &copy) }?;
-        backlog.writes.push_back((event, copy));
-        Ok(())
+        let write = |copy: &[u8], event| unsafe { self.enqueue_write(memory, 0, copy, event) };
+        self.submit("clEnqueueWriteBuffer", bytes.to_vec(), write).map(drop)
     }
 
     pub fn read(&self, memory: &Memory, offset: usize, bytes: &mut [u8]) -> Result<(), CallFailed> {
-        let (len, into): (_, *mut c_void) = (bytes.len(), bytes.as_mut_ptr().cast());
+        let (queue, len, into) = (self.queue.raw, bytes.len(), bytes.as_mut_ptr().cast());
         // SAFETY: the read blocks, and `into` has room for `len` bytes.
-        check("clEnqueueReadBuffer", unsafe {
-            ffi::clEnqueueReadBuffer(
-                self.queue.raw,
-                memory.0.raw,
-                ffi::CL_TRUE,
-                offset,
-                len,
-                into,
-                0,
-                null(),
-                null_mut(),
-            )
+        self.waiting(|| {
+            check("clEnqueueReadBuffer", unsafe {
+                ffi::clEnqueueReadBuffer(
+                    queue,
+                    memory.0.raw,
+                    ffi::CL_TRUE,
+                    offset,
+                    len,
+                    into,
+                    0,
+                    null(),
+                    null_mut(),
+                )
+            })
         })
     }
 
@@ -165,7 +185,7 @@ impl Queue {
     pub fn zero(&self, memory: &Memory, size: usize) -> Result<(), CallFailed> {
         let (word, size) = (std::ptr::from_ref(&0u32).cast(), size.next_multiple_of(4));
         // SAFETY: the pattern has 4 bytes, and the driver checks the size against the buffer.
-        check("clEnqueueFillBuffer", unsafe {
+        let fill = |_: &[u8], event| unsafe {
             ffi::clEnqueueFillBuffer(
                 self.queue.raw,
                 memory.0.raw,
@@ -175,14 +195,15 @@ impl Queue {
                 size,
                 0,
                 null(),
-                null_mut(),
+                event,
             )
-        })
+        };
+        self.submit("clEnqueueFillBuffer", Vec::new(), fill).map(drop)
     }
 
     pub fn copy(&self, from: &Memory, to: &Memory, size: usize) -> Result<(), CallFailed> {
         // SAFETY: the driver checks the size against both buffers.
-        check("clEnqueueCopyBuffer", unsafe {
+        let copy = |_: &[u8], event| unsafe {
             ffi::clEnqueueCopyBuffer(
                 self.queue.raw,
                 from.0.raw,
@@ -192,9 +213,10 @@ impl Queue {
                 size,
                 0,
                 null(),
-                null_mut(),
+                event,
             )
-        })
+        };
+        self.submit("clEnqueueCopyBuffer", Vec::new(), copy).map(drop)
     }
 
     /// Enqueues a generated kernel, which checks its own accesses against the lengths it is given.
@@ -205,42 +227,42 @@ impl Queue {
         groups: usize,
         group_size: usize,
     ) -> Result<(), CallFailed> {
-        let mut backlog = lock(&self.backlog);
-        (0..)
-            .zip(arguments)
-            .try_for_each(|(position, argument)| kernel.set_argument(position, argument))?;
-        let items = groups * group_size;
-        // SAFETY: there is one dimension, and so one size of each kind.
-        let enqueue = |event| unsafe {
-            ffi::clEnqueueNDRangeKernel(
-                self.queue.raw,
-                kernel.kernel.raw,
-                1,
-                null(),
-                &items,
-                &group_size,
-                0,
-                null(),
-                event,
-            )
-        };
-        backlog.commands += 1;
-        if !backlog.commands.is_multiple_of(COMMANDS_PER_MARK) {
-            return check("clEnqueueNDRangeKernel", enqueue(null_mut()));
-        }
-        let earlier = backlog.last_mark.replace(Event::of("clEnqueueNDRangeKernel", enqueue)?);
-        drop(backlog);
-        earlier.map_or(Ok(()), |mark| mark.wait())
+        let (mut set, items) = (Ok(()), groups * group_size);
+        let launched = self.submit("clEnqueueNDRangeKernel", Vec::new(), |_, event| {
+            set = (0..)
+                .zip(arguments)
+                .try_for_each(|(position, argument)| kernel.set_argument(position, argument));
+            if let Err(failure) = set {
+                return failure.status;
+            }
+            let (queue, kernel) = (self.queue.raw, kernel.kernel.raw);
+            // SAFETY: there is one dimension, and so one size of each kind.
+            unsafe {
+                ffi::clEnqueueNDRangeKernel(
+                    queue,
+                    kernel,
+                    1,
+                    null(),
+                    &items,
+                    &group_size,
+                    0,
+                    null(),
+                    event,
+                )
+            }
+        });
+        set.and(launched.map(drop))
     }
 
     /// Makes sure that what is enqueued gets started.
     pub fn flush(&self) -> Result<(), CallFailed> {
+        let _only_caller = (!self.is_thread_safe).then(|| lock(&self.backlog));
         // SAFETY: the queue is live.
         check("clFlush", unsafe { ffi::clFlush(self.queue.raw) })
     }
 
     pub fn finish(&self) -> Result<(), CallFailed> {
         // SAFETY: the queue is live.
-        check("clFinish", unsafe { ffi::clFinish(self.queue.raw) })
+        self.waiting(|| check("clFinish", unsafe { ffi::clFinish(self.queue.raw) }))
     }
 }

@@ -1,7 +1,7 @@
 //! How a kernel's elements are dealt out to work-items.
 
 use super::{ItemLayout, types};
-use crate::ir::{Inst, Kernel, Layout, Primitive, Ty};
+use crate::ir::{Function, Inst, Kernel, Layout, Primitive, Ty};
 
 use crate::opencl::Capabilities;
 
@@ -15,6 +15,8 @@ const MOST_UNROLLED_BYTES: usize = 256;
 const HELD_BYTES: usize = 192;
 const MOST_HELD_ITEMS: usize = 32;
 const MOST_RUNS: usize = 4;
+/// Some drivers keep a whole group's variables on one thread's stack.
+const MOST_PRIVATE_BYTES_PER_GROUP: usize = 1 << 20;
 const WARP: usize = 32;
 /// A longer tile would hide less of the wait for memory, and break the bound on a float scan's error.
 const LONGEST_CPU_TILE: usize = 64;
@@ -84,6 +86,8 @@ impl Shape {
         }
         let (run, repeats) = unrolling(kernel);
         let item = ItemLayout::of(&kernel.producer).size;
+        let private: usize = kernel.functions().map(Function::variable_bytes).sum();
+        let largest_group = largest_group.min(MOST_PRIVATE_BYTES_PER_GROUP / private.max(1));
         let group = power_of_two_up_to(GROUP.min(device.largest_group).min(largest_group));
         // The rest is for the small arrays of each skeleton.
         let local_memory = device.local_memory / 4 * 3;

@@ -8,6 +8,7 @@ use crate::opencl::{DeviceBuffer, Obstacle, OpenCl};
 const GROUPS_PER_COMPUTE_UNIT: usize = 6;
 /// A group counts in 32 bits, and an element may name several bins.
 const MOST_ELEMENTS_PER_GROUP: usize = 1 << 28;
+const FEWEST_COUNTED_PER_GROUP: usize = 1 << 12;
 const DIGITS: usize = 256;
 
 impl OpenCl {
@@ -26,7 +27,10 @@ impl OpenCl {
         bytes_each: usize,
     ) -> Result<Vec<DeviceBuffer>, Obstacle> {
         let (counts, shared) = (self.zeros(bins * bytes_each)?, Shared::new(self, launch)?);
-        let groups = self.persistent_groups(launch, 1 << 12);
+        let groups = match launch.may_trip_watchdog(self.capabilities()) {
+            true => launch.len.div_ceil(FEWEST_COUNTED_PER_GROUP),
+            false => self.persistent_groups(launch, FEWEST_COUNTED_PER_GROUP),
+        };
         let own = [
             shared.index(launch.len),
             shared.index(groups),

@@ -2,19 +2,18 @@
 
 mod bins;
 mod reduce;
+mod slices;
 mod tiled;
 
 use std::sync::Arc;
 
 use super::buffer::DeviceBuffer;
-use super::driver::Argument;
+use super::driver::{Argument, undisturbed};
 use super::emit::UPSTREAM_STATUSES;
 use super::status::Status;
 use super::{Obstacle, OpenCl, Program};
 use crate::ir::{Extra, Kernel, Layout, Narrowing, Primitive, Ty};
 
-/// Some drivers count work-items in 32 bits.
-const MOST_ITEMS_PER_LAUNCH: usize = 1 << 30;
 /// Enough to even out elements that differ in cost.
 const MAP_CHUNKS_PER_CORE: usize = 64;
 /// Whole vectors, and whole cache lines of words.
@@ -96,16 +95,14 @@ impl<'a> Shared<'a> {
         }
 
         let (queue, group) = (self.device.queue()?, program.source.shape.group);
-        let most_groups = MOST_ITEMS_PER_LAUNCH / group;
-        for first in (0..groups).step_by(most_groups) {
+        Ok(self.device.in_slices(self.launch, groups, |first, count| {
             let arguments =
                 || [self.index(first)].into_iter().chain(own.iter().chain(&shared).copied());
-            self.device.retrying(|| {
-                queue.launch(&program.object, arguments(), most_groups.min(groups - first), group)
-            })?;
+            let launch = || queue.launch(&program.object, arguments(), count, group);
+            self.device.retrying(|| undisturbed("clEnqueueNDRangeKernel", launch)?)?;
             self.device.counters.launches.add(1);
-        }
-        Ok(())
+            Ok(())
+        })?)
     }
 
     /// Lets the launches run, and has their outputs carry any fault.

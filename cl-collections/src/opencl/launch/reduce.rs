@@ -5,13 +5,14 @@ use crate::ir::{Function, Inst, Op, Primitive};
 use crate::opencl::driver::Argument;
 use crate::opencl::emit::ItemLayout;
 use crate::opencl::{DeviceBuffer, Obstacle, OpenCl};
-use crate::storage::DeviceData;
 
 /// A lane adds at most 16 x 16 tiles in a row, which bounds a float sum's error.
 const MOST_TILES_PER_GROUP: usize = 256;
 /// Where computing is the limit, more and smaller groups even out the load.
 const GROUPS_PER_UNIT_IF_LIGHT: usize = 32;
 const GROUPS_PER_UNIT_IF_HEAVY: usize = 64;
+/// A slice is whole groups, so each must be short.
+const MOST_GROUPS_IF_SLICED: usize = 1 << 16;
 const MOST_LIGHT_INSTRUCTIONS: usize = 24;
 const FEWEST_LIGHT_CPU_TILES: usize = 128;
 
@@ -30,7 +31,10 @@ impl OpenCl {
         let is_heavy =
             !commutes || insts().count() > MOST_LIGHT_INSTRUCTIONS || insts().any(is_slow);
         let per_unit = if is_heavy { GROUPS_PER_UNIT_IF_HEAVY } else { GROUPS_PER_UNIT_IF_LIGHT };
-        let wanted_groups = self.capabilities().compute_units * per_unit;
+        let wanted_groups = match launch.may_trip_watchdog(self.capabilities()) {
+            true => MOST_GROUPS_IF_SLICED,
+            false => self.capabilities().compute_units * per_unit,
+        };
         let (mut count, mut partials) = (launch.len, None::<DeviceBuffer>);
         let total = loop {
             let tiles = count.div_ceil(tile);
@@ -64,7 +68,7 @@ impl OpenCl {
             (count, partials) = (groups, Some(results));
         };
         let mut bytes = vec![0; item.size];
-        total.read(0, &mut bytes)?;
+        total.read_result(&mut bytes)?;
         Ok(item.scalars(&bytes))
     }
 }

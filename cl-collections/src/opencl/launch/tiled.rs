@@ -5,7 +5,6 @@ use crate::ir::{Layout, Ty};
 use crate::opencl::driver::Argument;
 use crate::opencl::emit::ItemLayout;
 use crate::opencl::{DeviceBuffer, Obstacle, OpenCl};
-use crate::storage::DeviceData;
 
 /// As `nvidia.cl` and `portable.cl` have them.
 const WARP_RADIX: usize = 32;
@@ -93,7 +92,7 @@ impl OpenCl {
         shared.sweep(index.size(), &[&further[..], &buffer_arguments(&outputs)].concat())?;
 
         let mut bytes = [0; 8];
-        count.read(0, &mut bytes[..index.size()])?;
+        count.read_result(&mut bytes[..index.size()])?;
         let kept = (index.read(&bytes) as usize).min(capacity);
         if kept < capacity / WASTE_WORTH_A_COPY {
             for (output, column) in outputs.iter_mut().zip(&layout.columns) {

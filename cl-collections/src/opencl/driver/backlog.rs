@@ -1,0 +1,102 @@
+//! The commands that are not yet known to have succeeded.
+//!
+//! A driver may accept a command and fail it later, and tell nobody but the command's event. What
+//! that command and those enqueued meanwhile wrote is then lost.
+
+use std::collections::VecDeque;
+use std::ops::RangeInclusive;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use ocl::ffi;
+
+use super::{CallFailed, Owned, check};
+
+/// With so many commands in flight, the next waits for half of them.
+const MOST_IN_FLIGHT: usize = 512;
+
+/// Commands are numbered from 1.
+pub type Stamp = u64;
+
+pub struct Event(Owned);
+
+impl Event {
+    /// `enqueue` is given the place for the event.
+    pub fn of(
+        call: &'static str,
+        enqueue: impl FnOnce(*mut ffi::cl_event) -> i32,
+    ) -> Result<Event, CallFailed> {
+        let create = |status: &mut i32| {
+            let mut event = null_mut();
+            *status = enqueue(&mut event);
+            event
+        };
+        Owned::create(call, ffi::clReleaseEvent, create).map(Event)
+    }
+
+    /// `CL_COMPLETE`, more if it is not over, and less if it failed.
+    pub fn status(&self) -> Result<i32, CallFailed> {
+        let (name, mut status) = (ffi::CL_EVENT_COMMAND_EXECUTION_STATUS, ffi::CL_QUEUED);
+        // SAFETY: there is room for the `cl_int` that is asked for.
+        check("clGetEventInfo", unsafe {
+            ffi::clGetEventInfo(
+                self.0.raw,
+                name,
+                size_of::<i32>(),
+                (&raw mut status).cast(),
+                null_mut(),
+            )
+        })?;
+        Ok(status)
+    }
+
+    pub fn wait(&self) -> Result<(), CallFailed> {
+        // SAFETY: the list is one live event.
+        check("clWaitForEvents", unsafe { ffi::clWaitForEvents(1, &self.0.raw) })
+    }
+}
+
+struct Command {
+    call: &'static str,
+    event: Arc<Event>,
+    /// What a write reads from.
+    _bytes: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct Backlog {
+    pub last: Stamp,
+    unconfirmed: VecDeque<Command>,
+    pub losses: Vec<(RangeInclusive<Stamp>, CallFailed)>,
+}
+
+impl Backlog {
+    pub fn add(&mut self, call: &'static str, event: Event, bytes: Vec<u8>) -> Arc<Event> {
+        let event = Arc::new(event);
+        self.unconfirmed.push_back(Command { call, event: event.clone(), _bytes: bytes });
+        self.last += 1;
+        event
+    }
+
+    /// The command to wait for, if there are too many.
+    pub fn excess(&self) -> Option<Arc<Event>> {
+        let is_full = self.unconfirmed.len() >= MOST_IN_FLIGHT;
+        is_full.then(|| self.unconfirmed[MOST_IN_FLIGHT / 2].event.clone())
+    }
+
+    /// Lets go of the commands that are over, and records those that failed.
+    pub fn confirm(&mut self) -> Result<(), CallFailed> {
+        while let Some(&Command { call, ref event, .. }) = self.unconfirmed.front() {
+            let (status, stamp) = (event.status()?, self.last + 1 - self.unconfirmed.len() as u64);
+            if status > ffi::CL_COMPLETE {
+                break;
+            }
+            let is_known = self.losses.last().is_some_and(|(lost, _)| *lost.end() == self.last);
+            if status < ffi::CL_COMPLETE && !is_known {
+                self.losses.push((stamp..=self.last, CallFailed { call, status, is_late: true }));
+            }
+            self.unconfirmed.pop_front();
+        }
+        Ok(())
+    }
+}

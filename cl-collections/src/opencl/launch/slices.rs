@@ -1,0 +1,68 @@
+//! Cuts a launch into slices. A GPU that drives a display is reset if one takes seconds.
+
+use std::time::{Duration, Instant};
+
+use super::Launch;
+use crate::opencl::driver::CallFailed;
+use crate::opencl::{Capabilities, OpenCl};
+
+/// Some drivers count work-items in 32 bits.
+const MOST_ITEMS_PER_LAUNCH: usize = 1 << 30;
+/// Half of what is safe, since the next elements may be costlier.
+const SLICE_TIME: Duration = Duration::from_millis(100);
+const FASTEST_GROWTH: f64 = 4.0;
+/// A slow GPU does this many operations in about a slice's time.
+const MOST_UNTIMED_OPERATIONS: usize = 1 << 32;
+
+impl Launch<'_> {
+    /// Whether its slices have to be timed.
+    pub(super) fn may_trip_watchdog(&self, device: &Capabilities) -> bool {
+        device.has_watchdog
+            && (self.kernel.functions().any(|function| function.has_loop())
+                || self.len.saturating_mul(self.kernel.producer.body.len())
+                    > MOST_UNTIMED_OPERATIONS)
+    }
+}
+
+fn next_slice(groups: usize, took: Duration) -> usize {
+    (groups as f64 * SLICE_TIME.div_duration_f64(took).min(FASTEST_GROWTH)) as usize
+}
+
+impl OpenCl {
+    /// Calls `enqueue` with the first group and the number of groups of each slice.
+    pub(super) fn in_slices(
+        &self,
+        launch: &Launch,
+        groups: usize,
+        enqueue: impl Fn(usize, usize) -> Result<(), CallFailed>,
+    ) -> Result<(), CallFailed> {
+        let (queue, units) = (self.queue()?, self.capabilities().compute_units);
+        let most = MOST_ITEMS_PER_LAUNCH / launch.program.source.shape.group;
+        let is_timed = groups > units && launch.may_trip_watchdog(self.capabilities());
+        if is_timed {
+            queue.finish()?;
+        }
+        let (mut first, mut slice) = (0, if is_timed { units } else { most });
+        while first < groups {
+            let (count, start) = (slice.min(groups - first), is_timed.then(Instant::now));
+            enqueue(first, count)?;
+            first += count;
+            if let Some(start) = start.filter(|_| first < groups) {
+                queue.finish()?;
+                slice = next_slice(count, start.elapsed()).max(units).min(most);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slice_follows_the_time_of_the_last() {
+        let after = |milliseconds| next_slice(1000, Duration::from_millis(milliseconds));
+        assert_eq!([0, 1, 50, 100, 400].map(after), [4000, 4000, 2000, 1000, 250]);
+    }
+}

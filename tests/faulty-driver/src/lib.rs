@@ -1,0 +1,14 @@
+//! Stands in front of the OpenCL library through `LD_PRELOAD`, and fails as it is told to.
+//!
+//! A test sets a plan through `faulty_driver_plan`. What must be wrong from the start is named in
+//! `FAULTY_DRIVER`: `broken-platform`, `updated`, `disk-full` or `killed-writing`.
+#![cfg(target_os = "linux")]
+#![allow(non_snake_case, clippy::missing_safety_doc, reason = "these are OpenCL's functions")]
+
+mod calls;
+mod disk;
+mod plan;
+
+fn is_set(trouble: &str) -> bool {
+    std::env::var_os("FAULTY_DRIVER").is_some_and(|value| value == trouble)
+}

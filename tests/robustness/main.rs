@@ -1,0 +1,15 @@
+//! Failing drivers, scarce memory, many threads, a hostile disk, and closures past the limits.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+#[cfg(target_os = "linux")]
+mod cache;
+#[cfg(target_os = "linux")]
+mod drivers;
+#[cfg(target_os = "linux")]
+mod layer;
+mod limits;
+mod memory;
+mod threads;
+mod watchdog;
