@@ -40,6 +40,11 @@ fn check_primitives() {
         assert_same(&clvec.map(|x| x % bins as u32).bincount(bins).to_vec().unwrap(), &counts);
     }
 
+    let mut sums = [0u64; 5];
+    plain().for_each(|x| sums[x as usize % 5] += u64::from(x) << 20);
+    let by_key = clvec.map(|x| (x % 5, x.cast::<u64>() << 20)).reduce_by_key(|a, b| a + b);
+    assert_same(&by_key.to_vec().unwrap(), &Vec::from_iter((0..).zip(sums)));
+
     let mut sorted = values.clone();
     sorted.sort();
     check(clvec.sorted(), sorted);

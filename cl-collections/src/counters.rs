@@ -27,6 +27,8 @@ impl Counter {
 
 #[derive(Debug, Default)]
 pub struct Counters {
+    /// Kernels made ready. Each takes a build or a hit, or two if its first shape does not fit.
+    pub kernels: Counter,
     /// Kernels compiled from source.
     pub builds: Counter,
     pub disk_cache_hits: Counter,

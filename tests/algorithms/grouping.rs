@@ -154,7 +154,7 @@ fn integer_sums_of_nearby_keys_take_no_sort() {
         let kept = CLVec::from(&pairs).filter(cl!(|(_, value)| value.2 > -100));
         let sums = kept.reduce_by_key(|a, b| (a.0 + b.0, a.1 + b.1, a.2 + b.2, a.3 + b.3));
         assert_same(&sums.to_vec().unwrap(), &expected);
-        assert_eq!(counters(device).passes.get(), 2);
+        assert_eq!(counters(device).passes.get(), 1 + u64::from(has_atomics(device)));
     });
 }
 

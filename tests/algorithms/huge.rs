@@ -6,9 +6,9 @@ use crate::common::*;
 
 #[test]
 fn a_count_is_wider_than_32_bits() {
-    // A CPU that stands in for a GPU would only repeat the other's work, slowly.
-    let stands_in = |device: &Capabilities| device.kind == DeviceKind::IntegratedGpu;
-    for device in devices().iter().filter(|device| !capabilities(device).is_some_and(stands_in)) {
+    // A profile of a GPU would only repeat the real device's work, slowly.
+    let is_real = |device: &&Device| PROFILES.iter().all(|profile| profile.name != device.name());
+    for device in devices().iter().filter(is_real) {
         on(device, || {
             let kept = CLVec::range(0..(1u64 << 32) + 5).filter(cl!(|x| x != 3));
             assert_eq!(kept.len().unwrap(), 4_294_967_300);

@@ -59,7 +59,7 @@ fn repeated_gathers_stop_compiling() {
             assert_eq!(values.sum().unwrap(), 6);
         }
         assert_eq!(values.to_vec().unwrap(), [2, 3, 1]);
-        assert!(counters(device).builds.get() + counters(device).disk_cache_hits.get() <= 4);
+        assert!(counters(device).kernels.get() <= 4);
     });
 }
 

@@ -8,7 +8,7 @@ use crate::common::*;
 
 /// Kernels that a device has had to get from anywhere but its memory.
 fn new_kernels(device: &Device) -> u64 {
-    counters(device).builds.get() + counters(device).disk_cache_hits.get()
+    counters(device).kernels.get()
 }
 
 #[test]

@@ -65,7 +65,7 @@ pub fn on(device: &Device, test: impl FnOnce()) {
     if let Some(profile) = PROFILES.iter().find(|profile| profile.name == device.name()) {
         let reasons = std::mem::take(&mut *counters(device).fallback_reasons.lock().unwrap());
         for reason in reasons {
-            assert!(profile.excuses.iter().any(|excuse| reason.contains(excuse)), "{reason}");
+            assert!(profile.excuses(&reason), "{reason}");
         }
     }
 }
@@ -94,6 +94,11 @@ pub fn pretending(profile: impl Fn(&mut Capabilities), test: impl Fn(&Device)) {
         let device = pretend(real, &profile);
         on(&device, || test(&device));
     }
+}
+
+/// Whether counts and sorts run on the device itself.
+pub fn has_atomics(device: &Device) -> bool {
+    capabilities(device).is_none_or(|device| device.version >= (1, 1))
 }
 
 /// Lengths at and around the sizes of runs, blocks, tiles and jobs.

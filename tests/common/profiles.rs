@@ -9,7 +9,14 @@ pub struct Profile {
     pub excuses: &'static [&'static str],
 }
 
+/// Excuses that every device has.
 const MEMORY: [&str; 2] = ["exceeds its largest allocation", "have no room"];
+
+impl Profile {
+    pub fn excuses(&self, reason: &str) -> bool {
+        self.excuses.iter().chain(&MEMORY).any(|excuse| reason.contains(excuse))
+    }
+}
 
 pub const PROFILES: [Profile; 5] = [
     Profile {
@@ -20,16 +27,14 @@ pub const PROFILES: [Profile; 5] = [
             "8- and 16-bit values needs cl_khr_byte_addressable_store",
             "atomics",
             "columns, and its kernels can take",
-            MEMORY[0],
-            MEMORY[1],
         ],
     },
-    Profile { name: "radeon", describe: radeon, excuses: &["cl_khr_int64", MEMORY[0], MEMORY[1]] },
+    Profile { name: "radeon", describe: radeon, excuses: &["cl_khr_int64"] },
     Profile { name: "core-i7", describe: core_i7, excuses: &[] },
     Profile {
         name: "mobile",
         describe: mobile,
-        excuses: &["f64 needs cl_khr_fp64", "cl_khr_int64", MEMORY[0], MEMORY[1]],
+        excuses: &["f64 needs cl_khr_fp64", "cl_khr_int64"],
     },
     Profile { name: "groups-of-1", describe: groups_of_1, excuses: &[] },
 ];

@@ -198,8 +198,9 @@ fn a_compiler_rejects_a_kernel() {
             unsafe { std::env::set_var("FAULTY_DRIVER_LOG", log) };
             let fresh = pretend(device, |_| {});
             let values = CLVec::from([1, 2]).to_device(&fresh.with_fallback(Fallback::Deny));
-            fail("clBuildProgram", (0, 1), BUILD_FAILURE, Manner::Refuse);
+            fail("clBuildProgram", (0, ALWAYS), BUILD_FAILURE, Manner::Refuse);
             let message = values.sum().unwrap_err().to_string();
+            heal();
             assert!(message.contains(device.name()) && message.contains(said), "{message}");
             assert_eq!(values.to_device(&fresh).sum(), Ok(3));
             assert_eq!(values.max(), Ok(Some(2)));

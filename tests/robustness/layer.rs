@@ -33,7 +33,10 @@ pub fn layered(test: &str) -> Command {
 pub fn behind_the_layer(test: &str, body: impl Fn(&Device)) {
     let Some(device) = opencl_device() else { return };
     if is_child() {
-        let device = pretend(device, |_| {}).with_fallback(Fallback::Allow);
+        // NVIDIA's driver is trusted never to drop a command in silence, as the layer does.
+        let any_vendor =
+            |device: &mut Capabilities| device.extensions.retain(|name| !name.starts_with("cl_nv"));
+        let device = pretend(device, any_vendor).with_fallback(Fallback::Allow);
         on(&device, || body(&device));
         return println!("report: done");
     }

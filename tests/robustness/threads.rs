@@ -54,8 +54,7 @@ fn threads_share_collections_and_build_each_kernel_once() {
         work(&alone.install(|| CLVec::from_iter(1..=10_000)), 0);
         let shared = CLVec::from_iter(1..=10_000);
         together(|thread| work(&shared, thread));
-        let kernels =
-            |device| counters(device).builds.get() + counters(device).disk_cache_hits.get();
+        let kernels = |device| counters(device).kernels.get();
         assert_eq!(kernels(device), kernels(&alone));
     });
 }
@@ -81,7 +80,7 @@ fn an_unevaluated_collection_is_shared_inside_a_par_iter() {
             });
         }
         // Each of the few kernels can see a value pending or stored, but none is built again.
-        assert!(counters(device).builds.get() <= 8, "{:?}", counters(device));
+        assert!(counters(device).kernels.get() <= 8, "{:?}", counters(device));
     });
 }
 

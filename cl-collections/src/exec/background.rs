@@ -17,7 +17,6 @@ where
     R: Send + 'static,
     F: Fn() -> R + Clone + Send + 'static,
 {
-    crate::opencl::prepare_for_exit();
     let progress = Arc::new(Mutex::new(Progress { result: None, waker: None }));
     let (report, in_thread) = (progress.clone(), work.clone());
     let spawned = thread::Builder::new().name("cl-collections".into()).spawn(move || {

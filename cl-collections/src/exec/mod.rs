@@ -18,7 +18,7 @@ use crate::device::{self, Device};
 use crate::element::layout_of;
 use crate::error::{Error, Result};
 use crate::ir::Primitive;
-use crate::opencl;
+
 use crate::plan::{
     Body, FusedReduce, Fuser, Handle, Need, Node, Operation, Recipe, State, Step, Task, schedule,
 };
@@ -33,9 +33,7 @@ fn on_device<R>(node: &Node, work: impl FnOnce(&Device) -> Result<R>) -> Result<
         node.placement.map_or_else(Device::current, |placement| Ok(Device::at(placement)))?;
     // A bad setting is reported at once, not at the first fallback.
     device.denies_fallback()?;
-    if !device.is_host() {
-        opencl::prepare_for_exit();
-    }
+
     // While this thread waits for rayon it may run other jobs, which did not install the device.
     device::with_installed(None, || work(&device))
 }

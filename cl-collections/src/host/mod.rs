@@ -102,6 +102,7 @@ impl Host {
 
     fn compile(&self, kernel: &Kernel) -> Compiled {
         self.counters.builds.add(1);
+        self.counters.kernels.add(1);
         let nothing = Function::default();
         let programs = [&kernel.producer, kernel.primitive.function().unwrap_or(&nothing)]
             .map(|function| compile::compile(function, kernel, self.level));

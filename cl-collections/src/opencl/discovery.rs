@@ -3,11 +3,12 @@
 use ocl::ffi;
 
 use super::capabilities::{Capabilities, DeviceKind};
-use super::driver::{self, CallFailed, DeviceHandle};
+use super::driver::{self, CallFailed, DeviceHandle, SharedContext};
 
 #[derive(Clone)]
 pub struct Description {
     pub(super) handle: DeviceHandle,
+    pub(super) context: SharedContext,
     pub name: String,
     pub platform: String,
     platform_version: String,
@@ -33,8 +34,10 @@ pub fn discover() -> Vec<Description> {
             .inspect_err(|failure| log::warn!("skipping an OpenCL device: {failure}"))
             .ok()?
     };
-    let list = || driver::devices().into_iter().filter_map(describe).collect();
-    driver::undisturbed("clGetPlatformIDs", list).unwrap_or_default()
+    let list = || Ok::<_, CallFailed>(driver::devices().into_iter().filter_map(describe).collect());
+    let devices = driver::undisturbed("clGetPlatformIDs", list).unwrap_or_default();
+    driver::rest_at_exit();
+    devices
 }
 
 fn describe(handle: DeviceHandle) -> Result<Option<Description>, CallFailed> {
@@ -104,7 +107,16 @@ fn describe(handle: DeviceHandle) -> Result<Option<Description>, CallFailed> {
     let compiler = [&name, &vendor, &device_version, &driver, &platform, &platform_version]
         .map(String::as_str)
         .join("\n");
-    Ok(Some(Description { handle, name, platform, platform_version, compiler, capabilities }))
+    let context = SharedContext::default();
+    Ok(Some(Description {
+        handle,
+        context,
+        name,
+        platform,
+        platform_version,
+        compiler,
+        capabilities,
+    }))
 }
 
 /// The first `major.minor` in a version string, whatever the vendor put around it.

@@ -22,8 +22,8 @@ pub use self::buffer::DeviceBuffer;
 pub use self::capabilities::{Capabilities, DeviceKind};
 pub use self::discovery::{Description, discover};
 pub use self::disk_cache::set_cache_dir;
-pub use self::driver::prepare_for_exit;
-use self::driver::{CallFailed, Queue};
+
+use self::driver::{CallFailed, Queue, Quirks};
 pub use self::emit::emit;
 pub use self::launch::Launch;
 use self::pool::Pool;
@@ -142,8 +142,12 @@ impl OpenCl {
         if let Some(queue) = self.queue.get() {
             return Ok(queue);
         }
-        let open = || Queue::open(self.description.handle, self.capabilities().version >= (1, 1));
-        let queue = &*Box::leak(Box::new(driver::undisturbed("clCreateContext", open)??));
+        let Description { handle, context, capabilities, .. } = &self.description;
+        let quirks = Quirks {
+            is_thread_safe: capabilities.version >= (1, 1),
+            failures_stick: capabilities.is_nvidia(),
+        };
+        let queue = &*Box::leak(Box::new(Queue::open(*handle, context, quirks)?));
         driver::finish_at_exit(queue);
         Ok(self.queue.get_or_init(|| queue))
     }

@@ -92,7 +92,7 @@ fn build(
             |failure: CallFailed| Refusal { reason: failure.to_string(), is_transient: true };
         let queue = device.queue().map_err(passing)?;
         let built = undisturbed("clBuildProgram", || compile(device, queue, &source));
-        let object = built.map_err(passing)?.map_err(|failure| match failure {
+        let object = built.map_err(|failure| match failure {
             BuildFailed::Rejected(log) if log.is_empty() => {
                 lasting("its compiler rejected the kernel, with no log".into())
             }
@@ -105,6 +105,7 @@ fn build(
         largest_group = object.largest_group.min(capabilities.largest_group_of_kernels).max(1);
         if source.shape.group <= largest_group {
             let sites = kernel.sites();
+            device.counters.kernels.add(1);
             return Ok(Program {
                 object,
                 source,

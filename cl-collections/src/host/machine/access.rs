@@ -67,13 +67,7 @@ impl Machine<'_> {
         let elements = &self.launch.buffers[buffer].bytes()[self.first * column.stride()..];
         let size = self.lanes * column.stride();
         if place == 0 {
-            static PF: std::sync::LazyLock<usize> =
-                std::sync::LazyLock::new(|| std::env::var("PF").map_or(1, |v| v.parse().unwrap()));
-            match *PF {
-                1 => prefetch(elements.get(2 * size..3 * size).unwrap_or_default()),
-                2 => prefetch(elements.get(4 * size..4 * size + 256).unwrap_or_default()),
-                _ => {}
-            }
+            prefetch(elements.get(2 * size..3 * size).unwrap_or_default());
         }
         match elements.get(..size) {
             Some(lanes) if is_lanes(column) => self.read_from(out, lanes),

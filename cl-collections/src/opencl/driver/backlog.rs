@@ -13,7 +13,7 @@ use ocl::ffi;
 use super::{CallFailed, Owned, check};
 
 /// With so many commands in flight, the next waits for half of them.
-const MOST_IN_FLIGHT: usize = 512;
+const MOST_IN_FLIGHT: Stamp = 512;
 
 /// Commands are numbered from 1.
 pub type Stamp = u64;
@@ -57,6 +57,7 @@ impl Event {
 }
 
 struct Command {
+    stamp: Stamp,
     call: &'static str,
     event: Arc<Event>,
     /// What a write reads from.
@@ -72,22 +73,33 @@ pub struct Backlog {
 
 impl Backlog {
     pub fn add(&mut self, call: &'static str, event: Event, bytes: Vec<u8>) -> Arc<Event> {
-        let event = Arc::new(event);
-        self.unconfirmed.push_back(Command { call, event: event.clone(), _bytes: bytes });
         self.last += 1;
+        let event = Arc::new(event);
+        self.unconfirmed.push_back(Command {
+            stamp: self.last,
+            call,
+            event: event.clone(),
+            _bytes: bytes,
+        });
         event
+    }
+
+    /// Whether the next command needs an event, if only to bound how many are in flight.
+    pub fn needs_mark(&self) -> bool {
+        self.last.is_multiple_of(MOST_IN_FLIGHT / 2)
     }
 
     /// The command to wait for, if there are too many.
     pub fn excess(&self) -> Option<Arc<Event>> {
-        let is_full = self.unconfirmed.len() >= MOST_IN_FLIGHT;
-        is_full.then(|| self.unconfirmed[MOST_IN_FLIGHT / 2].event.clone())
+        let is_full = self.last + 1 - self.unconfirmed.front()?.stamp >= MOST_IN_FLIGHT;
+        let is_old = |command: &&Command| self.last - command.stamp >= MOST_IN_FLIGHT / 2;
+        is_full.then(|| Some(self.unconfirmed.iter().rfind(is_old)?.event.clone()))?
     }
 
     /// Lets go of the commands that are over, and records those that failed.
     pub fn confirm(&mut self) -> Result<(), CallFailed> {
-        while let Some(&Command { call, ref event, .. }) = self.unconfirmed.front() {
-            let (status, stamp) = (event.status()?, self.last + 1 - self.unconfirmed.len() as u64);
+        while let Some(&Command { stamp, call, ref event, .. }) = self.unconfirmed.front() {
+            let status = event.status()?;
             if status > ffi::CL_COMPLETE {
                 break;
             }

@@ -3,62 +3,94 @@
 //! A driver's libraries are torn down at exit while its threads still compile or compute, and then
 //! it crashes.
 
-use std::sync::{Mutex, Once, PoisonError, RwLock, RwLockReadGuard};
+use std::cell::Cell;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
-use super::Queue;
+use ocl::ffi;
+
+use super::{CallFailed, Queue};
 use crate::sync::lock;
 
 static QUEUES: Mutex<Vec<&'static Queue>> = Mutex::new(Vec::new());
-/// Whether the process is ending. It is held for reading during each build and each launch.
-static IS_ENDING: RwLock<bool> = RwLock::new(false);
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
+static THREADS_IN_DRIVERS: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    static IS_IN_DRIVER: Cell<bool> = const { Cell::new(false) };
+}
 
 unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> i32;
 }
 
-/// Lets the builds and launches that are under way end, refuses more, and waits for the queues.
-extern "C" fn come_to_rest() {
-    *IS_ENDING.write().unwrap_or_else(PoisonError::into_inner) = true;
-    let queues = lock(&QUEUES).clone();
-    for queue in queues {
-        let _ = queue.finish();
+/// Makes calls that the process must not end in the middle of, unless it is already ending.
+pub fn undisturbed<T, E: From<CallFailed>>(
+    call: &'static str,
+    work: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
+    struct Leave;
+    impl Drop for Leave {
+        fn drop(&mut self) {
+            IS_IN_DRIVER.set(false);
+            THREADS_IN_DRIVERS.fetch_sub(1, SeqCst);
+        }
     }
+    if IS_IN_DRIVER.replace(true) {
+        return work();
+    }
+    THREADS_IN_DRIVERS.fetch_add(1, SeqCst);
+    let _leave = Leave;
+    if IS_ENDING.load(SeqCst) {
+        return Err(CallFailed::new(call, ffi::CL_DEVICE_NOT_AVAILABLE).into());
+    }
+    work()
 }
 
-/// Keeps the process from ending while it is held, unless that has begun.
-pub(super) fn postpone() -> Option<RwLockReadGuard<'static, bool>> {
-    Some(IS_ENDING.read().unwrap_or_else(PoisonError::into_inner)).filter(|is_ending| !**is_ending)
+/// Lets the calls that are under way end, refuses more, and waits for the queues.
+extern "C" fn come_to_rest() {
+    // A driver that ends the process from inside a call would never return from it.
+    if IS_ENDING.swap(true, SeqCst) || IS_IN_DRIVER.replace(true) {
+        return;
+    }
+    while THREADS_IN_DRIVERS.load(SeqCst) > 0 {
+        std::thread::sleep(Duration::from_micros(100));
+    }
+    for queue in lock(&QUEUES).iter() {
+        let _ = queue.finish();
+    }
+    IS_IN_DRIVER.set(false);
 }
 
 pub fn finish_at_exit(queue: &'static Queue) {
     lock(&QUEUES).push(queue);
-    prepare_for_exit();
 }
 
-/// Handlers run in the reverse order of their making, and a driver makes more as it goes. But the
-/// main thread's locals are dropped before any of them.
-pub fn prepare_for_exit() {
+/// Call it once a driver is loaded: handlers run in the reverse order of their making.
+pub fn rest_at_exit() {
+    atexit(come_to_rest);
+}
+
+/// A driver adds handlers as it goes, which would run before ours. But the main thread's locals
+/// are dropped before any handler, and only code that runs before `main` is sure to be on it.
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
     struct OnMainThread;
     impl Drop for OnMainThread {
         fn drop(&mut self) {
             come_to_rest();
         }
     }
-    thread_local! {
-        static GUARD: Option<OnMainThread> =
-            is_main_thread().then(|| OnMainThread);
-    }
-    static REGISTERED: Once = Once::new();
-    let _ = GUARD.try_with(|_| {});
-    REGISTERED.call_once(|| {
-        atexit(come_to_rest);
-    });
-}
+    thread_local!(static GUARD: OnMainThread = const { OnMainThread });
 
-fn is_main_thread() -> bool {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the calls have no conditions.
-    return unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid().into() };
-    #[cfg(not(target_os = "linux"))]
-    false
-}
+    extern "C" fn guard_main_thread() {
+        // SAFETY: the calls have no conditions. A shared library can be loaded on any thread.
+        if unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid().into() } {
+            GUARD.with(|_| {});
+        }
+    }
+    guard_main_thread
+};

@@ -5,7 +5,7 @@ use std::ptr::{NonNull, null, null_mut};
 
 use ocl::ffi;
 
-use super::{CallFailed, Memory, Owned, Queue, check};
+use super::{CallFailed, Memory, Owned, Queue, check, undisturbed};
 
 /// Memory that a device can reach without the driver's help. It stays mapped for good.
 pub struct Pinned {
@@ -59,6 +59,10 @@ impl Drop for Lent {
 
 impl Queue {
     pub fn pin(&self, len: usize) -> Result<Pinned, CallFailed> {
+        undisturbed("clEnqueueMapBuffer", || self.map_anew(len))
+    }
+
+    fn map_anew(&self, len: usize) -> Result<Pinned, CallFailed> {
         // SAFETY: no host memory is passed.
         let buffer = Owned::create("clCreateBuffer", ffi::clReleaseMemObject, |status| unsafe {
             ffi::clCreateBuffer(

@@ -16,11 +16,11 @@ use std::fmt;
 use ocl::ffi;
 
 pub use self::backlog::Stamp;
-pub use self::exit::{finish_at_exit, prepare_for_exit};
+pub use self::exit::{finish_at_exit, rest_at_exit, undisturbed};
 pub use self::host_memory::{Lent, Pinned};
 pub use self::info::{DeviceHandle, devices};
 pub use self::program::{Argument, BuildFailed, KernelObject};
-pub use self::queue::{Memory, Queue};
+pub use self::queue::{Memory, Queue, Quirks, SharedContext};
 
 /// A call that returned an error.
 #[derive(Clone, Copy, Debug)]
@@ -61,12 +61,6 @@ fn check(call: &'static str, status: i32) -> Result<(), CallFailed> {
     if status == ffi::CL_SUCCESS { Ok(()) } else { Err(CallFailed::new(call, status)) }
 }
 
-/// Does work that the process must not end in the middle of, unless it is already ending.
-pub fn undisturbed<T>(call: &'static str, work: impl FnOnce() -> T) -> Result<T, CallFailed> {
-    let _running = exit::postpone().ok_or(CallFailed::new(call, ffi::CL_DEVICE_NOT_AVAILABLE))?;
-    Ok(work())
-}
-
 /// An object that is released when dropped.
 struct Owned {
     raw: *mut c_void,
@@ -87,7 +81,7 @@ impl Owned {
         create: impl FnOnce(&mut i32) -> *mut c_void,
     ) -> Result<Owned, CallFailed> {
         let mut status = ffi::CL_INVALID_OPERATION;
-        let raw = create(&mut status);
+        let raw = undisturbed(call, || Ok(create(&mut status)))?;
         check(call, status)?;
         if raw.is_null() { Err(CallFailed::new(call, status)) } else { Ok(Owned { raw, release }) }
     }
@@ -96,7 +90,8 @@ impl Owned {
 impl Drop for Owned {
     fn drop(&mut self) {
         // SAFETY: this is the object's one reference. If the release fails there is nothing to do.
-        unsafe { (self.release)(self.raw) };
+        let _ =
+            undisturbed("a release", || check("a release", unsafe { (self.release)(self.raw) }));
     }
 }
 

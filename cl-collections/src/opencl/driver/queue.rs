@@ -2,45 +2,68 @@
 
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use ocl::ffi;
 
 use super::backlog::{Backlog, Event, Stamp};
-use super::{Argument, CallFailed, DeviceHandle, KernelObject, Owned, check};
+use super::{Argument, CallFailed, DeviceHandle, KernelObject, Owned, check, undisturbed};
 use crate::sync::lock;
 
 /// A write up to this size is copied, so that it need not wait for earlier commands.
 const LARGEST_COPIED_WRITE: usize = 256 << 10;
 
+const WRITE: &str = "clEnqueueWriteBuffer";
+
 pub struct Memory(pub(super) Owned);
+
+/// One context for all instances of a device, since a driver sets its compiler up for each.
+#[derive(Clone, Default)]
+pub struct SharedContext(Arc<Mutex<Option<Arc<Owned>>>>);
+
+pub struct Quirks {
+    /// If not, as in OpenCL 1.0, waiting takes the queue's lock too.
+    pub is_thread_safe: bool,
+    /// Once a command has failed, every later call does. So a launch needs no event, which on
+    /// NVIDIA's driver takes about as long as the launch.
+    pub failures_stick: bool,
+}
 
 pub struct Queue {
     pub(super) handle: DeviceHandle,
     pub(super) queue: Owned,
-    pub(super) context: Owned,
+    pub(super) context: Arc<Owned>,
     /// Commands are enqueued under this lock.
     backlog: Mutex<Backlog>,
     /// How many losses the backlog has, to be read without the lock.
     losses: AtomicUsize,
-    /// If not, as in OpenCL 1.0, waiting takes the lock too.
-    is_thread_safe: bool,
+    quirks: Quirks,
 }
 
 impl Queue {
-    pub fn open(handle: DeviceHandle, is_thread_safe: bool) -> Result<Queue, CallFailed> {
+    pub fn open(
+        handle: DeviceHandle,
+        shared: &SharedContext,
+        quirks: Quirks,
+    ) -> Result<Queue, CallFailed> {
         let properties = [ffi::CL_CONTEXT_PLATFORM as isize, handle.platform as isize, 0];
         // SAFETY: the properties end in 0, and one device is passed.
-        let context = Owned::create("clCreateContext", ffi::clReleaseContext, |status| unsafe {
+        let create = |status: &mut i32| unsafe {
             ffi::clCreateContext(properties.as_ptr(), 1, &handle.device, None, null_mut(), status)
-        })?;
+        };
+        let context = match &mut *lock(&shared.0) {
+            Some(context) => context.clone(),
+            none => none
+                .insert(Arc::new(Owned::create("clCreateContext", ffi::clReleaseContext, create)?))
+                .clone(),
+        };
         // SAFETY: the device is the context's.
         let queue =
             Owned::create("clCreateCommandQueue", ffi::clReleaseCommandQueue, |status| unsafe {
                 ffi::clCreateCommandQueue(context.raw, handle.device, 0, status)
             })?;
         let (backlog, losses) = Default::default();
-        Ok(Queue { handle, queue, context, backlog, losses, is_thread_safe })
+        Ok(Queue { handle, queue, context, backlog, losses, quirks })
     }
 
     pub fn allocate(&self, size: usize) -> Result<Memory, CallFailed> {
@@ -75,48 +98,54 @@ impl Queue {
 
     fn confirm(&self) -> Result<(), CallFailed> {
         let mut backlog = lock(&self.backlog);
-        let confirmed = backlog.confirm();
+        let confirmed = undisturbed("clGetEventInfo", || backlog.confirm());
         self.losses.store(backlog.losses.len(), SeqCst);
         confirmed
     }
 
     /// Makes a call that blocks, and then looks at how the commands before it ended.
     fn waiting(&self, wait: impl FnOnce() -> Result<(), CallFailed>) -> Result<(), CallFailed> {
-        let only_caller = (!self.is_thread_safe).then(|| lock(&self.backlog));
-        let waited = wait();
+        let only_caller = (!self.quirks.is_thread_safe).then(|| lock(&self.backlog));
+        let waited = undisturbed("a wait", wait);
         drop(only_caller);
         waited.and(self.confirm())
     }
 
-    /// `enqueue` is given `bytes`, which are kept until the command is over, and a place for its event.
+    /// Takes the lock, once there is room for another command.
+    fn room(&self) -> Result<MutexGuard<'_, Backlog>, CallFailed> {
+        let backlog = lock(&self.backlog);
+        let Some(earlier) = backlog.excess() else { return Ok(backlog) };
+        drop(backlog);
+        self.waiting(|| earlier.wait()).map(|()| lock(&self.backlog))
+    }
+
+    /// `enqueue` is given a place for the command's event, or null.
     fn submit(
         &self,
         call: &'static str,
-        bytes: Vec<u8>,
-        enqueue: impl FnOnce(&[u8], *mut ffi::cl_event) -> i32,
-    ) -> Result<Arc<Event>, CallFailed> {
-        let mut backlog = lock(&self.backlog);
-        if let Some(earlier) = backlog.excess() {
-            drop(backlog);
-            self.waiting(|| earlier.wait())?;
-            backlog = lock(&self.backlog);
+        enqueue: impl FnOnce(*mut ffi::cl_event) -> i32,
+    ) -> Result<(), CallFailed> {
+        let mut backlog = self.room()?;
+        if self.quirks.failures_stick && !backlog.needs_mark() {
+            undisturbed(call, || check(call, enqueue(null_mut())))?;
+            backlog.last += 1;
+        } else {
+            backlog.add(call, Event::of(call, enqueue)?, Vec::new());
         }
-        let event = Event::of(call, |event| enqueue(&bytes, event))?;
-        Ok(backlog.add(call, event, bytes))
+        Ok(())
     }
 
     /// # Safety
     /// `bytes` must outlive the command.
-    unsafe fn enqueue_write(
+    unsafe fn start_write(
         &self,
         memory: &Memory,
         offset: usize,
         bytes: &[u8],
-        event: *mut ffi::cl_event,
-    ) -> i32 {
+    ) -> Result<Event, CallFailed> {
         let (queue, len, from) = (self.queue.raw, bytes.len(), bytes.as_ptr().cast());
         // SAFETY: the caller keeps the `len` bytes alive.
-        unsafe {
+        Event::of(WRITE, |event| unsafe {
             ffi::clEnqueueWriteBuffer(
                 queue,
                 memory.0.raw,
@@ -128,7 +157,7 @@ impl Queue {
                 null(),
                 event,
             )
-        }
+        })
     }
 
     pub fn write_and_wait(
@@ -137,16 +166,19 @@ impl Queue {
         offset: usize,
         bytes: &[u8],
     ) -> Result<(), CallFailed> {
-        // SAFETY: this returns only when the command is over, or the driver no longer knows of it.
-        let write = self.submit("clEnqueueWriteBuffer", Vec::new(), |_, event| unsafe {
-            self.enqueue_write(memory, offset, bytes, event)
-        })?;
-        self.waiting(|| write.wait()).inspect_err(|_| {
-            while write.status().is_ok_and(|status| status > ffi::CL_COMPLETE)
-                && self.flush().is_ok()
-            {
-                std::thread::yield_now();
-            }
+        undisturbed(WRITE, || {
+            // SAFETY: this returns only when the command is over, or the driver no longer knows of it.
+            let write = self.room()?.add(
+                WRITE,
+                unsafe { self.start_write(memory, offset, bytes) }?,
+                Vec::new(),
+            );
+            let is_running = || write.status().is_ok_and(|status| status > ffi::CL_COMPLETE);
+            self.waiting(|| write.wait()).inspect_err(|_| {
+                while is_running() && self.flush().is_ok() {
+                    std::thread::yield_now();
+                }
+            })
         })
     }
 
@@ -156,9 +188,10 @@ impl Queue {
         }
         // It frees the copies of earlier writes.
         self.confirm()?;
+        let (copy, mut backlog) = (bytes.to_vec(), self.room()?);
         // SAFETY: the backlog keeps the copy until the command is over.
-        let write = |copy: &[u8], event| unsafe { self.enqueue_write(memory, 0, copy, event) };
-        self.submit("clEnqueueWriteBuffer", bytes.to_vec(), write).map(drop)
+        backlog.add(WRITE, unsafe { self.start_write(memory, 0, &copy) }?, copy);
+        Ok(())
     }
 
     pub fn read(&self, memory: &Memory, offset: usize, bytes: &mut [u8]) -> Result<(), CallFailed> {
@@ -185,7 +218,7 @@ impl Queue {
     pub fn zero(&self, memory: &Memory, size: usize) -> Result<(), CallFailed> {
         let (word, size) = (std::ptr::from_ref(&0u32).cast(), size.next_multiple_of(4));
         // SAFETY: the pattern has 4 bytes, and the driver checks the size against the buffer.
-        let fill = |_: &[u8], event| unsafe {
+        let fill = |event| unsafe {
             ffi::clEnqueueFillBuffer(
                 self.queue.raw,
                 memory.0.raw,
@@ -198,12 +231,12 @@ impl Queue {
                 event,
             )
         };
-        self.submit("clEnqueueFillBuffer", Vec::new(), fill).map(drop)
+        self.submit("clEnqueueFillBuffer", fill)
     }
 
     pub fn copy(&self, from: &Memory, to: &Memory, size: usize) -> Result<(), CallFailed> {
         // SAFETY: the driver checks the size against both buffers.
-        let copy = |_: &[u8], event| unsafe {
+        let copy = |event| unsafe {
             ffi::clEnqueueCopyBuffer(
                 self.queue.raw,
                 from.0.raw,
@@ -216,7 +249,7 @@ impl Queue {
                 event,
             )
         };
-        self.submit("clEnqueueCopyBuffer", Vec::new(), copy).map(drop)
+        self.submit("clEnqueueCopyBuffer", copy)
     }
 
     /// Enqueues a generated kernel, which checks its own accesses against the lengths it is given.
@@ -228,7 +261,7 @@ impl Queue {
         group_size: usize,
     ) -> Result<(), CallFailed> {
         let (mut set, items) = (Ok(()), groups * group_size);
-        let launched = self.submit("clEnqueueNDRangeKernel", Vec::new(), |_, event| {
+        let launched = self.submit("clEnqueueNDRangeKernel", |event| {
             set = (0..)
                 .zip(arguments)
                 .try_for_each(|(position, argument)| kernel.set_argument(position, argument));
@@ -251,14 +284,14 @@ impl Queue {
                 )
             }
         });
-        set.and(launched.map(drop))
+        set.and(launched)
     }
 
     /// Makes sure that what is enqueued gets started.
     pub fn flush(&self) -> Result<(), CallFailed> {
-        let _only_caller = (!self.is_thread_safe).then(|| lock(&self.backlog));
+        let _only_caller = (!self.quirks.is_thread_safe).then(|| lock(&self.backlog));
         // SAFETY: the queue is live.
-        check("clFlush", unsafe { ffi::clFlush(self.queue.raw) })
+        undisturbed("clFlush", || check("clFlush", unsafe { ffi::clFlush(self.queue.raw) }))
     }
 
     pub fn finish(&self) -> Result<(), CallFailed> {

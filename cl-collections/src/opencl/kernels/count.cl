@@ -6,7 +6,8 @@
 void add_count(global uint *counts, uint bin, uint amount)
 {
     global uint *words = counts + (Index)bin * COUNT_WORDS;
-    if (ATOMIC_ADD(words + LOW_WORD, amount) > ~amount && COUNT_WORDS > 1)
+    const bool carries = ATOMIC_ADD(words + LOW_WORD, amount) > ~amount;
+    if (COUNT_WORDS > 1 && carries)
         ATOMIC_ADD(words + 1 - LOW_WORD, 1u);
 }
 

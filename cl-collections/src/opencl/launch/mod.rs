@@ -8,7 +8,7 @@ mod tiled;
 use std::sync::Arc;
 
 use super::buffer::DeviceBuffer;
-use super::driver::{Argument, undisturbed};
+use super::driver::Argument;
 use super::emit::UPSTREAM_STATUSES;
 use super::status::Status;
 use super::{Obstacle, OpenCl, Program};
@@ -98,8 +98,7 @@ impl<'a> Shared<'a> {
         Ok(self.device.in_slices(self.launch, groups, |first, count| {
             let arguments =
                 || [self.index(first)].into_iter().chain(own.iter().chain(&shared).copied());
-            let launch = || queue.launch(&program.object, arguments(), count, group);
-            self.device.retrying(|| undisturbed("clEnqueueNDRangeKernel", launch)?)?;
+            self.device.retrying(|| queue.launch(&program.object, arguments(), count, group))?;
             self.device.counters.launches.add(1);
             Ok(())
         })?)
