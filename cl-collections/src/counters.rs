@@ -32,6 +32,7 @@ pub struct Counters {
     /// Kernels compiled from source.
     pub builds: Counter,
     pub disk_cache_hits: Counter,
+    pub memory_cache_hits: Counter,
     /// Passes over a collection. One may take several launches.
     pub passes: Counter,
     /// The lengths of those passes, added up.

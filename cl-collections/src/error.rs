@@ -1,6 +1,7 @@
 //! What can go wrong.
 
 use std::fmt;
+use std::path::PathBuf;
 
 /// The result of anything that reads a collection.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -100,7 +101,29 @@ pub enum Error {
     Driver {
         /// The device's name.
         device: String,
-        /// The call and its status, or the compiler's log.
+        /// The call and its status.
+        cause: String,
+    },
+
+    /// A driver's compiler rejected hand-written OpenCL C.
+    #[error("the compiler of {device} rejected the program:{}", lines_of(.diagnostics, .log))]
+    #[non_exhaustive]
+    Build {
+        /// The device's name.
+        device: String,
+        /// The log's entries that point at a line. There may be none.
+        diagnostics: Vec<Diagnostic>,
+        /// All that the driver said. Its line numbers count the included files too.
+        log: String,
+    },
+
+    /// A file could not be read.
+    #[error("cannot read {}: {cause}", .path.display())]
+    #[non_exhaustive]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
         cause: String,
     },
 }
@@ -148,5 +171,54 @@ pub struct Location {
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+fn lines_of(diagnostics: &[Diagnostic], log: &str) -> String {
+    match diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
+        true => diagnostics.iter().map(|diagnostic| format!("\n{diagnostic}")).collect(),
+        false if log.is_empty() => " it left no log".into(),
+        false => format!("\n{log}"),
+    }
+}
+
+/// What a compiler said about one place in hand-written OpenCL C.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{file}:{line}:{column}: {severity}: {message}")]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// The source or the header.
+    pub file: String,
+    /// Counted from 1.
+    pub line: u32,
+    /// In characters, counted from 1.
+    pub column: u32,
+    /// How bad it is.
+    pub severity: Severity,
+    /// In the compiler's words.
+    pub message: String,
+    /// The text of that line.
+    pub source_line: String,
+}
+
+/// How bad a [`Diagnostic`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Severity {
+    /// It stops the build.
+    Error,
+    /// It does not.
+    Warning,
+    /// It adds to the one before.
+    Note,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "note",
+        })
     }
 }

@@ -25,8 +25,11 @@ mod device;
 mod error;
 mod exec;
 mod host;
+pub mod kernel;
 mod plan;
+pub mod profile;
 pub mod random;
+mod site;
 mod storage;
 mod sync;
 mod vec;
@@ -44,9 +47,11 @@ mod opencl;
 #[allow(missing_docs)]
 mod stage;
 
-pub use crate::device::{Device, Fallback};
+pub use crate::device::{Counters, Device, DeviceQuery, Fallback, Platform};
 pub use crate::error::{Error, FaultKind, Location, Result};
-pub use crate::opencl::set_cache_dir;
+pub use crate::opencl::{
+    DeviceInfo, DeviceKind, FloatSupport, VectorWidths, Version, set_cache_dir,
+};
 pub use crate::stage::{Element, Float, Int, Num, Staged, Val};
 pub use crate::vec::{CLVec, multizip};
 
@@ -108,6 +113,9 @@ pub use cl_collections_macros::cl;
 /// ```
 pub use cl_collections_macros::cl_fn;
 
+/// The version of `ocl` whose queues and buffers [`Device::from_ocl_queue`] and its kin take.
+pub use ocl;
+
 /// What nearly every program needs.
 pub mod prelude {
     pub use crate::{CLVec, Device, Element, Float, Int, Num, cl, cl_fn, multizip};
@@ -116,7 +124,7 @@ pub mod prelude {
 /// What the macros expand into. It is no part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::device::testing;
+    pub use crate::device::{testing, tools};
     pub use crate::element::Plain;
     pub use crate::ir::{Layout, Ty};
     pub use crate::stage::expansion::*;

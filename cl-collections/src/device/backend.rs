@@ -1,10 +1,10 @@
 //! The process's back ends, each made once.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::counters::Counters;
 use crate::host::{Host, SimdLevel};
-use crate::opencl::{self, OpenCl};
+use crate::opencl::{self, OpenCl, PlatformInfo};
 use crate::plan::Limits;
 use crate::sync::lock;
 
@@ -23,11 +23,24 @@ pub fn host() -> &'static Backend {
     HOST.get_or_init(|| Backend::Host(Host::new(SimdLevel::best())))
 }
 
-pub fn opencl_devices() -> &'static [Backend] {
-    static DEVICES: OnceLock<Vec<Backend>> = OnceLock::new();
-    DEVICES.get_or_init(|| {
-        opencl::discover().into_iter().map(OpenCl::new).map(Backend::OpenCl).collect()
+pub struct System {
+    pub platforms: Vec<Arc<PlatformInfo>>,
+    pub devices: Vec<Backend>,
+}
+
+static SYSTEM: OnceLock<System> = OnceLock::new();
+
+pub fn system() -> &'static System {
+    SYSTEM.get_or_init(|| {
+        let found = opencl::discover();
+        let devices = found.devices.into_iter().map(OpenCl::new).map(Backend::OpenCl).collect();
+        System { platforms: found.platforms, devices }
     })
+}
+
+/// The system's devices, if anything has asked for them.
+pub fn discovered_devices() -> &'static [Backend] {
+    SYSTEM.get().map_or(&[], |system| &system.devices)
 }
 
 impl Backend {
@@ -46,14 +59,18 @@ impl Backend {
         }
         let mut description = device.description.clone();
         description.capabilities.extensions.retain(|reported| reported != extension);
-        description.name += &format!(" without {extension}");
+        let info = &mut description.info;
+        info.extensions.retain(|reported| reported != extension);
+        info.f16 = info.f16.filter(|_| extension != "cl_khr_fp16");
+        info.f64 = info.f64.filter(|_| extension != "cl_khr_fp64");
+        info.name += &format!(" without {extension}");
         let poorer = Box::leak(Box::new(Backend::OpenCl(OpenCl::new(description))));
         made.push((device.id(), extension.into(), poorer));
         poorer
     }
 
     pub fn name(&self) -> &str {
-        self.opencl().map_or("host", |device| &device.description.name)
+        self.opencl().map_or("host", OpenCl::name)
     }
 
     pub fn opencl(&self) -> Option<&OpenCl> {

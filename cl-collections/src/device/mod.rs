@@ -1,14 +1,23 @@
 //! Devices, and which one a collection runs on.
 
 mod backend;
+mod info;
+mod interop;
+mod platform;
+mod query;
 mod select;
 #[allow(missing_docs)]
 pub mod testing;
+#[allow(missing_docs)]
+pub mod tools;
 
 use std::cell::Cell;
 use std::fmt;
 
 pub(crate) use self::backend::Backend;
+pub use self::info::Counters;
+pub use self::platform::Platform;
+pub use self::query::DeviceQuery;
 use crate::error::Result;
 use crate::plan::Placement;
 
@@ -71,7 +80,7 @@ impl Device {
 
     /// The OpenCL devices of all platforms, in the drivers' order, and then the host.
     pub fn all() -> Vec<Device> {
-        backend::opencl_devices().iter().map(Device::new).chain([Device::host()]).collect()
+        backend::system().devices.iter().map(Device::new).chain([Device::host()]).collect()
     }
 
     /// The device that new work goes to: the installed one, else the one that `CLVEC_DEVICE`
@@ -185,7 +194,7 @@ impl fmt::Display for Device {
                 write!(f, "host ({} threads, {})", rayon::current_num_threads(), host.level.name())
             }
             Backend::OpenCl(device) => {
-                write!(f, "{} ({})", self.name(), device.description.platform)
+                write!(f, "{} ({})", self.name(), device.description.platform.name)
             }
         }
     }

@@ -39,7 +39,7 @@ pub fn default_fallback() -> Result<Fallback> {
 }
 
 /// By kind, then by size. The host comes last.
-fn best(devices: impl IntoIterator<Item = Device>) -> Option<Device> {
+pub fn best(devices: impl IntoIterator<Item = Device>) -> Option<Device> {
     devices.into_iter().min_by_key(|device| {
         let capabilities = device.backend.opencl().map(|device| device.capabilities());
         (
@@ -68,12 +68,11 @@ pub fn select(wanted: &str) -> Result<Device> {
         Some(index) => devices.get(index).cloned(),
         None => best(devices.iter().filter(|device| matches(device)).cloned()),
     };
-    found.ok_or_else(|| Error::NoDevice {
-        wanted: wanted.into(),
-        available: devices
-            .iter()
-            .enumerate()
-            .map(|(index, device)| format!("{index}: {device}"))
-            .collect(),
-    })
+    found.ok_or_else(|| no_device(wanted))
+}
+
+pub fn no_device(wanted: &str) -> Error {
+    let devices = Device::all().into_iter().enumerate();
+    let available = devices.map(|(index, device)| format!("{index}: {device}")).collect();
+    Error::NoDevice { wanted: wanted.into(), available }
 }

@@ -45,7 +45,7 @@ pub fn pretend_to_be(
 ) -> Device {
     let Some(real) = device.backend.opencl() else { return device.clone() };
     let mut description = real.description.clone();
-    description.name = name.into();
+    description.info.name = name.into();
     change(&mut description.capabilities);
     instance(Backend::OpenCl(OpenCl::new(description)), device)
 }

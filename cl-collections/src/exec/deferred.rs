@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::device::with_installed;
 use crate::error::Result;
 use crate::plan::{Handle, Node, Operation, Placement, State};
+use crate::site;
 
 /// Leaves no deferred operation among what `roots` depend on. Inputs come first, so that a long
 /// chain of them does not recurse.
@@ -25,7 +26,9 @@ pub fn resolve<'a>(roots: impl Iterator<Item = &'a Arc<Node>>, placement: Placem
             if let Operation::Deferred(deferred) = &recipe.operation {
                 let inputs: Vec<_> =
                     recipe.inputs.iter().map(|input| Handle::of(input.node())).collect();
-                let planned = with_installed(Some(placement), || (deferred.plan)(&inputs))?;
+                let planned = with_installed(Some(placement), || {
+                    site::at(recipe.site, || (deferred.plan)(&inputs))
+                })?;
                 planned.check()?;
                 node.become_alias_of(&planned);
                 work.push((node, consumer));

@@ -4,6 +4,7 @@ mod background;
 mod deferred;
 mod explain;
 mod fallback;
+mod handwritten;
 mod kept;
 mod step;
 mod write;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 pub use self::background::in_background;
 pub use self::explain::explain;
+pub use self::handwritten::{Given, launch};
 use self::kept::Kept;
 pub use self::write::for_each;
 use crate::device::{self, Device};
@@ -22,15 +24,19 @@ use crate::ir::Primitive;
 use crate::plan::{
     Body, FusedReduce, Fuser, Handle, Need, Node, Operation, Recipe, State, Step, Task, schedule,
 };
+use crate::site;
 use crate::stage::{self, Val};
 use crate::storage::Stored;
 use crate::sync::lock;
 
+pub fn device_of(node: &Node) -> Result<Device> {
+    node.check()?;
+    node.placement.map_or_else(Device::current, |placement| Ok(Device::at(placement)))
+}
+
 /// Runs `work` on the node's device.
 fn on_device<R>(node: &Node, work: impl FnOnce(&Device) -> Result<R>) -> Result<R> {
-    node.check()?;
-    let device =
-        node.placement.map_or_else(Device::current, |placement| Ok(Device::at(placement)))?;
+    let device = device_of(node)?;
     // A bad setting is reported at once, not at the first fallback.
     device.denies_fallback()?;
 
@@ -193,6 +199,7 @@ fn reduce_with(
     on_device(node, |device| {
         let _kept = prepare(device, node, Need::Fused, Some(operator))?;
         let mut step = Fuser::new(&[]).reduce(node, operator)?;
+        step.site = site::current();
         adjust(&mut step);
         if step.len == 0 {
             return Ok(None);

@@ -7,10 +7,11 @@ use super::stored;
 use crate::device::Device;
 use crate::error::Result;
 use crate::host::{self, Memory};
-use crate::ir::{Inst, Layout, Primitive};
+use crate::ir::{Inst, Kernel, Layout, Primitive};
 use crate::opencl::{self, DeviceBuffer, Obstacle, OpenCl, Program};
 use crate::plan::{Binding, Step};
 use crate::storage::{Column, HostData, Stored};
+use crate::{profile, site};
 
 pub fn column(Binding { node, column }: &Binding) -> Result<Arc<Column>> {
     Ok(stored(node)?.columns[*column].clone())
@@ -34,6 +35,31 @@ pub fn opencl_launch<'a>(
     opencl::Launch { kernel: &step.kernel, program, len: step.len, params: &step.params, buffers }
 }
 
+/// Records a step in any profile. What it reads by index, and what it may store, counts whole.
+pub fn timed<R, E>(step: &Step, device: &str, run: impl FnOnce() -> Result<R, E>) -> Result<R, E> {
+    let Kernel { buffers, primitive, .. } = &step.kernel;
+    profile::span((primitive.name(), device), step.site, || {
+        let read = (step.lens.iter().zip(buffers))
+            .map(|(len, buffer)| len.saturating_mul(buffer.column.stride()));
+        let stored = primitive
+            .output_columns()
+            .iter()
+            .map(|column| step.extra.output_len.saturating_mul(column.stride()));
+        Ok((run()?, read.chain(stored).fold(0, usize::saturating_add)))
+    })
+}
+
+pub fn timed_on<R>(
+    device: &OpenCl,
+    step: &Step,
+    run: impl FnOnce() -> Result<R, Obstacle>,
+) -> Result<R, Obstacle> {
+    device.finish_if_profiling()?;
+    timed(step, device.name(), || {
+        run().and_then(|result| device.finish_if_profiling().map(|()| result))
+    })
+}
+
 fn on_host<R>(
     step: &Step,
     inputs: &[Arc<Column>],
@@ -43,7 +69,7 @@ fn on_host<R>(
         .iter()
         .map(|column| column.host_bytes().map(Memory::shared))
         .collect::<Result<Vec<_>>>()?;
-    run(&host_launch(step, &buffers))
+    timed(step, "host", || run(&host_launch(step, &buffers)))
 }
 
 fn on_opencl<R>(
@@ -52,10 +78,11 @@ fn on_opencl<R>(
     inputs: &[Arc<Column>],
     run: impl Fn(&opencl::Launch) -> Result<R, Obstacle>,
 ) -> Result<R, Obstacle> {
-    let program = device.program(&step.kernel)?;
+    let program = device.program(&step.kernel, step.site)?;
     device.attempt(|| {
-        let buffers = inputs.iter().map(|column| device.upload(column));
-        run(&opencl_launch(step, &program, &buffers.collect::<Result<Vec<_>, _>>()?))
+        let upload = |column: &Arc<Column>| site::at(step.site, || device.upload(column));
+        let buffers = inputs.iter().map(upload).collect::<Result<Vec<_>, _>>()?;
+        timed_on(device, step, || run(&opencl_launch(step, &program, &buffers)))
     })
 }
 

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::fallback::dispatch;
-use super::step::{column, host_launch, opencl_launch};
+use super::step::{column, host_launch, opencl_launch, timed, timed_on};
 use super::{on_device, prepare, stored};
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -15,6 +15,7 @@ use crate::host::{Host, Memory};
 use crate::ir::{ColumnType, Layout};
 use crate::opencl::{DeviceBuffer, Obstacle, OpenCl};
 use crate::plan::{Body, Fuser, Handle, Need, Operation, Recipe, Step};
+use crate::site;
 use crate::stage::Closure;
 use crate::storage::{Column, HostData, Stored};
 
@@ -95,7 +96,7 @@ fn plan(
     let recipe = Recipe::new(Operation::Map(Body::new(closure, &targets)?), &[input], None);
     let effects = Handle::pending(Layout::default(), input.placement, input.known_len(), recipe);
     prepare(device, effects.node(), Need::Fused, None)?;
-    let mut step = Fuser::new(&[]).effects(effects.node())?;
+    let mut step = Step { site: site::current(), ..Fuser::new(&[]).effects(effects.node())? };
 
     let operand = |binding: &crate::plan::Binding, ty: ColumnType| {
         Ok(match targets.iter().position(|target| target.id() == binding.node.id()) {
@@ -146,7 +147,7 @@ impl Write<'_> {
     }
 
     fn on_opencl(&self, device: &'static OpenCl) -> Result<(), Obstacle> {
-        let program = device.program(&self.step.kernel)?;
+        let program = device.program(&self.step.kernel, self.step.site)?;
         let buffer = |operand: &Operand| match *operand {
             Operand::Read(ref column) => device.upload(column),
             Operand::Written { destination, column } => {
@@ -159,7 +160,8 @@ impl Write<'_> {
         let written = device.guarded(|| {
             let buffers = self.operands.iter().map(buffer).collect::<Result<Vec<_>, _>>()?;
             self.has_started.set(true);
-            device.store(&opencl_launch(self.step, &program, &buffers), &self.step.extra)?;
+            let launch = opencl_launch(self.step, &program, &buffers);
+            timed_on(device, self.step, || device.store(&launch, &self.step.extra))?;
             Ok(Vec::from_iter(buffers.into_iter().map(DeviceBuffer::stamped)))
         });
         // A write is never replayed, so a failure once it has started is no reason to fall back.
@@ -192,7 +194,9 @@ impl Write<'_> {
                 }
             });
         }
-        host.store(&host_launch(self.step, &memories), &self.step.extra)?;
+        timed(self.step, "host", || {
+            host.store(&host_launch(self.step, &memories), &self.step.extra)
+        })?;
         self.commit(buffers, |ty, len, data| {
             Column::on_host(ty, len, data.unwrap_or(HostData::Bytes1(Vec::new())))
         });

@@ -92,6 +92,7 @@ impl Host {
     fn slot(&self, kernel: &Kernel) -> Arc<OnceLock<Compiled>> {
         let mut cache = lock(&self.compiled);
         if let Some(slot) = cache.get(kernel) {
+            self.counters.memory_cache_hits.add(1);
             return slot.clone();
         }
         if cache.len() >= MOST_CACHED_KERNELS {

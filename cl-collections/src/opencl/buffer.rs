@@ -11,6 +11,7 @@ use super::{Obstacle, OpenCl};
 use crate::error::{Error, Result};
 use crate::ir::Layout;
 use crate::storage::{Column, DeviceData};
+use crate::{profile, site};
 
 /// Below this a copy is cheaper than the wait that ends a loan.
 const SMALLEST_LENT: usize = 1 << 20;
@@ -19,6 +20,8 @@ pub enum Backing {
     Pooled(Lease),
     /// The host's own copy of a column.
     Lent(Lent),
+    /// The user's, which is never written.
+    Imported(Memory),
 }
 
 impl Deref for Backing {
@@ -28,6 +31,7 @@ impl Deref for Backing {
         match self {
             Backing::Pooled(lease) => lease,
             Backing::Lent(lent) => lent,
+            Backing::Imported(memory) => memory,
         }
     }
 }
@@ -83,7 +87,9 @@ impl DeviceData for DeviceBuffer {
     fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
         self.after(|| {
             self.device.counters.bytes_downloaded.add(bytes.len());
-            self.device.read(&self.memory, offset, bytes)
+            profile::span(("download", self.device.name()), site::current(), || {
+                self.device.read(&self.memory, offset, bytes).map(|()| ((), bytes.len()))
+            })
         })
     }
 
@@ -102,7 +108,25 @@ impl OpenCl {
         Ok(self.queue()?.finish()?)
     }
 
-    fn backed(&'static self, backing: Backing) -> DeviceBuffer {
+    /// A profile times each piece of work by itself.
+    pub fn finish_if_profiling(&self) -> Result<(), Obstacle> {
+        if profile::is_on() { self.finish() } else { Ok(()) }
+    }
+
+    pub fn flush(&self) -> Result<(), Obstacle> {
+        Ok(self.queue()?.flush()?)
+    }
+
+    /// A new buffer with a column's data.
+    fn transferred(&'static self, bytes: &[u8]) -> Result<DeviceBuffer, Obstacle> {
+        self.finish_if_profiling()?;
+        profile::span(("upload", self.name()), site::current(), || {
+            let buffer = self.buffer_of(bytes)?;
+            self.finish_if_profiling().map(|()| (buffer, bytes.len()))
+        })
+    }
+
+    pub(super) fn backed(&'static self, backing: Backing) -> DeviceBuffer {
         DeviceBuffer { device: self, memory: Arc::new(backing), status: None, stamp: 0 }
     }
 
@@ -165,7 +189,7 @@ impl OpenCl {
         let lends = self.capabilities().shares_host_memory && column.size() >= SMALLEST_LENT;
         let buffer = match lends && self.refuses_allocation(column.size()).is_none() {
             true => self.backed(Backing::Lent(queue.lend(Box::new(data.clone()))?)),
-            false => self.buffer_of(data.as_ref())?,
+            false => self.transferred(data.as_ref())?,
         };
         let buffer = buffer.stamped();
         // A write that was found to have failed before the stamp was taken is not covered by it.
@@ -184,7 +208,7 @@ impl OpenCl {
         expendable: bool,
     ) -> Result<DeviceBuffer, Obstacle> {
         if column.device_copy(self.id()).is_none() {
-            return self.buffer_of(column.host_bytes()?);
+            return self.transferred(column.host_bytes()?);
         }
         let original = self.upload(column)?;
         match *original.memory {

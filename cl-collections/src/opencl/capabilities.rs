@@ -1,12 +1,30 @@
 //! What a device can do, as far as the emitter and the scheduler care.
 
-/// From most to least preferred.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+use std::fmt;
+
+/// The sorts of OpenCL device, from the most preferred.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum DeviceKind {
+    /// A GPU with memory of its own.
     DiscreteGpu,
+    /// A GPU that shares the host's memory.
     IntegratedGpu,
+    /// Anything else that is no CPU.
     Accelerator,
+    /// A CPU, or a simulator.
     Cpu,
+}
+
+impl fmt::Display for DeviceKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            DeviceKind::DiscreteGpu => "discrete GPU",
+            DeviceKind::IntegratedGpu => "integrated GPU",
+            DeviceKind::Accelerator => "accelerator",
+            DeviceKind::Cpu => "CPU",
+        })
+    }
 }
 
 #[derive(Clone, Debug)]

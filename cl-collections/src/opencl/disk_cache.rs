@@ -137,29 +137,83 @@ impl Entry {
     }
 }
 
-/// Removes the entries used longest ago until the rest fit. Other files are not ours to touch.
-fn evict(folder: &Path, most_bytes: u64) -> io::Result<()> {
-    let mut entries = Vec::new();
-    for file in fs::read_dir(folder)?.flatten() {
-        let (path, Ok(metadata)) = (file.path(), file.metadata()) else { continue };
-        let used = metadata.modified()?;
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some(EXTENSION) => entries.push((used, metadata.len(), path)),
-            Some(UNFINISHED_EXTENSION) if used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER) => {
-                drop(fs::remove_file(path));
-            }
-            _ => {}
+/// One of our files. Others in the folder are not ours to touch, whatever their extensions.
+struct OwnFile {
+    used: SystemTime,
+    size: u64,
+    path: PathBuf,
+    is_finished: bool,
+}
+
+fn own_files(folder: &Path) -> io::Result<Vec<OwnFile>> {
+    let own = |file: fs::DirEntry| {
+        let (name, metadata) = (file.file_name().into_string().ok()?, file.metadata().ok()?);
+        let (key, rest) = name.split_once('.')?;
+        let is_finished = rest == EXTENSION;
+        let is_ours = key.len() == 32
+            && key.bytes().all(|digit| digit.is_ascii_hexdigit())
+            && (is_finished || rest.ends_with(UNFINISHED_EXTENSION));
+        (is_ours && metadata.is_file()).then_some(OwnFile {
+            used: metadata.modified().ok()?,
+            size: metadata.len(),
+            path: file.path(),
+            is_finished,
+        })
+    };
+    match fs::read_dir(folder) {
+        Err(error)
+            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            Ok(Vec::new())
         }
+        files => Ok(files?.flatten().filter_map(own).collect()),
     }
-    entries.sort();
-    let mut total = 0;
-    for (_, size, path) in entries.into_iter().rev() {
-        total += size;
-        if total > most_bytes {
+}
+
+/// Removes the entries used longest ago until the rest fit.
+fn evict(folder: &Path, most_bytes: u64) -> io::Result<()> {
+    let (mut files, mut total) = (own_files(folder)?, 0);
+    files.sort_by_key(|file| std::cmp::Reverse(file.used));
+    for OwnFile { used, size, path, is_finished } in files {
+        total += if is_finished { size } else { 0 };
+        let is_abandoned = !is_finished && used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER);
+        if is_abandoned || (is_finished && total > most_bytes) {
             drop(fs::remove_file(path));
         }
     }
     Ok(())
+}
+
+pub struct CacheInfo {
+    pub folder: PathBuf,
+    pub entries: usize,
+    pub bytes: u64,
+    pub most_bytes: u64,
+}
+
+/// Gives nothing if there is no folder to keep kernels in.
+pub fn cache_info() -> Option<CacheInfo> {
+    let folder = folder()?;
+    let files = own_files(&folder).unwrap_or_default();
+    let entries = files.iter().filter(|file| file.is_finished).count();
+    Some(CacheInfo {
+        folder,
+        entries,
+        bytes: files.iter().map(|file| file.size).sum(),
+        most_bytes: MOST_BYTES,
+    })
+}
+
+/// Gives how many entries there were.
+pub fn clear_cache() -> io::Result<usize> {
+    let files = folder().map_or(Ok(Vec::new()), |folder| own_files(&folder))?;
+    for file in &files {
+        match fs::remove_file(&file.path) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(files.iter().filter(|file| file.is_finished).count())
 }
 
 #[cfg(test)]

@@ -10,9 +10,13 @@ mod disk_cache;
 mod driver;
 mod dump;
 mod emit;
+mod handwritten;
+mod info;
+mod interop;
 mod launch;
 mod pool;
 mod programs;
+mod signature;
 mod status;
 mod transfer;
 
@@ -21,7 +25,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 pub use self::buffer::DeviceBuffer;
 pub use self::capabilities::{Capabilities, DeviceKind};
 pub use self::discovery::{Description, discover};
-pub use self::disk_cache::set_cache_dir;
+pub use self::disk_cache::{CacheInfo, cache_info, clear_cache, set_cache_dir};
+pub use self::driver::{BuildFailed, has_loader};
+use self::handwritten::UserPrograms;
+pub use self::handwritten::{Passed, UserKernel, UserProgram};
+pub use self::info::{DeviceInfo, FloatSupport, PlatformInfo, VectorWidths, Version};
+pub use self::signature::{Parameter, Passing};
 
 use self::driver::{CallFailed, Queue, Quirks};
 pub use self::emit::emit;
@@ -32,7 +41,7 @@ use self::programs::Programs;
 use self::status::StatusPool;
 use self::transfer::Slots;
 use crate::counters::Counters;
-use crate::error::Error;
+use crate::error::{Error, Location};
 use crate::ir::Kernel;
 use crate::sync::lock;
 
@@ -65,6 +74,7 @@ pub struct OpenCl {
     queue: OnceLock<&'static Queue>,
     opening: Mutex<()>,
     programs: Programs,
+    user_programs: UserPrograms,
     pool: Pool,
     statuses: StatusPool,
     slots: Slots,
@@ -78,6 +88,7 @@ impl OpenCl {
             queue: OnceLock::new(),
             opening: Mutex::default(),
             programs: Programs::default(),
+            user_programs: UserPrograms::default(),
             pool: Pool::default(),
             statuses: StatusPool::default(),
             slots: Slots::default(),
@@ -92,8 +103,16 @@ impl OpenCl {
         std::ptr::from_ref(self).addr()
     }
 
-    pub fn program(&self, kernel: &Kernel) -> Result<Arc<Program>, Obstacle> {
-        self.programs.get(self, kernel)
+    pub fn name(&self) -> &str {
+        &self.description.info.name
+    }
+
+    pub fn program(
+        &self,
+        kernel: &Kernel,
+        site: Option<Location>,
+    ) -> Result<Arc<Program>, Obstacle> {
+        self.programs.get(self, kernel, site)
     }
 
     /// The source that `kernel` runs as, or why it cannot, as far as is known without building.
@@ -142,17 +161,22 @@ impl OpenCl {
         if let Some(queue) = self.queue.get() {
             return Ok(queue);
         }
-        let Description { handle, context, capabilities, .. } = &self.description;
-        let quirks = Quirks {
-            is_thread_safe: capabilities.version >= (1, 1),
-            failures_stick: capabilities.is_nvidia(),
-        };
-        let queue = &*Box::leak(Box::new(Queue::open(*handle, context, quirks)?));
+        let Description { handle, context, .. } = &self.description;
+        Ok(self.keep_queue(Queue::open(*handle, context, self.quirks())?))
+    }
+
+    fn quirks(&self) -> Quirks {
+        let device = self.capabilities();
+        Quirks { is_thread_safe: device.version >= (1, 1), failures_stick: device.is_nvidia() }
+    }
+
+    fn keep_queue(&self, queue: Queue) -> &'static Queue {
+        let queue = &*Box::leak(Box::new(queue));
         driver::finish_at_exit(queue);
-        Ok(self.queue.get_or_init(|| queue))
+        self.queue.get_or_init(|| queue)
     }
 
     fn error(&self, cause: impl ToString) -> Error {
-        Error::Driver { device: self.description.name.clone(), cause: cause.to_string() }
+        Error::Driver { device: self.name().into(), cause: cause.to_string() }
     }
 }

@@ -4,6 +4,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Deref;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::capabilities::DeviceKind;
@@ -28,6 +29,14 @@ pub struct Lease {
     device: &'static OpenCl,
     size: usize,
     memory: Arc<Memory>,
+    has_left: AtomicBool,
+}
+
+impl Lease {
+    /// The user has the buffer too, so it must not be used again.
+    pub(super) fn leave_pool(&self) {
+        self.has_left.store(true, Relaxed);
+    }
 }
 
 impl Deref for Lease {
@@ -40,6 +49,9 @@ impl Deref for Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
+        if *self.has_left.get_mut() {
+            return self.device.counters.bytes_held.subtract(self.size);
+        }
         lock(&self.device.pool.idle).push_back((self.size, self.memory.clone()));
         self.device.trim_pool(self.device.most_idle_bytes());
     }
@@ -87,7 +99,7 @@ impl OpenCl {
             Some((_, memory)) => memory,
             None => Arc::new(self.allocate_anew(size)?),
         };
-        Ok(Lease { device: self, size, memory })
+        Ok(Lease { device: self, size, memory, has_left: AtomicBool::new(false) })
     }
 
     fn allocate_anew(&self, size: usize) -> Result<Memory, Obstacle> {

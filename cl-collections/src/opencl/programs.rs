@@ -9,7 +9,9 @@ use super::driver::{BuildFailed, CallFailed, KernelObject, Queue, undisturbed};
 use super::dump::dump;
 use super::emit::{Source, emit};
 use super::{Capabilities, Obstacle, OpenCl, status};
+use crate::error::Location;
 use crate::ir::Kernel;
+use crate::profile;
 use crate::sync::lock;
 
 const MOST_CACHED_PROGRAMS: usize = 2048;
@@ -35,9 +37,16 @@ type Slot = Arc<OnceLock<Result<Arc<Program>, Refusal>>>;
 pub struct Programs(Mutex<FxHashMap<Kernel, Slot>>);
 
 impl Programs {
-    pub fn get(&self, device: &OpenCl, kernel: &Kernel) -> Result<Arc<Program>, Obstacle> {
+    pub fn get(
+        &self,
+        device: &OpenCl,
+        kernel: &Kernel,
+        site: Option<Location>,
+    ) -> Result<Arc<Program>, Obstacle> {
         let slot = self.slot(kernel);
-        slot.get_or_init(|| build_any_form(device, kernel).map(Arc::new)).clone().map_err(
+        device.counters.memory_cache_hits.add(slot.get().is_some_and(Result::is_ok).into());
+        let build = || Ok((Arc::new(build_any_form(device, kernel)?), 0));
+        slot.get_or_init(|| profile::span(("build", device.name()), site, build)).clone().map_err(
             |refusal| {
                 if refusal.is_transient {
                     lock(&self.0).remove(kernel);
@@ -72,7 +81,7 @@ fn build_any_form(device: &OpenCl, kernel: &Kernel) -> Result<Program, Refusal> 
         }
         let portable =
             build(device, kernel, &Capabilities { has_warps: false, ..capabilities.clone() })?;
-        log::warn!("using a slower kernel on {}: {}", device.description.name, refusal.reason);
+        log::warn!("using a slower kernel on {}: {}", device.name(), refusal.reason);
         device.counters.fast_forms_refused.add(1);
         Ok(portable)
     })
@@ -122,17 +131,19 @@ fn compile(
 ) -> Result<KernelObject, BuildFailed> {
     let entry = Entry::of(&[&device.description.compiler, options, text]);
     let cached = entry.as_ref().and_then(Entry::read);
-    if let Some(object) = cached.and_then(|binary| queue.build_binary(&binary, options, name).ok())
+    if let Some(object) =
+        cached.and_then(|binary| queue.build_binary(&binary, options).ok()?.kernel(name).ok())
     {
         device.counters.disk_cache_hits.add(1);
         return Ok(object);
     }
-    log::debug!("building for {}:\n{text}", device.description.name);
+    log::debug!("building for {}:\n{text}", device.name());
     device.counters.builds.add(1);
-    let object = queue.build_source(text, options, name)?;
+    let program = queue.build_source(text, options)?;
+    let object = program.kernel(name)?;
     // Asking for the binary can take as long as the build.
     if let Some(entry) = entry.filter(Entry::can_be_written)
-        && let Ok(binary) = object.binary()
+        && let Ok(binary) = program.binary()
     {
         entry.write(&binary);
     }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::node::{Node, State};
 use super::recipe::{Body, Operation, Recipe};
-use crate::error::Result;
+use crate::error::{Location, Result};
 use crate::ir::{BufferType, Extra, Function, Inst, Kernel, Op, Primitive, Ty, Value};
 use crate::stage::Param;
 
@@ -19,8 +19,12 @@ pub struct Step {
     pub extra: Extra,
     pub params: Vec<u64>,
     pub buffers: Vec<Binding>,
+    /// Each buffer's elements.
+    pub lens: SmallVec<[usize; 4]>,
     /// The values that the step reads or fuses through.
     pub sources: Vec<Arc<Node>>,
+    /// The line that made the last of them.
+    pub site: Option<Location>,
 }
 
 /// A column of a stored collection.
@@ -37,6 +41,7 @@ pub struct Fuser<'a> {
     params: Vec<(Ty, u64)>,
     buffers: Vec<(Binding, BufferType)>,
     pub(super) sources: Vec<Arc<Node>>,
+    pub(super) site: Option<Location>,
     /// The scalars of each node at each index that has been asked for.
     produced: FxHashMap<(usize, Value), Produced>,
 }
@@ -64,6 +69,7 @@ impl<'a> Fuser<'a> {
             params: Vec::new(),
             buffers: Vec::new(),
             sources: Vec::new(),
+            site: None,
             produced: FxHashMap::default(),
         }
     }
@@ -140,6 +146,7 @@ impl<'a> Fuser<'a> {
         recipe: &Recipe,
         index: Value,
     ) -> Result<Produced> {
+        self.site = self.site.or(recipe.site);
         let dense = |scalars| Produced { scalars, is_kept: None, extent: node.len_or_most() };
         Ok(match (&recipe.operation, &recipe.inputs[..]) {
             (Operation::Indices, _) => dense(vec![index]),
@@ -264,9 +271,10 @@ impl<'a> Fuser<'a> {
             }
         }
         let (param_types, params) = params.into_iter().unzip();
-        let (buffers, buffer_types) =
+        let (buffers, buffer_types): (Vec<Binding>, _) =
             buffers.iter().map(|&old| self.buffers[old as usize].clone()).unzip();
         let kernel = Kernel { buffers: buffer_types, params: param_types, producer, primitive };
-        Step { kernel, len, extra, params, buffers, sources: self.sources }
+        let lens = buffers.iter().map(|binding| binding.node.len_or_most()).collect();
+        Step { kernel, len, extra, params, buffers, lens, sources: self.sources, site: self.site }
     }
 }

@@ -21,6 +21,7 @@ impl Fuser<'_> {
         if let State::Pending(recipe) = node.state()
             && let [input] = &recipe.inputs[..]
         {
+            self.site = recipe.site;
             match &recipe.operation {
                 Operation::Scan(operator) | Operation::SegmentedScan(operator) => {
                     let mut produced = self.produce_dense(input.node(), INDEX)?;

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::node::{Edge, Handle};
 use super::reuse::Origin;
-use crate::error::Result;
+use crate::error::{Location, Result};
 use crate::ir::{Function, Inst, Layout, Value};
 use crate::stage::{BufferSlot, Closure, Param, Table};
 
@@ -14,6 +14,8 @@ pub struct Recipe {
     pub inputs: Vec<Edge>,
     /// The call that made it. Without one it is cheaper to recompute than to keep.
     pub origin: Option<Origin>,
+    /// The user's line, which names its kernel in a profile.
+    pub site: Option<Location>,
 }
 
 pub enum Operation {
@@ -120,7 +122,12 @@ impl Body {
 
 impl Recipe {
     pub fn new(operation: Operation, inputs: &[&Handle], origin: Option<Origin>) -> Recipe {
-        Recipe { operation, inputs: inputs.iter().map(|input| input.edge()).collect(), origin }
+        Recipe {
+            operation,
+            inputs: inputs.iter().map(|input| input.edge()).collect(),
+            origin,
+            site: None,
+        }
     }
 
     pub fn body(&self) -> Option<&Body> {

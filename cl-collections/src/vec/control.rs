@@ -3,9 +3,9 @@
 use super::CLVec;
 use crate::device::{self, Device};
 use crate::error::Result;
-use crate::exec;
 use crate::plan::{Handle, Operation, Recipe};
 use crate::stage::Element;
+use crate::{exec, site};
 
 impl<T: Element> CLVec<T> {
     /// Computes the elements, keeps them on the device, and waits for that.
@@ -19,8 +19,9 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!((squares.sum()?, squares.max()?), (14, Some(9)));
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn eval(&self) -> Result<Self> {
-        exec::eval(self.handle.node()).map(|()| self.clone())
+        site::at(site::caller(), || exec::eval(self.handle.node())).map(|()| self.clone())
     }
 
     /// As [`eval`](Self::eval), on a thread of its own, so that neither compiling nor waiting
@@ -47,6 +48,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(started.to_vec()?, [1, 2, 3, 4]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn submit(&self) -> Self {
         match exec::submit(self.handle.node()) {
             Ok(_) => self.clone(),

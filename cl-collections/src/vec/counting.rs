@@ -14,6 +14,7 @@ const NO_BIN: u32 = u32::MAX;
 
 impl<T: Element> CLVec<T> {
     /// How often the `u32`s that `name` gives for the elements are each of `0..bins`.
+    #[track_caller]
     pub(super) fn count_into<R: Staged>(
         &self,
         bins: usize,
@@ -41,6 +42,7 @@ impl<T: Int> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn bincount(&self, bins: usize) -> CLVec<usize> {
         // No bins is right for no values, so the count still runs, for its faults.
         let counts = self.count_into(bins.max(1), |value| checked_index(value, bins).cast::<u32>());
@@ -61,6 +63,7 @@ impl<T: Num> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn histogram(&self, range: Range<T>, bins: usize) -> CLVec<usize> {
         let Range { start: low, end: high } = range;
         if !(low < high && low.cast::<f64>().is_finite() && high.cast::<f64>().is_finite()) {

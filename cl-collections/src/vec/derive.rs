@@ -8,7 +8,7 @@ use crate::element::layout_of;
 use crate::error::{Error, Result};
 use crate::plan::{Body, Deferred, Handle, Len, Need, Operation, Origin, Placement, Recipe};
 use crate::stage::{self, Closure, Element, Staged, Val};
-use crate::{device, exec};
+use crate::{device, exec, site};
 
 /// The next argument of the closure that is being staged.
 pub fn argument<T: Element>() -> T::Sym {
@@ -35,6 +35,7 @@ impl<T: Element> CLVec<T> {
     }
 
     /// The length, for a step that goes by position: a filter before it is stored.
+    #[track_caller]
     pub(super) fn positions(&self) -> Result<usize> {
         exec::len(self.handle.node(), Need::Stored)
     }
@@ -58,13 +59,17 @@ impl<T: Element> CLVec<T> {
         self.body(|| op(argument::<U>(), argument::<U>()))
     }
 
+    #[track_caller]
     pub(super) fn derive<U: Element>(&self, len: Len, recipe: Result<Recipe>) -> CLVec<U> {
-        let handle =
-            recipe.map(|recipe| Handle::pending(layout_of::<U>(), self.placement(), len, recipe));
+        let site = site::caller();
+        let handle = recipe.map(|recipe| {
+            Handle::pending(layout_of::<U>(), self.placement(), len, Recipe { site, ..recipe })
+        });
         CLVec { has_fast_math: self.has_fast_math, ..CLVec::new(handle) }
     }
 
     /// The operation that `operation` makes of a body, on this collection alone.
+    #[track_caller]
     pub(super) fn apply<U: Element>(
         &self,
         origin: Option<Origin>,
@@ -88,6 +93,7 @@ impl<T: Element> CLVec<T> {
     }
 
     /// `other`, with later steps running where this collection's do.
+    #[track_caller]
     pub(super) fn beside<U: Element>(&self, other: &CLVec<U>) -> CLVec<U> {
         self.derive(
             other.handle.known_len(),
@@ -96,6 +102,7 @@ impl<T: Element> CLVec<T> {
     }
 
     /// A map. Without an origin it counts as free, and is recomputed rather than kept.
+    #[track_caller]
     pub(super) fn map_from<R: Staged>(
         &self,
         origin: Option<Origin>,
@@ -105,16 +112,19 @@ impl<T: Element> CLVec<T> {
     }
 
     /// A map of the user's whose result only one step reads.
+    #[track_caller]
     pub(super) fn map_once<R: Staged>(&self, f: impl FnOnce(T::Sym) -> R) -> CLVec<R::Elem> {
         self.map_from(None, |element| f(T::unpack(element)))
     }
 
     /// The first `len` elements of each input, as the scalars of one element.
+    #[track_caller]
     pub(super) fn side_by_side<U: Element>(&self, len: usize, inputs: &[&Handle]) -> CLVec<U> {
         self.derive(Len::Exactly(len), Ok(Recipe::new(Operation::Zip, inputs, None)))
     }
 
     /// The elements at `positions`, which are in range, and whose length is known.
+    #[track_caller]
     pub(super) fn at(&self, positions: &CLVec<usize>) -> Self {
         self.derive(
             positions.handle.known_len(),
@@ -123,6 +133,7 @@ impl<T: Element> CLVec<T> {
     }
 
     /// `len` elements, each this collection's at the index that `source` gives, which is in range.
+    #[track_caller]
     pub(super) fn reindex(
         &self,
         len: usize,
@@ -132,12 +143,14 @@ impl<T: Element> CLVec<T> {
     }
 
     /// For each of the `len` elements the one before it, and for the first, itself.
+    #[track_caller]
     pub(super) fn predecessors(&self, len: usize) -> Self {
         self.reindex(len, |index| index.max(Val::constant(&1)) - Val::constant(&1))
     }
 
     /// A collection that is planned when it is first read. `plan` may compute, and is given
     /// `inputs`; it must reach other collections only through them, or as the tables of `bodies`.
+    #[track_caller]
     pub(super) fn deferred<U: Element>(
         &self,
         (inputs, bodies): (&[&Handle], &[&Result<Body>]),
@@ -153,6 +166,7 @@ impl<T: Element> CLVec<T> {
 
     /// Plans from the lengths of `inputs`, of which this is the first: now if they are known, and
     /// otherwise when the result is read.
+    #[track_caller]
     pub(super) fn once_all_sized<U: Element>(
         &self,
         inputs: &[&Handle],
@@ -164,8 +178,10 @@ impl<T: Element> CLVec<T> {
         }
         if let Some(lens) = inputs.iter().map(|input| input.len()).collect::<Option<Vec<_>>>() {
             // What the plan makes from nothing runs where the receiver does, and stays exact.
-            let planned = device::with_installed(self.placement(), || {
-                plan(&CLVec::of(&self.handle), inputs, &lens)
+            let planned = site::at(site::caller(), || {
+                device::with_installed(self.placement(), || {
+                    plan(&CLVec::of(&self.handle), inputs, &lens)
+                })
             });
             return CLVec { has_fast_math: self.has_fast_math, ..planned };
         }
@@ -178,6 +194,7 @@ impl<T: Element> CLVec<T> {
         })
     }
 
+    #[track_caller]
     pub(super) fn once_sized<U: Element>(
         &self,
         name: &'static str,
@@ -186,6 +203,7 @@ impl<T: Element> CLVec<T> {
         self.once_all_sized(&[&self.handle], name, move |this, _, lens| plan(this, lens[0]))
     }
 
+    #[track_caller]
     pub(super) fn once_both_sized<O: Element, U: Element>(
         &self,
         other: &CLVec<O>,
@@ -200,6 +218,7 @@ impl<T: Element> CLVec<T> {
 
 impl<T: Element> CLVec<(bool, T)> {
     /// The values whose flag is set.
+    #[track_caller]
     pub(super) fn flagged(&self, origin: Option<Origin>) -> CLVec<T> {
         let recipe = Recipe::new(Operation::Filter, &[&self.handle], origin);
         let kept = self.derive(Len::AtMost(self.handle.len_or_most()), Ok(recipe));

@@ -33,6 +33,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn zip<U: Element>(&self, other: &CLVec<U>) -> CLVec<(T, U)> {
         self.once_both_sized(other, "a zip", |(left, left_len), (right, right_len)| {
             left.side_by_side(left_len.min(right_len), &[&left.handle, &right.handle])
@@ -46,6 +47,7 @@ impl<T: Element> CLVec<T> {
     /// assert!(CLVec::from([1, 2, 3]).zip_eq(&CLVec::from([1])).to_vec().is_err());
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn zip_eq<U: Element>(&self, other: &CLVec<U>) -> CLVec<(T, U)> {
         self.once_both_sized(other, "a zip", |(a, left), (b, right)| match left == right {
             true => a.side_by_side(left, &[&a.handle, &b.handle]),
@@ -61,6 +63,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn enumerate(&self) -> CLVec<(usize, T)> {
         self.once_sized("an enumeration", |source, len| {
             source.side_by_side(len, &[&CLVec::indices(len as u128).handle, &source.handle])
@@ -78,6 +81,7 @@ impl<A: Element, B: Element> CLVec<(A, B)> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn unzip(&self) -> (CLVec<A>, CLVec<B>) {
         (
             self.map_from(None, |pair| pair.named_part::<A>("0")),

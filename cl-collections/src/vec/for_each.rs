@@ -3,9 +3,9 @@
 use super::CLVec;
 use crate::element::for_each_tuple;
 use crate::error::Result;
-use crate::exec;
 use crate::plan::Handle;
 use crate::stage::{self, Element, Output, Staged, Val};
+use crate::{exec, site};
 
 /// What `for_each` writes: a collection, or a tuple of collections or of `&mut`s to them.
 pub trait Destination {
@@ -73,6 +73,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(counts.to_vec()?, [1, 0, 2]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn for_each<D: Destination, R: Staged<Elem = ()>>(
         &self,
         out: &mut D,
@@ -86,16 +87,17 @@ impl<T: Element> CLVec<T> {
         })?;
         let mut handles = Vec::new();
         out.handles(&mut handles);
-        exec::for_each(&self.enumerate().handle, closure, &mut handles)
+        site::at(site::caller(), || exec::for_each(&self.enumerate().handle, closure, &mut handles))
     }
 
     /// As `for_each`, for the library's own writes, which never collide.
+    #[track_caller]
     pub(super) fn write_each<U: Element, R: Staged<Elem = ()>>(
         &self,
         out: &mut CLVec<U>,
         f: impl FnOnce(Val<T>, Val<Output<U>>) -> R,
     ) -> Result<()> {
         let closure = self.stage(|| f(stage::input(), stage::output(None)))?;
-        exec::for_each(&self.handle, closure, &mut [&mut out.handle])
+        site::at(site::caller(), || exec::for_each(&self.handle, closure, &mut [&mut out.handle]))
     }
 }

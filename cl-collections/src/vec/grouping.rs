@@ -120,6 +120,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn reduce_segments<I: Int, R: Staged<Elem = T>>(
         &self,
         offsets: &CLVec<I>,

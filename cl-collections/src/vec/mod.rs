@@ -6,6 +6,7 @@ mod derive;
 mod elementwise;
 mod for_each;
 mod grouping;
+mod interop;
 mod operators;
 mod ordering;
 mod prefixes;
@@ -60,7 +61,7 @@ use crate::stage::{self, Capture, Element, Slice, Source, Val};
 /// # Ok::<(), cl_collections::Error>(())
 /// ```
 pub struct CLVec<T> {
-    handle: Handle,
+    pub(crate) handle: Handle,
     has_fast_math: bool,
     element: PhantomData<fn() -> T>,
 }

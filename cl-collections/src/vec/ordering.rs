@@ -78,6 +78,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn sorted(&self) -> Self
     where
         T: SortKey,
@@ -100,6 +101,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn sorted_by_key<R: Staged<Elem: SortKey>>(&self, key: impl Fn(T::Sym) -> R) -> Self {
         self.first_by_key(usize::MAX, key)
     }
@@ -112,6 +114,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn k_smallest_by_key<R: Staged<Elem: SortKey>>(
         &self,
         k: usize,
@@ -128,6 +131,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn k_largest_by_key<R: Staged<Elem: SortKey>>(
         &self,
         k: usize,
@@ -136,6 +140,7 @@ impl<T: Element> CLVec<T> {
         self.first_by_key(k, |element| Reverse(key(element)))
     }
 
+    #[track_caller]
     fn first_by_key<R: Staged<Elem: SortKey>>(&self, k: usize, key: impl Fn(T::Sym) -> R) -> Self {
         let key = match self.body(|| key(super::derive::argument::<T>())) {
             Ok(body) => Key::<R::Elem>(body, PhantomData),

@@ -47,6 +47,7 @@ impl<T: Element> CLVec<T> {
     }
 
     /// Scans each segment, given where they start.
+    #[track_caller]
     pub(super) fn scan_segments(&self, starts: &CLVec<bool>, operator: Result<Body>) -> Self {
         self.zip(starts).apply(Some(Location::caller()), operator, Operation::SegmentedScan)
     }
@@ -62,10 +63,12 @@ impl<K: Equal, V: Element> CLVec<(K, V)> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn scan_runs<R: Staged<Elem = V>>(&self, op: impl Fn(V::Sym, V::Sym) -> R) -> Self {
         self.scan_runs_by(self.operator::<V, R>(op))
     }
 
+    #[track_caller]
     pub(super) fn scan_runs_by(&self, operator: Result<Body>) -> Self {
         self.once_sized("a scan", move |pairs, _| {
             let (keys, values) = pairs.unzip();

@@ -4,9 +4,9 @@ use super::CLVec;
 
 use crate::element::from_bits;
 use crate::error::Result;
-use crate::exec;
 use crate::stage::toolkit::{has_nan, is_less, select};
 use crate::stage::{Arithmetic, Element, Ordered, SortKey, Staged, Val};
+use crate::{exec, site};
 
 impl<T: Element> CLVec<T> {
     /// Combines the elements with `op`, or gives `None` if there are none.
@@ -21,12 +21,14 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(composed, Some((6, 8)));
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn reduce<R: Staged<Elem = T>>(
         &self,
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Result<Option<T>> {
         let operator = self.operator::<T, R>(op)?;
-        Ok(exec::reduce(self.handle.node(), &operator)?.map(|scalars| from_bits(&scalars)))
+        Ok(site::at(site::caller(), || exec::reduce(self.handle.node(), &operator))?
+            .map(|scalars| from_bits(&scalars)))
     }
 
     /// Whether `predicate` holds for some element.
@@ -36,6 +38,7 @@ impl<T: Element> CLVec<T> {
     /// assert!(CLVec::from([1, -2]).any(cl!(|x| x < 0))?);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn any<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Result<bool> {
         Ok(self.map_once(predicate).max()?.unwrap_or(false))
     }
@@ -47,6 +50,7 @@ impl<T: Element> CLVec<T> {
     /// assert!(!CLVec::from([1, -2]).all(cl!(|x| x < 0))?);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn all<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Result<bool> {
         Ok(self.map_once(predicate).min()?.unwrap_or(true))
     }
@@ -58,6 +62,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::from([1, -2, -3]).position(cl!(|x| x < 0))?, Some(1));
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn position<R: Staged<Elem = bool>>(
         &self,
         predicate: impl Fn(T::Sym) -> R,
@@ -73,6 +78,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::from([3, -1, 1]).min_by_key(|x| x.abs())?, Some(-1));
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn min_by_key<R: Staged<Elem: SortKey>>(
         &self,
         key: impl Fn(T::Sym) -> R,
@@ -87,6 +93,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::from([3, -3, 1]).max_by_key(|x| x.abs())?, Some(-3));
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn max_by_key<R: Staged<Elem: SortKey>>(
         &self,
         key: impl Fn(T::Sym) -> R,
@@ -94,6 +101,7 @@ impl<T: Element> CLVec<T> {
         self.best_by_key(key, |earlier, later| !is_less(later, earlier))
     }
 
+    #[track_caller]
     fn best_by_key<R: Staged<Elem: SortKey>>(
         &self,
         key: impl Fn(T::Sym) -> R,
@@ -119,6 +127,7 @@ impl<T: Arithmetic> CLVec<T> {
     /// assert_eq!(CLVec::from([(1, 0.5), (2, 0.25)]).sum()?, (3, 0.75));
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn sum(&self) -> Result<T> {
         Ok(self.reduce(|a, b| T::sum_of(a.pack(), b.pack()))?.unwrap_or_else(T::empty_sum))
     }
@@ -130,6 +139,7 @@ impl<T: Arithmetic> CLVec<T> {
     /// assert_eq!(CLVec::range(1..=5).product()?, 120);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn product(&self) -> Result<T> {
         Ok(self.reduce(|a, b| T::product_of(a.pack(), b.pack()))?.unwrap_or_else(T::empty_product))
     }
@@ -143,6 +153,7 @@ impl<T: Ordered> CLVec<T> {
     /// assert_eq!(CLVec::from([7.0, f32::NAN, 5.0]).min()?, Some(5.0));
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn min(&self) -> Result<Option<T>> {
         self.reduce(|a, b| T::least(a.pack(), b.pack()))
     }
@@ -154,6 +165,7 @@ impl<T: Ordered> CLVec<T> {
     /// assert_eq!(CLVec::from([(1, 9), (2, 0), (2, 3)]).max()?, Some((2, 3)));
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn max(&self) -> Result<Option<T>> {
         self.reduce(|a, b| T::greatest(a.pack(), b.pack()))
     }

@@ -3,9 +3,9 @@
 use super::CLVec;
 use crate::element::from_bits;
 use crate::error::{Error, Result};
-use crate::exec;
 use crate::plan::{Need, State};
 use crate::stage::Element;
+use crate::{exec, site};
 
 impl<T: Element> CLVec<T> {
     /// The number of elements. It computes nothing, unless the number depends on the data; a filter
@@ -16,8 +16,9 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::range(0..1u64 << 30).map(|x| x * x).len()?, 1 << 30);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn len(&self) -> Result<usize> {
-        exec::len(self.handle.node(), Need::Fused)
+        site::at(site::caller(), || exec::len(self.handle.node(), Need::Fused))
     }
 
     /// The same as [`len`](Self::len), under the name that iterators use.
@@ -27,6 +28,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::range(0..10).filter(cl!(|x| x % 3 == 0)).count()?, 4);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn count(&self) -> Result<usize> {
         self.len()
     }
@@ -38,6 +40,7 @@ impl<T: Element> CLVec<T> {
     /// assert!(CLVec::range(3..3).is_empty()?);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn is_empty(&self) -> Result<bool> {
         Ok(self.len()? == 0)
     }
@@ -50,6 +53,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!((squares.get(3)?, squares.get(10)?), (Some(9), None));
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn get(&self, index: usize) -> Result<Option<T>> {
         if index >= self.positions()? {
             return Ok(None);
@@ -69,8 +73,9 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::range(0..3).to_vec()?, [0, 1, 2]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        T::load(exec::fetch(self.handle.node())?)
+        site::at(site::caller(), || T::load(exec::fetch(self.handle.node())?))
     }
 
     /// Copies the elements into a slice of the same length.
@@ -82,9 +87,12 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(values, [1, 2, 3]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn copy_to_slice(&self, values: &mut [T]) -> Result<()> {
         match self.positions()? {
-            len if len == values.len() => T::load_into(&exec::fetch(self.handle.node())?, values),
+            len if len == values.len() => {
+                site::at(site::caller(), || T::load_into(&exec::fetch(self.handle.node())?, values))
+            }
             len => Err(Error::LengthMismatch { left: len, right: values.len() }),
         }
     }
@@ -97,9 +105,10 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(CLVec::from(vec![1, 2]).into_vec()?, [1, 2]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn into_vec(self) -> Result<Vec<T>> {
         let stored = exec::fetch(self.handle.node())?;
         drop(self);
-        T::load(stored)
+        site::at(site::caller(), || T::load(stored))
     }
 }

@@ -82,6 +82,7 @@ impl<T: Element> CLVec<T> {
     }
 
     /// Whether each element is the first, or differs from the one before.
+    #[track_caller]
     pub(super) fn run_starts(&self) -> CLVec<bool>
     where
         T: Equal,

@@ -73,6 +73,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn repeat_n(value: T, len: usize) -> Self {
         CLVec::indices(len as u128).map_from(None, |_| Val::argument(&value))
     }
@@ -90,6 +91,7 @@ impl<T: Random> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn random(seed: u64, len: usize) -> Self {
         CLVec::indices(len as u128).map_from(None, |index| draw::<T>(seed, index))
     }
@@ -104,6 +106,7 @@ impl<T: Int> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn range(range: impl IntRange<T>) -> Self {
         let (start, end) = range.ends();
         CLVec::indices((end - wide(start)).max(0) as u128)
@@ -120,6 +123,7 @@ impl CLVec<(usize, usize)> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn grid(rows: usize, columns: usize) -> Self {
         CLVec::indices(rows as u128 * columns as u128)
             .map_from(None, |index| Divisor::new(columns).div_rem(index))

@@ -22,6 +22,7 @@ type Ranges = Vec<(u64, usize)>;
 
 impl<K: GroupKey, V: Element> CLVec<(K, V)> {
     /// Each key with the sum of its values, unless the table would be too large.
+    #[track_caller]
     pub(super) fn tally(&self) -> Result<Option<Self>> {
         let most_totals =
             if Device::current()?.is_host() { MOST_TOTALS_ON_HOST } else { MOST_TOTALS };

@@ -18,6 +18,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn take(&self, n: usize) -> Self {
         self.once_sized("a view", move |source, len| {
             source.side_by_side(len.min(n), &[&source.handle])
@@ -32,6 +33,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn skip(&self, n: usize) -> Self {
         self.once_sized("a view", move |source, len| {
             source.reindex(len.saturating_sub(n), |index| index + n)
@@ -46,6 +48,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn step_by(&self, step: usize) -> Self {
         match step {
             0 => CLVec::invalid("`step_by` needs a step of at least 1"),
@@ -63,6 +66,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn rev(&self) -> Self {
         self.once_sized("a view", |source, len| {
             source.reindex(len, |index| len.saturating_sub(1) - index)
@@ -78,6 +82,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn chain(&self, other: &Self) -> Self {
         self.once_both_sized(other, "a view", |(head, head_len), (tail, tail_len)| {
             if head_len == 0 || tail_len == 0 {
@@ -124,6 +129,7 @@ impl<T: Element> CLVec<T> {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn array_chunks<const N: usize>(&self) -> CLVec<[T; N]> {
         let position =
             |chunk: Val<usize>, item: usize| chunk * Val::constant(&N) + Val::constant(&item);

@@ -19,6 +19,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(values.to_vec()?, [1, 20, 3]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn set(&mut self, index: usize, value: T) -> Result<()> {
         if index >= self.positions()? {
             return Err(Error::Fault { kind: FaultKind::IndexOutOfRange, location: None });
@@ -37,6 +38,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(values.to_vec()?, [1, 4, 9]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn map_in_place<R: Staged<Elem = T>>(&mut self, f: impl Fn(T::Sym) -> R) -> Result<()> {
         let indices = self.beside(&CLVec::indices(self.positions()? as u128));
         indices.write_each(self, |index, out| {
@@ -55,6 +57,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(slots.to_vec()?, [8, 0, 9]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn scatter<I: Int>(&mut self, indices: &CLVec<I>, values: &Self) -> Result<()> {
         let writes = self.addressed(indices, values)?;
         match writes.positions()? < u32::MAX as usize {
@@ -73,6 +76,7 @@ impl<T: Element> CLVec<T> {
     /// assert_eq!(totals.to_vec()?, [108, 200, 316]);
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
+    #[track_caller]
     pub fn scatter_reduce<I: Int, R: Staged<Elem = T>>(
         &mut self,
         indices: &CLVec<I>,
@@ -99,12 +103,14 @@ impl<T: Element> CLVec<T> {
     }
 
     /// Pairs of a checked index into this collection and a value.
+    #[track_caller]
     fn addressed<I: Int>(&self, indices: &CLVec<I>, values: &Self) -> Result<CLVec<(usize, T)>> {
         let len = self.positions()?;
         Ok(self.beside(indices).map_from(None, |index| checked_index(index, len)).zip_eq(values))
     }
 
     /// A first pass finds the last write to each index, and any bad index; a second makes them.
+    #[track_caller]
     fn store_last<N: Int + AtomicNum>(&mut self, writes: &CLVec<(usize, T)>) -> Result<()> {
         let number = |index: Val<usize>| index.cast::<N>() + Val::constant(&N::one());
         let (mut last, writes) =

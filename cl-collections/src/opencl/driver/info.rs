@@ -1,15 +1,17 @@
 //! Lists devices, and asks them about themselves.
 
-use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use ocl::ffi;
 
-use super::{CallFailed, check, query, to_number, to_text};
+use super::{CallFailed, list, query, to_number, to_text};
+
+#[derive(Clone, Copy)]
+pub struct PlatformHandle(pub(super) ffi::cl_platform_id);
 
 #[derive(Clone, Copy)]
 pub struct DeviceHandle {
-    pub(super) platform: ffi::cl_platform_id,
+    pub platform: PlatformHandle,
     pub(super) device: ffi::cl_device_id,
 }
 
@@ -18,49 +20,44 @@ unsafe impl Send for DeviceHandle {}
 // SAFETY: as above.
 unsafe impl Sync for DeviceHandle {}
 
-fn list(
-    call: &'static str,
-    get: impl Fn(u32, *mut *mut c_void, *mut u32) -> i32,
-) -> Result<Vec<*mut c_void>, CallFailed> {
-    const PLATFORM_NOT_FOUND: i32 = -1001;
-    let mut count = 0;
-    match get(0, null_mut(), &mut count) {
-        ffi::CL_DEVICE_NOT_FOUND | PLATFORM_NOT_FOUND => return Ok(Vec::new()),
-        status => check(call, status)?,
-    }
-    let mut ids = vec![null_mut(); count as usize];
-    if count > 0 {
-        check(call, get(count, ids.as_mut_ptr(), null_mut()))?;
-    }
-    Ok(ids)
+pub fn platforms() -> Result<Vec<PlatformHandle>, CallFailed> {
+    // SAFETY: `list` passes null, or room for `count` ids.
+    let ids = list("clGetPlatformIDs", |count, ids, total| unsafe {
+        ffi::clGetPlatformIDs(count, ids, total)
+    })?;
+    Ok(ids.into_iter().map(PlatformHandle).collect())
 }
 
-/// A platform that fails takes one entry, and hides no other.
-pub fn devices() -> Vec<Result<DeviceHandle, CallFailed>> {
-    // SAFETY: `list` passes null, or room for `count` ids.
-    let platforms = list("clGetPlatformIDs", |count, ids, total| unsafe {
-        ffi::clGetPlatformIDs(count, ids, total)
-    });
-    let devices_of = |platform| {
-        // SAFETY: as above, and the platform is one that was listed.
-        let devices = list("clGetDeviceIDs", |count, ids, total| unsafe {
-            ffi::clGetDeviceIDs(platform, ffi::CL_DEVICE_TYPE_ALL, count, ids, total)
+/// The stub answers every call alike if it found no library.
+pub fn has_loader() -> bool {
+    let name = PlatformHandle(null_mut()).text(ffi::CL_PLATFORM_NAME);
+    !name.is_err_and(|failure| failure.status == ffi::CL_INVALID_OPERATION)
+}
+
+impl PlatformHandle {
+    pub fn id(self) -> usize {
+        self.0.addr()
+    }
+
+    pub fn devices(self) -> Result<Vec<DeviceHandle>, CallFailed> {
+        // SAFETY: `list` passes null, or room for `count` ids.
+        let ids = list("clGetDeviceIDs", |count, ids, total| unsafe {
+            ffi::clGetDeviceIDs(self.0, ffi::CL_DEVICE_TYPE_ALL, count, ids, total)
+        })?;
+        Ok(ids.into_iter().map(|device| DeviceHandle { platform: self, device }).collect())
+    }
+
+    pub fn text(self, name: ffi::cl_platform_info) -> Result<String, CallFailed> {
+        // SAFETY: `query` passes null, or room for `size` bytes.
+        let bytes = query("clGetPlatformInfo", |size, value, needed| unsafe {
+            ffi::clGetPlatformInfo(self.0, name, size, value, needed)
         });
-        match devices {
-            Ok(devices) => {
-                devices.into_iter().map(|device| Ok(DeviceHandle { platform, device })).collect()
-            }
-            Err(failure) => vec![Err(failure)],
-        }
-    };
-    match platforms {
-        Ok(platforms) => platforms.into_iter().flat_map(devices_of).collect(),
-        Err(failure) => vec![Err(failure)],
+        Ok(to_text(&bytes?))
     }
 }
 
 impl DeviceHandle {
-    fn bytes(self, name: ffi::cl_device_info) -> Result<Vec<u8>, CallFailed> {
+    pub(super) fn bytes(self, name: ffi::cl_device_info) -> Result<Vec<u8>, CallFailed> {
         // SAFETY: `query` passes null, or room for `size` bytes.
         query("clGetDeviceInfo", |size, value, needed| unsafe {
             ffi::clGetDeviceInfo(self.device, name, size, value, needed)
@@ -75,16 +72,11 @@ impl DeviceHandle {
         Ok(to_number(&self.bytes(name)?))
     }
 
-    pub fn largest_first_dimension(self) -> Result<usize, CallFailed> {
-        let sizes = self.bytes(ffi::CL_DEVICE_MAX_WORK_ITEM_SIZES)?;
-        Ok(sizes.get(..size_of::<usize>()).map_or(1, to_number) as usize)
-    }
-
-    pub fn platform_text(self, name: ffi::cl_platform_info) -> Result<String, CallFailed> {
-        // SAFETY: `query` passes null, or room for `size` bytes.
-        let bytes = query("clGetPlatformInfo", |size, value, needed| unsafe {
-            ffi::clGetPlatformInfo(self.platform, name, size, value, needed)
-        });
-        Ok(to_text(&bytes?))
+    pub fn sizes(self, name: ffi::cl_device_info) -> Result<Vec<usize>, CallFailed> {
+        Ok(self
+            .bytes(name)?
+            .chunks(size_of::<usize>())
+            .map(|size| to_number(size) as usize)
+            .collect())
     }
 }

@@ -5,8 +5,10 @@
 
 mod backlog;
 mod exit;
+mod foreign;
 mod host_memory;
 mod info;
+mod kernel;
 mod program;
 mod queue;
 
@@ -17,9 +19,11 @@ use ocl::ffi;
 
 pub use self::backlog::Stamp;
 pub use self::exit::{finish_at_exit, rest_at_exit, undisturbed};
+pub use self::foreign::ForeignQueue;
 pub use self::host_memory::{Lent, Pinned};
-pub use self::info::{DeviceHandle, devices};
-pub use self::program::{Argument, BuildFailed, KernelObject};
+pub use self::info::{DeviceHandle, PlatformHandle, has_loader, platforms};
+pub use self::kernel::{Argument, KernelObject};
+pub use self::program::{BuildFailed, ProgramObject};
 pub use self::queue::{Memory, Queue, Quirks, SharedContext};
 
 /// A call that returned an error.
@@ -93,6 +97,24 @@ impl Drop for Owned {
         let _ =
             undisturbed("a release", || check("a release", unsafe { (self.release)(self.raw) }));
     }
+}
+
+/// Asks for how many objects there are, and then for them.
+fn list(
+    call: &'static str,
+    get: impl Fn(u32, *mut *mut c_void, *mut u32) -> i32,
+) -> Result<Vec<*mut c_void>, CallFailed> {
+    const PLATFORM_NOT_FOUND: i32 = -1001;
+    let mut count = 0;
+    match get(0, std::ptr::null_mut(), &mut count) {
+        ffi::CL_DEVICE_NOT_FOUND | PLATFORM_NOT_FOUND => return Ok(Vec::new()),
+        status => check(call, status)?,
+    }
+    let mut objects = vec![std::ptr::null_mut(); count as usize];
+    if count > 0 {
+        check(call, get(count, objects.as_mut_ptr(), std::ptr::null_mut()))?;
+    }
+    Ok(objects)
 }
 
 /// Asks for a value's size and then for its bytes, as all of OpenCL's info calls allow.

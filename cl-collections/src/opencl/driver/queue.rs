@@ -46,7 +46,7 @@ impl Queue {
         shared: &SharedContext,
         quirks: Quirks,
     ) -> Result<Queue, CallFailed> {
-        let properties = [ffi::CL_CONTEXT_PLATFORM as isize, handle.platform as isize, 0];
+        let properties = [ffi::CL_CONTEXT_PLATFORM as isize, handle.platform.0 as isize, 0];
         // SAFETY: the properties end in 0, and one device is passed.
         let create = |status: &mut i32| unsafe {
             ffi::clCreateContext(properties.as_ptr(), 1, &handle.device, None, null_mut(), status)
@@ -62,14 +62,27 @@ impl Queue {
             Owned::create("clCreateCommandQueue", ffi::clReleaseCommandQueue, |status| unsafe {
                 ffi::clCreateCommandQueue(context.raw, handle.device, 0, status)
             })?;
+        Ok(Queue::of(handle, context, queue, quirks))
+    }
+
+    pub(super) fn of(
+        handle: DeviceHandle,
+        context: Arc<Owned>,
+        queue: Owned,
+        quirks: Quirks,
+    ) -> Queue {
         let (backlog, losses) = Default::default();
-        Ok(Queue { handle, queue, context, backlog, losses, quirks })
+        Queue { handle, queue, context, backlog, losses, quirks }
     }
 
     pub fn allocate(&self, size: usize) -> Result<Memory, CallFailed> {
+        self.allocate_as(size, ffi::CL_MEM_READ_WRITE)
+    }
+
+    pub fn allocate_as(&self, size: usize, flags: u64) -> Result<Memory, CallFailed> {
         // SAFETY: no host memory is passed.
         let create = |status: &mut i32| unsafe {
-            ffi::clCreateBuffer(self.context.raw, ffi::CL_MEM_READ_WRITE, size, null_mut(), status)
+            ffi::clCreateBuffer(self.context.raw, flags, size, null_mut(), status)
         };
         Owned::create("clCreateBuffer", ffi::clReleaseMemObject, create).map(Memory)
     }
@@ -260,7 +273,20 @@ impl Queue {
         groups: usize,
         group_size: usize,
     ) -> Result<(), CallFailed> {
-        let (mut set, items) = (Ok(()), groups * group_size);
+        // SAFETY: as said above.
+        unsafe { self.launch_grid(kernel, arguments, &[groups * group_size], Some(&[group_size])) }
+    }
+
+    /// # Safety
+    /// The kernel keeps to its buffers, and a group has as many sides as the grid.
+    pub unsafe fn launch_grid<'a>(
+        &self,
+        kernel: &KernelObject,
+        arguments: impl Iterator<Item = Argument<'a>>,
+        items: &[usize],
+        group: Option<&[usize]>,
+    ) -> Result<(), CallFailed> {
+        let (mut set, group) = (Ok(()), group.map_or(null(), <[_]>::as_ptr));
         let launched = self.submit("clEnqueueNDRangeKernel", |event| {
             set = (0..)
                 .zip(arguments)
@@ -269,15 +295,15 @@ impl Queue {
                 return failure.status;
             }
             let (queue, kernel) = (self.queue.raw, kernel.kernel.raw);
-            // SAFETY: there is one dimension, and so one size of each kind.
+            // SAFETY: the caller's promise.
             unsafe {
                 ffi::clEnqueueNDRangeKernel(
                     queue,
                     kernel,
-                    1,
+                    items.len() as u32,
                     null(),
-                    &items,
-                    &group_size,
+                    items.as_ptr(),
+                    group,
                     0,
                     null(),
                     event,

@@ -24,6 +24,7 @@ mod types;
 pub use self::item::ItemLayout;
 use self::needs::Needs;
 pub use self::shape::Shape;
+pub use self::types::in_memory as type_in_memory;
 use super::Capabilities;
 use crate::ir::{Kernel, Narrowing};
 

@@ -1,0 +1,177 @@
+//! Puts a source and its headers into one text, and remembers where each line came from.
+//!
+//! Conditions are left to the driver, so a header that cannot be had becomes an `#error`.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::Source;
+
+const MOST_BYTES: usize = 64 << 20;
+const DEEPEST_INCLUDE: usize = 200;
+
+pub fn with_plain_lines(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let bytes = fs::read(path)?;
+    let wide = |unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&Vec::from_iter(
+            bytes.as_chunks().0.iter().map(|&pair| unit(pair)),
+        ))
+    };
+    let text = match bytes[..] {
+        [0xFF, 0xFE, ..] => wide(u16::from_le_bytes),
+        [0xFE, 0xFF, ..] => wide(u16::from_be_bytes),
+        _ => str::from_utf8(&bytes).map_or_else(
+            |_| {
+                bytes
+                    .strip_prefix(b"\xEF\xBB\xBF")
+                    .unwrap_or(&bytes)
+                    .iter()
+                    .map(|&byte| char::from(byte))
+                    .collect()
+            },
+            String::from,
+        ),
+    };
+    match text.contains('\0') {
+        true => Err(io::Error::other("it is not text; save it as UTF-8")),
+        false => Ok(with_plain_lines(&text)),
+    }
+}
+
+pub struct Line {
+    /// An index into the files.
+    pub file: usize,
+    pub number: u32,
+    /// As the user wrote it.
+    pub text: String,
+}
+
+#[derive(Default)]
+pub struct Expanded {
+    pub text: String,
+    pub files: Vec<String>,
+    pub lines: Vec<Line>,
+    /// The files that are being included.
+    open: Vec<PathBuf>,
+}
+
+/// The line with its comments blanked out. `in_comment` carries over from line to line.
+fn without_comments(line: &str, in_comment: &mut bool) -> String {
+    let (mut code, mut quote, mut rest) = (String::new(), None, line.chars().peekable());
+    while let Some(character) = rest.next() {
+        match (character, quote) {
+            ('*', _) if *in_comment => *in_comment = rest.next_if_eq(&'/').is_none(),
+            _ if *in_comment => {}
+            ('/', None) if rest.peek() == Some(&'/') => break,
+            ('/', None) if rest.next_if_eq(&'*').is_some() => {
+                *in_comment = true;
+                code.push(' ');
+            }
+            ('\\', Some(_)) => code.extend([character].into_iter().chain(rest.next())),
+            _ => {
+                if matches!(character, '"' | '\'') && quote.is_none_or(|open| open == character) {
+                    quote = quote.xor(Some(character));
+                }
+                code.push(character);
+            }
+        }
+    }
+    code
+}
+
+fn directive<'a>(code: &'a str, name: &str) -> Option<&'a str> {
+    Some(code.trim_start().strip_prefix('#')?.trim_start().strip_prefix(name)?.trim())
+}
+
+impl Expanded {
+    pub fn of(source: &Source) -> Expanded {
+        let mut expanded = Expanded { files: vec!["<command line>".into()], ..Expanded::default() };
+        for (number, (name, value)) in (1..).zip(&source.defines) {
+            let text = format!("#define {name} {value}").replace(['\n', '\r'], " ");
+            expanded.push(&text.clone(), Line { file: 0, number, text });
+        }
+        expanded.add_file(&source.path, &source.text, &source.include_dirs);
+        expanded
+    }
+
+    fn push(&mut self, text: &str, line: Line) {
+        self.text.extend([text, "\n"]);
+        self.lines.push(line);
+    }
+
+    fn add_file(&mut self, path: &Path, text: &str, folders: &[PathBuf]) {
+        let (file, mut in_comment) = (self.files.len(), false);
+        self.files.push(path.display().to_string());
+        self.open.push(fs::canonicalize(path).unwrap_or_else(|_| path.into()));
+        // The driver sees one file, in which `#pragma once` means nothing, so it becomes a guard.
+        let mut has_guard = false;
+        let mut last = 0;
+        for (number, text) in (1..).zip(text.lines()) {
+            let line = || Line { file, number, text: text.into() };
+            let was_in_comment = in_comment;
+            let code = without_comments(text, &mut in_comment);
+            let replace = |this: &mut Self, with: &str| {
+                this.push(&format!("{}{with}", if was_in_comment { "*/ " } else { "" }), line());
+            };
+            if directive(&code, "pragma") == Some("once")
+                && !std::mem::replace(&mut has_guard, true)
+            {
+                let guard = format!(
+                    "INCLUDED_{:x}",
+                    twox_hash::XxHash3_128::oneshot(self.identity().as_bytes())
+                );
+                replace(self, &format!("#ifndef {guard}"));
+                self.push(&format!("#define {guard}"), line());
+            } else if let Some(name) = directive(&code, "include") {
+                replace(self, "");
+                if let Err(problem) = self.include(name, path, folders) {
+                    self.push(&format!("#error {}", problem.replace(['\'', '"'], "")), line());
+                }
+            } else {
+                self.push(text, line());
+                last = number;
+                continue;
+            }
+            if in_comment {
+                self.push("/*", line());
+            }
+        }
+        if has_guard {
+            self.push("#endif", Line { file, number: last, text: String::new() });
+        }
+        self.open.pop();
+    }
+
+    fn identity(&self) -> String {
+        self.open.last().map(|path| path.display().to_string()).unwrap_or_default()
+    }
+
+    fn include(&mut self, written: &str, from: &Path, folders: &[PathBuf]) -> Result<(), String> {
+        let between = |open, close| written.strip_prefix(open)?.strip_suffix(close);
+        let Some(name) = between('"', '"').or_else(|| between('<', '>')) else {
+            return Err("an include must name its file, and not a macro".into());
+        };
+        let beside = from.parent().filter(|_| written.starts_with('"'));
+        let mut candidates = beside
+            .into_iter()
+            .chain(folders.iter().map(PathBuf::as_path))
+            .map(|folder| folder.join(name));
+        let path = candidates
+            .find(|path| path.is_file())
+            .ok_or(format!("cannot find the included file {name}"))?;
+        // A header that includes itself has a guard, which would leave nothing of it.
+        if fs::canonicalize(&path).is_ok_and(|path| self.open.contains(&path)) {
+            return Ok(());
+        }
+        if self.open.len() > DEEPEST_INCLUDE || self.text.len() > MOST_BYTES {
+            return Err(format!("including {name} makes the program too large"));
+        }
+        let text = read_text(&path).map_err(|cause| format!("cannot read {name}: {cause}"))?;
+        self.add_file(&path, &text, folders);
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! A built kernel: what it takes, and what it needs.
+
+use std::ptr::{null, null_mut};
+
+use ocl::ffi;
+
+use super::{CallFailed, DeviceHandle, Memory, Owned, check, query, to_number, to_text};
+use crate::ir::Ty;
+
+/// It keeps its program alive.
+pub struct KernelObject {
+    pub(super) kernel: Owned,
+    handle: DeviceHandle,
+    /// The kernel's own limit, which can be below the device's.
+    pub largest_group: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Argument<'a> {
+    Buffer(&'a Memory),
+    /// A buffer that the kernel finds to be 0.
+    Null,
+    Scalar(u64, Ty),
+    Bytes(&'a [u8]),
+    /// So many bytes of local memory.
+    Local(usize),
+}
+
+impl KernelObject {
+    pub(super) fn new(kernel: Owned, handle: DeviceHandle) -> Result<KernelObject, CallFailed> {
+        let mut object = KernelObject { kernel, handle, largest_group: 0 };
+        [object.largest_group] = object.group_info(ffi::CL_KERNEL_WORK_GROUP_SIZE)?;
+        Ok(object)
+    }
+
+    /// `T` and `N` are those of the value that is asked for.
+    pub fn group_info<T: bytemuck::Pod, const N: usize>(
+        &self,
+        name: u32,
+    ) -> Result<[T; N], CallFailed> {
+        let (mut value, device) = ([T::zeroed(); N], self.handle.device);
+        // SAFETY: the driver writes no more than this size, and any bits are a `T`.
+        check("clGetKernelWorkGroupInfo", unsafe {
+            let (size, place) = (size_of_val(&value), value.as_mut_ptr().cast());
+            ffi::clGetKernelWorkGroupInfo(self.kernel.raw, device, name, size, place, null_mut())
+        })?;
+        Ok(value)
+    }
+
+    fn info(&self, name: u32) -> Result<Vec<u8>, CallFailed> {
+        // SAFETY: `query` passes null, or room for `size` bytes.
+        query("clGetKernelInfo", |size, value, needed| unsafe {
+            ffi::clGetKernelInfo(self.kernel.raw, name, size, value, needed)
+        })
+    }
+
+    pub fn name(&self) -> Result<String, CallFailed> {
+        Ok(to_text(&self.info(ffi::CL_KERNEL_FUNCTION_NAME)?))
+    }
+
+    pub fn parameter_count(&self) -> Result<u32, CallFailed> {
+        Ok(to_number(&self.info(ffi::CL_KERNEL_NUM_ARGS)?) as u32)
+    }
+
+    /// A parameter's address space, type qualifiers, type and name. It takes OpenCL 1.2, and a
+    /// build from source with `-cl-kernel-arg-info`.
+    pub fn parameter(&self, position: u32) -> Result<(u32, u64, String, String), CallFailed> {
+        // SAFETY: `query` passes null, or room for `size` bytes.
+        let ask = |name| {
+            query("clGetKernelArgInfo", |size, value, needed| unsafe {
+                ffi::clGetKernelArgInfo(self.kernel.raw, position, name, size, value, needed)
+            })
+        };
+        Ok((
+            to_number(&ask(ffi::CL_KERNEL_ARG_ADDRESS_QUALIFIER)?) as u32,
+            to_number(&ask(ffi::CL_KERNEL_ARG_TYPE_QUALIFIER)?),
+            to_text(&ask(ffi::CL_KERNEL_ARG_TYPE_NAME)?),
+            to_text(&ask(ffi::CL_KERNEL_ARG_NAME)?),
+        ))
+    }
+
+    /// The caller holds the queue's lock until the kernel is enqueued.
+    pub(super) fn set_argument(&self, position: u32, argument: Argument) -> Result<(), CallFailed> {
+        let mut bytes = [0; 8];
+        let (size, value) = match argument {
+            Argument::Buffer(memory) => {
+                (size_of::<ffi::cl_mem>(), (&raw const memory.0.raw).cast())
+            }
+            Argument::Null => (size_of::<ffi::cl_mem>(), std::ptr::from_ref(&0usize).cast()),
+            Argument::Scalar(bits, ty) => {
+                ty.write(bits, &mut bytes);
+                (ty.size(), bytes.as_ptr().cast())
+            }
+            Argument::Bytes(bytes) => (bytes.len(), bytes.as_ptr().cast()),
+            Argument::Local(size) => (size, null()),
+        };
+        // SAFETY: `value` is null or points at `size` bytes, which the call copies.
+        check("clSetKernelArg", unsafe {
+            ffi::clSetKernelArg(self.kernel.raw, position, size, value)
+        })
+    }
+}
