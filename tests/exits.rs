@@ -21,7 +21,7 @@ thread_local! {
     static IN_A_LOCAL: RefCell<CLVec<f32>> = RefCell::default();
 }
 
-const PROGRAMS: [(&str, fn()); 7] = [
+const PROGRAMS: [(&str, fn()); 9] = [
     ("submitted", || std::mem::forget(slow().submit())),
     ("static", || drop(IN_A_STATIC.set(slow().submit()))),
     ("thread-local", || IN_A_LOCAL.set(slow().submit())),
@@ -34,6 +34,30 @@ const PROGRAMS: [(&str, fn()); 7] = [
         CLVec::from([1]).eval().unwrap();
         drop(slow().eval_async());
         std::thread::sleep(std::time::Duration::from_millis(30));
+    }),
+    ("endless closure", || {
+        let spin = cl!(|mut x| {
+            while x != 1 {
+                x = x.wrapping_add(2);
+            }
+            x
+        });
+        let endless = CLVec::from([0u64]).map(spin);
+        std::thread::spawn(move || endless.to_vec());
+        std::thread::sleep(std::time::Duration::from_secs(1));
+    }),
+    ("forked", || {
+        std::mem::forget(slow().submit());
+        #[cfg(unix)]
+        // SAFETY: the child only exits.
+        unsafe {
+            if libc::fork() == 0 {
+                std::process::exit(0);
+            }
+            let mut status = -1;
+            libc::wait(&mut status);
+            assert_eq!(status, 0);
+        }
     }),
     ("other threads", || {
         std::thread::spawn(|| IN_A_LOCAL.set(slow().submit())).join().unwrap();

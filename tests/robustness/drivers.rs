@@ -15,12 +15,19 @@ fn plain() -> Vec<u32> {
     (0..LEN).map(|i| i * 7919 % 1000).collect()
 }
 
+fn sorted() -> Vec<u32> {
+    Vec::from_iter((0..LEN).map(|i| i / 5))
+}
+
 /// The same values in each state that an operation can find a collection in.
 struct Inputs {
     on_the_host: CLVec<u32>,
     on_the_device: CLVec<u32>,
     /// Its next use stores it.
     used_once: CLVec<u32>,
+    /// Not computed, and on top of values that have no handle.
+    lazy: CLVec<u32>,
+    sorted: CLVec<u32>,
 }
 
 impl Inputs {
@@ -28,7 +35,13 @@ impl Inputs {
         let computed = || CLVec::range(0..LEN).map(|i| i * 7919 % 1000);
         let used_once = computed();
         used_once.max().unwrap();
-        Inputs { on_the_host: plain().into(), on_the_device: computed().eval().unwrap(), used_once }
+        Inputs {
+            on_the_host: plain().into(),
+            on_the_device: computed().eval().unwrap(),
+            used_once,
+            lazy: computed().inclusive_scan(|_, last| last).map(|x| x + 0),
+            sorted: CLVec::from(plain()).sorted(),
+        }
     }
 
     fn mean(&self) -> CLVec<u32> {
@@ -36,14 +49,15 @@ impl Inputs {
     }
 
     fn assert_intact(&self, context: &str) {
-        for input in [&self.on_the_host, &self.on_the_device, &self.used_once] {
+        for input in [&self.on_the_host, &self.on_the_device, &self.used_once, &self.lazy] {
             assert_eq!(input.to_vec().map(|values| values == plain()), Ok(true), "{context}");
         }
+        assert_eq!(self.sorted.to_vec().map(|values| values == sorted()), Ok(true), "{context}");
     }
 }
 
 /// Each says whether its result was right.
-const OPERATIONS: [fn(&Inputs) -> Result<bool>; 7] = [
+const OPERATIONS: [fn(&Inputs) -> Result<bool>; 11] = [
     |inputs| Ok(inputs.mean().to_vec()? == plain()),
     |inputs| Ok(inputs.mean().eval()?.get(1)? == Some(919)),
     |inputs| Ok(inputs.mean().sum()? == plain().iter().sum::<u32>()),
@@ -51,7 +65,15 @@ const OPERATIONS: [fn(&Inputs) -> Result<bool>; 7] = [
         let few = inputs.mean().filter(cl!(|x| x == 1)).inclusive_scan(|a, b| a + b);
         Ok(few.to_vec()? == [1, 2, 3, 4, 5])
     },
-    |inputs| Ok(inputs.used_once.sorted().to_vec()? == Vec::from_iter((0..LEN).map(|i| i / 5))),
+    |inputs| Ok(inputs.used_once.sorted().to_vec()? == sorted()),
+    |inputs| Ok(inputs.lazy.sorted().get(5)? == Some(1)),
+    |inputs| Ok(inputs.sorted.to_vec()? == sorted()),
+    |inputs| Ok(inputs.lazy.max()? == Some(999)),
+    |inputs| {
+        let (table, mut last) = (&inputs.lazy, CLVec::from([0u32]));
+        CLVec::from([1usize]).for_each(&mut last, cl!(|at, last| last[0] = table[at]))?;
+        Ok(last.to_vec()? == [919])
+    },
     |inputs| {
         let mut counts = inputs.on_the_device.clone();
         let written = inputs.mean().for_each(
@@ -113,7 +135,8 @@ fn fail_in_turn(device: &Device, call: &str, count: usize, status: i32, manner: 
     assert_ne!(failures, 0, "no operation calls {call}");
 }
 
-const COMMANDS: [&str; 4] = [
+const COMMANDS: [&str; 5] = [
+    "clEnqueueReadBuffer",
     "clEnqueueNDRangeKernel",
     "clEnqueueWriteBuffer",
     "clEnqueueCopyBuffer",
@@ -123,8 +146,7 @@ const COMMANDS: [&str; 4] = [
 #[test]
 fn each_call_is_refused() {
     behind_the_layer("drivers::each_call_is_refused", |device| {
-        let others =
-            ["clCreateBuffer", "clEnqueueReadBuffer", "clGetEventInfo", "clFlush", "clFinish"];
+        let others = ["clCreateBuffer", "clGetEventInfo", "clFlush", "clFinish"];
         for call in
             COMMANDS.into_iter().chain(others).chain(["clReleaseEvent", "clReleaseMemObject"])
         {
@@ -228,6 +250,27 @@ fn a_lost_device_takes_only_what_it_alone_held() {
         drop((inputs, uploaded));
         device.trim_pool();
         assert_eq!(CLVec::range(0..5).sorted_by_key(|x| -x).to_vec().unwrap(), [4, 3, 2, 1, 0]);
+    });
+}
+
+#[test]
+fn a_driver_whose_failures_stick_takes_no_recipe_along() {
+    behind_the_layer("drivers::a_driver_whose_failures_stick_takes_no_recipe_along", |device| {
+        let as_nvidia = pretend(device, |device| device.failures_stick = true);
+        let used_once = CLVec::from(plain()).to_device(&as_nvidia).map(|x| x + 1);
+        assert_eq!(used_once.max(), Ok(Some(1000)));
+        fail("clFinish", (0, ALWAYS), LOST, Manner::Refuse);
+        assert!(used_once.eval().is_err());
+        fail("*", (0, ALWAYS), LOST, Manner::Refuse);
+        assert_eq!(used_once.min(), Ok(Some(1)));
+    });
+}
+
+#[test]
+fn the_host_takes_over_when_a_fault_cannot_be_asked_for() {
+    behind_the_layer("drivers::the_host_takes_over_when_a_fault_cannot_be_asked_for", |_| {
+        fail("clEnqueueReadBuffer", (0, ALWAYS), UNKNOWN, Manner::Refuse);
+        assert_eq!(CLVec::from([2, 5]).map(|x| 100 / x).sum(), Ok(70));
     });
 }
 

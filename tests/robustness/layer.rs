@@ -34,8 +34,7 @@ pub fn behind_the_layer(test: &str, body: impl Fn(&Device)) {
     let Some(device) = opencl_device() else { return };
     if is_child() {
         // NVIDIA's driver is trusted never to drop a command in silence, as the layer does.
-        let any_vendor =
-            |device: &mut Capabilities| device.extensions.retain(|name| !name.starts_with("cl_nv"));
+        let any_vendor = |device: &mut Capabilities| device.failures_stick = false;
         let device = pretend(device, any_vendor).with_fallback(Fallback::Allow);
         on(&device, || body(&device));
         return println!("report: done");

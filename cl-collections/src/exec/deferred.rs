@@ -1,8 +1,10 @@
 //! Plans the operations that had to wait for their inputs.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::kept;
 use crate::device::with_installed;
 use crate::error::Result;
 use crate::plan::{Handle, Node, Operation, Placement, State};
@@ -30,12 +32,30 @@ pub fn resolve<'a>(roots: impl Iterator<Item = &'a Arc<Node>>, placement: Placem
                     site::at(recipe.site, || (deferred.plan)(&inputs))
                 })?;
                 planned.check()?;
+                confirm(planned.node(), &inputs)?;
                 node.become_alias_of(&planned);
                 work.push((node, consumer));
                 continue;
             }
         }
         node.has_deferred.store(false, Relaxed);
+    }
+    Ok(())
+}
+
+/// Waits for what planning has started. Once the plan has replaced the operation, nothing could
+/// make that again.
+fn confirm(planned: &Arc<Node>, inputs: &[Handle]) -> Result<()> {
+    let mut seen = HashSet::<usize>::from_iter(inputs.iter().map(|input| input.id()));
+    let mut work = vec![planned.clone()];
+    while let Some(node) = work.pop() {
+        match node.state() {
+            _ if !seen.insert(node.id()) => {}
+            State::Pending(recipe) => {
+                work.extend(recipe.dependencies().map(|edge| edge.node().clone()))
+            }
+            _ => kept::wait(&node)?,
+        }
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::submit;
+use super::store;
 use crate::device::{Device, with_installed};
 use crate::error::Result;
 use crate::opencl::{DeviceBuffer, Obstacle, OpenCl, Parameter, Passed, UserKernel};
@@ -29,10 +29,10 @@ pub unsafe fn launch(
     let opencl = device.opencl("a hand-written kernel")?;
     let compute = |given: &Given| match given {
         Given::Read(handle) => {
-            submit(handle.node()).map(|stored| Some(Arc::unwrap_or_clone(stored)))
+            store(handle.node()).map(|stored| Some(Arc::unwrap_or_clone(stored)))
         }
         Given::Written(handle) => {
-            submit(handle.node()).map(|stored| Some(Arc::unwrap_or_clone(stored)))
+            store(handle.node()).map(|stored| Some(Arc::unwrap_or_clone(stored)))
         }
         Given::Value(_) | Given::Local(_) => Ok(None),
     };

@@ -69,15 +69,14 @@ fn run_tasks(tasks: impl IntoIterator<Item = Task>) -> Result<Kept> {
     let mut kept = Kept::default();
     for Task { node, placement, kept_for } in tasks {
         if let State::Pending(recipe) = node.state() {
-            match (compute(&Device::at(placement), &node), kept_for) {
+            let device = Device::at(placement);
+            match (compute(&device, &node), kept_for) {
                 // A value that cannot be kept can still be fused.
                 (Err(Error::OutOfMemory { .. } | Error::FallbackDenied { .. }), Some(_)) => {}
                 (stored, _) => {
                     node.keep(Arc::new(stored?));
                     kept_for.into_iter().for_each(|origin| node.usage.record_keeping(origin));
-                    if node.usage.has_handle() {
-                        kept.add(node, recipe);
-                    }
+                    kept.add(&device, node, recipe)?;
                 }
             }
         }
@@ -141,6 +140,13 @@ pub fn len(node: &Arc<Node>, need: Need) -> Result<usize> {
 /// Starts computing the elements, which the node then keeps.
 pub fn submit(node: &Arc<Node>) -> Result<Arc<Stored>> {
     on_device(node, |device| prepare(device, node, Need::Stored, None))?;
+    stored(node)
+}
+
+/// As `submit`, for a step that the user did not ask to start. It waits for what it had to
+/// compute, so that a failure leaves that pending.
+pub fn store(node: &Arc<Node>) -> Result<Arc<Stored>> {
+    on_device(node, |device| prepare(device, node, Need::Stored, None)?.confirm())?;
     stored(node)
 }
 

@@ -86,7 +86,7 @@ fn plan(
     let mut targets = Vec::new();
     for destination in destinations {
         destination.check()?;
-        prepare(device, destination.node(), Need::Stored, None)?;
+        prepare(device, destination.node(), Need::Stored, None)?.confirm()?;
         targets.push(Handle::stored(
             destination.layout.clone(),
             None,
@@ -95,7 +95,7 @@ fn plan(
     }
     let recipe = Recipe::new(Operation::Map(Body::new(closure, &targets)?), &[input], None);
     let effects = Handle::pending(Layout::default(), input.placement, input.known_len(), recipe);
-    prepare(device, effects.node(), Need::Fused, None)?;
+    prepare(device, effects.node(), Need::Fused, None)?.confirm()?;
     let mut step = Step { site: site::current(), ..Fuser::new(&[]).effects(effects.node())? };
 
     let operand = |binding: &crate::plan::Binding, ty: ColumnType| {

@@ -1,6 +1,7 @@
 //! Columns on a device, and how they get there.
 
 use std::any::Any;
+use std::fmt::Display;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -60,13 +61,17 @@ impl DeviceBuffer {
         self.device.queue().ok()?.loss_at(self.stamp)
     }
 
-    fn unreadable(&self, cause: CallFailed) -> Error {
+    fn unreadable(&self, cause: impl Display) -> Error {
         self.device.error(format!("the only copy of a collection is there, and {cause}"))
     }
 
     /// Waits through `wait`, and fails if the launch did, or the driver has lost what it wrote.
     fn after(&self, wait: impl FnOnce() -> Result<(), CallFailed>) -> Result<()> {
         let result = self.status.as_ref().map_or(Ok(()), |status| status.check());
+        let result = result.map_err(|obstacle| match obstacle {
+            Obstacle::Fatal(error) => error,
+            Obstacle::Device(cause) => self.unreadable(cause),
+        });
         let result = result.and_then(|()| wait().map_err(|failure| self.unreadable(failure)));
         self.loss().map_or(result, |loss| Err(self.unreadable(self.device.relieved(loss))))
     }

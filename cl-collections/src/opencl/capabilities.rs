@@ -40,6 +40,8 @@ pub struct Capabilities {
     pub has_warps: bool,
     /// It may drive a display, and be reset if a launch takes too long.
     pub has_watchdog: bool,
+    /// Once a command has failed, every later call does.
+    pub failures_stick: bool,
     pub shares_host_memory: bool,
     pub rounds_division_correctly: bool,
     pub compute_units: usize,

@@ -90,6 +90,7 @@ pub(super) fn describe(
         has_fma: info.f32.is_some_and(|floats| floats.has_fma),
         has_warps: false,
         has_watchdog: false,
+        failures_stick: false,
         shares_host_memory: info.has_unified_memory,
         rounds_division_correctly: info.f32.is_some_and(|floats| floats.rounds_division_correctly),
         compute_units: (info.compute_units as usize).max(1),
@@ -103,6 +104,7 @@ pub(super) fn describe(
         memory: size(info.memory),
         argument_bytes: info.argument_bytes,
     };
+    capabilities.failures_stick = capabilities.is_nvidia();
     capabilities.has_warps = capabilities.is_nvidia()
         && handle.number(COMPUTE_CAPABILITY_MAJOR_NV).is_ok_and(|major| major >= 7);
     // Only NVIDIA's driver says when there is none.

@@ -167,7 +167,7 @@ impl OpenCl {
 
     fn quirks(&self) -> Quirks {
         let device = self.capabilities();
-        Quirks { is_thread_safe: device.version >= (1, 1), failures_stick: device.is_nvidia() }
+        Quirks { is_thread_safe: device.version >= (1, 1), failures_stick: device.failures_stick }
     }
 
     fn keep_queue(&self, queue: Queue) -> &'static Queue {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use super::driver::{Argument, Memory};
 use super::{Obstacle, OpenCl};
-use crate::error::Result;
+
 use crate::ir::{Site, Ty};
 use crate::sync::lock;
 
@@ -69,21 +69,20 @@ impl Status {
     }
 
     /// Waits for the launch.
-    pub fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<(), Obstacle> {
         if !self.is_pending() {
             return Ok(());
         }
         let mut words = [0u32; 2];
-        let read = self.device.read(&self.words, 0, bytemuck::bytes_of_mut(&mut words));
-        read.map_err(|failure| self.device.error(failure))?;
+        self.device.read(&self.words, 0, bytemuck::bytes_of_mut(&mut words))?;
         let [ticket, site] = words;
         if ticket != self.ticket {
             self.is_known_clean.store(true, Relaxed);
             return Ok(());
         }
         let site = lock(&SITES).get(site as usize).copied();
-        Err(site
-            .map_or_else(|| self.device.error("a kernel reported an unknown fault"), Into::into))
+        let unknown = || self.device.error("a kernel reported an unknown fault");
+        Err(Obstacle::Fatal(site.map_or_else(unknown, Into::into)))
     }
 }
 

@@ -6,6 +6,7 @@ use std::panic::Location;
 use super::CLVec;
 use super::derive::argument;
 use crate::error::{FaultKind, Result};
+use crate::exec;
 use crate::plan::{Body, Len, Operation, Origin};
 use crate::stage::toolkit::{
     Equal, assign, branch, checked_index, eq, le, lt, only_if, require, table, unchecked,
@@ -184,6 +185,7 @@ impl<T: Element> CLVec<T> {
             let last = || unchecked(table(&scanned), bounds.right() - Val::constant(&1));
             (has_elements, branch(has_elements, last, stage::expansion::never))
         });
-        Ok(totals.apply(None, finisher.clone(), Operation::Map).submit())
+        let finished = totals.apply(None, finisher.clone(), Operation::Map);
+        exec::store(finished.handle.node()).map(|_| finished)
     }
 }

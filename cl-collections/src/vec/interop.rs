@@ -64,7 +64,7 @@ impl<T: Num + OclPrm> CLVec<T> {
         export: impl FnOnce(&'static OpenCl, &Arc<Column>) -> Result<Mem, Obstacle>,
     ) -> Result<Mem> {
         let device = exec::device_of(self.handle.node())?.opencl("giving a buffer")?;
-        let stored = exec::submit(self.handle.node())?;
+        let stored = exec::store(self.handle.node())?;
         drop(self);
         let Stored { len: 1.., columns, .. } = Arc::unwrap_or_clone(stored) else {
             return Err(Error::InvalidArgument {

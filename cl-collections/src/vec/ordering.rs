@@ -161,7 +161,7 @@ impl<T: Element> CLVec<T> {
     /// Chooses what the passes move: elements, elements with their keys, or keys with indices.
     fn sort<K: SortKey>(&self, key: &Key<K>, k: usize) -> Result<Self> {
         // Every pass reads the input, so it is computed once.
-        let len = exec::submit(self.handle.node())?.len;
+        let len = exec::store(self.handle.node())?.len;
         let function = &key.0.function;
         if self.handle.layout.stride() > MOST_MOVED_BYTES.max(Key::<K>::digits()) {
             let order = key.of(self).zip(&CLVec::indices(len as u128)).sort_pairs(k)?;

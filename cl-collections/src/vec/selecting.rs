@@ -5,6 +5,7 @@ use std::panic::Location;
 use super::CLVec;
 use super::derive::argument;
 use crate::error::Result;
+use crate::exec;
 use crate::plan::{Body, Len, Operation, Origin};
 use crate::stage::toolkit::{Equal, eq, le, payload, table, unchecked};
 use crate::stage::{self, Divisor, Element, Flatten, Staged, Val, flatten_at};
@@ -154,8 +155,8 @@ impl<T: Element> CLVec<T> {
             .unzip()
             .0;
         // Saturating, so that an impossible total is an error and not a small one.
-        let starts =
-            CLVec::from([0]).chain(&counts).inclusive_scan(|a, b| a.saturating_add(b)).submit();
+        let starts = CLVec::from([0]).chain(&counts).inclusive_scan(|a, b| a.saturating_add(b));
+        exec::store(starts.handle.node())?;
         let places =
             CLVec::indices(starts.get(len)?.unwrap_or(0) as u128).map_from(None, |index| {
                 let starts = table(&starts);

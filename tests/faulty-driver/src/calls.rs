@@ -52,7 +52,6 @@ giving_a_status! {
     clGetProgramInfo(a, b, c, d, e);
     clGetKernelWorkGroupInfo(a, b, c, d, e, f);
     clSetKernelArg(a, b, c, d);
-    clEnqueueReadBuffer(a, b, c, d, e, f, g, h, i);
     clGetEventInfo(a, b, c, d, e);
     clWaitForEvents(a, b);
     clFlush(a);
@@ -107,6 +106,7 @@ macro_rules! enqueuing {
 
 enqueuing! {
     clEnqueueNDRangeKernel(a, b, c, d, e, f, g);
+    clEnqueueReadBuffer(a, b, c, d, e, f, g);
     clEnqueueWriteBuffer(a, b, c, d, e, f, g);
     clEnqueueCopyBuffer(a, b, c, d, e, f, g);
     clEnqueueFillBuffer(a, b, c, d, e, f, g);

@@ -96,6 +96,13 @@ impl Backlog {
         is_full.then(|| Some(self.unconfirmed.iter().rfind(is_old)?.event.clone()))?
     }
 
+    /// Records that the commands from `first` on have failed.
+    pub fn lose(&mut self, first: Stamp, cause: CallFailed) {
+        if self.losses.last().is_none_or(|(lost, _)| *lost.end() != self.last) {
+            self.losses.push((first..=self.last, cause));
+        }
+    }
+
     /// Lets go of the commands that are over, and records those that failed.
     pub fn confirm(&mut self) -> Result<(), CallFailed> {
         while let Some(&Command { stamp, call, ref event, .. }) = self.unconfirmed.front() {
@@ -103,9 +110,8 @@ impl Backlog {
             if status > ffi::CL_COMPLETE {
                 break;
             }
-            let is_known = self.losses.last().is_some_and(|(lost, _)| *lost.end() == self.last);
-            if status < ffi::CL_COMPLETE && !is_known {
-                self.losses.push((stamp..=self.last, CallFailed { call, status, is_late: true }));
+            if status < ffi::CL_COMPLETE {
+                self.lose(stamp, CallFailed { call, status, is_late: true });
             }
             self.unconfirmed.pop_front();
         }

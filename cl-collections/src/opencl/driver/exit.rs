@@ -4,15 +4,21 @@
 //! it crashes.
 
 use std::cell::Cell;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::time::Duration;
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use ocl::ffi;
 
 use super::{CallFailed, Queue};
 use crate::sync::lock;
 
+/// A closure that never ends must not keep the process from ending.
+const LONGEST_REST: Duration = Duration::from_secs(10);
+const POLL: Duration = Duration::from_micros(100);
+
+/// The one that first called a driver.
+static PROCESS: OnceLock<u32> = OnceLock::new();
 static QUEUES: Mutex<Vec<&'static Queue>> = Mutex::new(Vec::new());
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
 static THREADS_IN_DRIVERS: AtomicUsize = AtomicUsize::new(0);
@@ -40,6 +46,7 @@ pub fn undisturbed<T, E: From<CallFailed>>(
     if IS_IN_DRIVER.replace(true) {
         return work();
     }
+    PROCESS.get_or_init(std::process::id);
     THREADS_IN_DRIVERS.fetch_add(1, SeqCst);
     let _leave = Leave;
     if IS_ENDING.load(SeqCst) {
@@ -50,17 +57,26 @@ pub fn undisturbed<T, E: From<CallFailed>>(
 
 /// Lets the calls that are under way end, refuses more, and waits for the queues.
 extern "C" fn come_to_rest() {
+    // A forked child has none of the threads that it would wait for.
+    let has_drivers = || PROCESS.get() == Some(&std::process::id());
     // A driver that ends the process from inside a call would never return from it.
-    if IS_ENDING.swap(true, SeqCst) || IS_IN_DRIVER.replace(true) {
+    if IS_ENDING.swap(true, SeqCst) || IS_IN_DRIVER.get() || !has_drivers() {
         return;
     }
-    while THREADS_IN_DRIVERS.load(SeqCst) > 0 {
-        std::thread::sleep(Duration::from_micros(100));
+    // A wait in a driver cannot be cut short, so another thread makes it.
+    let resting = std::thread::Builder::new().spawn(|| {
+        IS_IN_DRIVER.set(true);
+        while THREADS_IN_DRIVERS.load(SeqCst) > 0 {
+            std::thread::sleep(POLL);
+        }
+        for queue in lock(&QUEUES).iter() {
+            let _ = queue.finish();
+        }
+    });
+    let start = Instant::now();
+    while resting.as_ref().is_ok_and(|rest| !rest.is_finished()) && start.elapsed() < LONGEST_REST {
+        std::thread::sleep(POLL);
     }
-    for queue in lock(&QUEUES).iter() {
-        let _ = queue.finish();
-    }
-    IS_IN_DRIVER.set(false);
 }
 
 pub fn finish_at_exit(queue: &'static Queue) {

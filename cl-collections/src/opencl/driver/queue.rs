@@ -13,6 +13,7 @@ use crate::sync::lock;
 /// A write up to this size is copied, so that it need not wait for earlier commands.
 const LARGEST_COPIED_WRITE: usize = 256 << 10;
 
+const READ: &str = "clEnqueueReadBuffer";
 const WRITE: &str = "clEnqueueWriteBuffer";
 
 pub struct Memory(pub(super) Owned);
@@ -121,6 +122,13 @@ impl Queue {
         let only_caller = (!self.quirks.is_thread_safe).then(|| lock(&self.backlog));
         let waited = undisturbed("a wait", wait);
         drop(only_caller);
+        // No event says which command failed, and nothing can be read any more.
+        if let Err(failure) = waited
+            && self.quirks.failures_stick
+            && undisturbed("clFinish", || self.drain()).is_err()
+        {
+            lock(&self.backlog).lose(1, failure);
+        }
         waited.and(self.confirm())
     }
 
@@ -210,20 +218,27 @@ impl Queue {
     pub fn read(&self, memory: &Memory, offset: usize, bytes: &mut [u8]) -> Result<(), CallFailed> {
         let (queue, len, into) = (self.queue.raw, bytes.len(), bytes.as_mut_ptr().cast());
         // SAFETY: the read blocks, and `into` has room for `len` bytes.
-        self.waiting(|| {
-            check("clEnqueueReadBuffer", unsafe {
-                ffi::clEnqueueReadBuffer(
-                    queue,
-                    memory.0.raw,
-                    ffi::CL_TRUE,
-                    offset,
-                    len,
-                    into,
-                    0,
-                    null(),
-                    null_mut(),
-                )
-            })
+        let read = |event| unsafe {
+            ffi::clEnqueueReadBuffer(
+                queue,
+                memory.0.raw,
+                ffi::CL_TRUE,
+                offset,
+                len,
+                into,
+                0,
+                null(),
+                event,
+            )
+        };
+        self.waiting(|| match self.quirks.failures_stick {
+            true => check(READ, read(null_mut())),
+            false => match Event::of(READ, read)?.status()? {
+                status @ ..ffi::CL_COMPLETE => {
+                    Err(CallFailed { call: READ, status, is_late: true })
+                }
+                _ => Ok(()),
+            },
         })
     }
 
@@ -320,8 +335,12 @@ impl Queue {
         undisturbed("clFlush", || check("clFlush", unsafe { ffi::clFlush(self.queue.raw) }))
     }
 
-    pub fn finish(&self) -> Result<(), CallFailed> {
+    fn drain(&self) -> Result<(), CallFailed> {
         // SAFETY: the queue is live.
-        self.waiting(|| check("clFinish", unsafe { ffi::clFinish(self.queue.raw) }))
+        check("clFinish", unsafe { ffi::clFinish(self.queue.raw) })
+    }
+
+    pub fn finish(&self) -> Result<(), CallFailed> {
+        self.waiting(|| self.drain())
     }
 }
