@@ -1,0 +1,86 @@
+use std::fs;
+
+use cl_collections::kernel::{Severity, Source};
+use cl_collections::{Error, prelude::*};
+
+use crate::common::*;
+use crate::{assert_says, on_opencl};
+
+const FILL: &str = "#include \"value.h\"\nkernel void fill(global int *out) { out[0] = VALUE; }";
+
+fn filled(source: &Source, device: &Device) -> cl_collections::Result<i32> {
+    let (fill, mut out) = (source.build(device)?.kernel("fill")?, CLVec::from([0]));
+    // SAFETY: the one work-item writes the one element.
+    unsafe { fill.call().write(&mut out).launch([1]) }?;
+    out.sum()
+}
+
+#[test]
+fn an_error_points_at_the_users_line() {
+    on_opencl(|device| {
+        let folder = tempfile::tempdir().unwrap();
+        let header = folder.path().join("value.h");
+        fs::write(&header, "// Two lines down.\n\nint value() { return missing; }\n").unwrap();
+        let source = Source::new(folder.path().join("fill.cl"), FILL).define("VALUE", "value()");
+        let error = source.build(device).unwrap_err();
+        assert!(error.to_string().contains("value.h:3:22: error:"), "{error}");
+        let Error::Build { diagnostics, .. } = error else { panic!("{error}") };
+        let first = &diagnostics[0];
+        assert_eq!((first.file.as_str(), first.line), (header.to_str().unwrap(), 3));
+        assert_eq!(first.severity, Severity::Error);
+        assert!(first.message.contains("missing") && first.source_line.contains("return missing"));
+    });
+}
+
+#[test]
+fn a_changed_header_is_another_program() {
+    on_opencl(|device| {
+        let folder = tempfile::tempdir().unwrap();
+        let source = Source::new("fill.cl", FILL).include_dir(folder.path());
+        for value in [1, 2, 1] {
+            fs::write(folder.path().join("value.h"), format!("#define VALUE {value}")).unwrap();
+            assert_eq!(filled(&source, device), Ok(value));
+        }
+        let counters = device.counters();
+        source.build(device).unwrap();
+        assert_eq!(device.counters().memory_cache_hits, counters.memory_cache_hits + 1);
+        assert_eq!(device.counters().builds, counters.builds);
+    });
+}
+
+#[test]
+fn the_disk_cache_keeps_the_signature_and_covers_headers() {
+    let Some(device) = devices().iter().find(|device| !device.is_host()) else { return };
+    if is_child() {
+        let source = Source::from_file("fill.cl").unwrap();
+        let fill = source.build(device).unwrap().kernel("fill").unwrap();
+        let (builds, hits) = (device.counters().builds, device.counters().disk_cache_hits);
+        // SAFETY: the launch is refused.
+        let wrong = unsafe { fill.call().write(&mut CLVec::from([0f32])).launch([1]) };
+        assert_says(wrong, &["`global int* out` is given float"]);
+        return println!("report: {builds} built, {hits} loaded, {:?}", filled(&source, device));
+    }
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("fill.cl"), FILL).unwrap();
+    let run = |value: i32| {
+        fs::write(folder.path().join("value.h"), format!("#define VALUE {value}")).unwrap();
+        let mut command =
+            child("kernel_builds::the_disk_cache_keeps_the_signature_and_covers_headers");
+        command.current_dir(folder.path()).env("CLVEC_CACHE_DIR", folder.path().join("cache"));
+        report(command.output().unwrap())
+    };
+    assert_eq!(run(1), "1 built, 0 loaded, Ok(1)");
+    assert_eq!(run(1), "0 built, 1 loaded, Ok(1)");
+    assert_eq!(run(2), "1 built, 0 loaded, Ok(2)");
+}
+
+#[test]
+fn what_is_missing_is_named() {
+    let empty = Source::new("empty.cl", "kernel void nothing() {}");
+    assert_says(empty.build(&Device::host()), &["needs an OpenCL device"]);
+    assert_says(Source::from_file("no such file.cl"), &["no such file.cl"]);
+    on_opencl(|device| {
+        assert_says(empty.build(device).unwrap().kernel("other"), &["`other`", "nothing"]);
+        assert_says(Source::new("fill.cl", FILL).build(device), &["fill.cl:1:", "value.h"]);
+    });
+}
