@@ -24,10 +24,8 @@ fn an_error_is_one_line_in_the_form_of_gcc() {
     let folder = Folder::new().with("bad.cl", BAD);
     for driver in drivers() {
         let out = run(&mut folder.check(&driver, &["bad.cl"])).out;
-        assert_eq!(
-            out, "bad.cl:2:14: error: use of undeclared identifier 'missing'\n",
-            "{driver:?}"
-        );
+        let expected = "bad.cl:2:14: error: use of undeclared identifier 'unheard'\n";
+        assert_eq!(out, expected, "{driver:?}");
     }
 }
 
@@ -110,15 +108,28 @@ fn a_float8_has_no_component_s9() {
     assert_builds(&folder, &["s7.cl"]);
 }
 
-#[test]
-fn an_error_of_the_linker_names_the_file_and_the_function() {
+fn assert_survives_a_link_error(driver: &Driver) {
     let text = format!("int nowhere(int);\n{}", GOOD.replace('1', "nowhere(out[1])"));
     let folder = Folder::new().with("main.cl", text);
-    for driver in drivers() {
-        let ran = run(&mut folder.check(&driver, &["main.cl"]));
-        // Some drivers link only when a kernel first runs.
-        let is_named = ran.out.starts_with("main.cl:") && ran.out.contains("nowhere");
-        assert!(ran.status == Some(0) || is_named, "{driver:?}: {ran:#?}");
+    let ran = run(&mut folder.check(driver, &["main.cl"]));
+    let is_named =
+        ["main.cl", "nowhere"].map(|name| ran.out.contains(name) || ran.err.contains(name));
+    // Some drivers link only when a kernel first runs.
+    let is_reported = ran.status == Some(1) && is_named == [true; 2];
+    assert!(ran.status == Some(0) || is_reported, "{driver:?}: {ran:#?}");
+}
+
+#[test]
+fn an_error_of_the_linker_names_the_file_and_the_function() {
+    let devices = drivers().into_iter().filter(|driver| matches!(driver, Driver::Device(_)));
+    devices.for_each(|driver| assert_survives_a_link_error(&driver));
+}
+
+#[test]
+#[ignore = "the kernel that Oclgrind gives from clCreateKernelsInProgram crashes when queried"]
+fn an_undefined_function_does_not_crash_on_oclgrind() {
+    if is_installed("oclgrind") {
+        assert_survives_a_link_error(&Driver::Oclgrind);
     }
 }
 

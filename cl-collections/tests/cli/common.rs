@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 pub const GOOD: &str = "__kernel void fill(__global int *out) { out[0] = 1; }\n";
 /// Its error is at line 2, column 14.
-pub const BAD: &str = "__kernel void fill(__global int *out) {\n    out[0] = missing;\n}\n";
+pub const BAD: &str = "__kernel void fill(__global int *out) {\n    out[0] = unheard;\n}\n";
 
 /// A folder for a test's files and its cache, in which the command runs.
 pub struct Folder(TempDir);

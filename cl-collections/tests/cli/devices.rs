@@ -150,7 +150,14 @@ fn the_json_agrees_with_clinfo() {
         assert_agrees(ours, &theirs.as_platform(), "devices");
         assert_eq!(items(&ours["devices"]).len(), theirs.devices.len());
         for (ours, theirs) in items(&ours["devices"]).iter().zip(&theirs.devices) {
-            assert_agrees(ours, &theirs.as_device(index), "fallbacks");
+            // PoCL sets this bit for other types than `f32`, where clinfo does not print it.
+            let mut ours = ours.clone();
+            for ty in ["f16", "f64"] {
+                if let Some(bit) = ours[ty].get_mut("rounds_division_correctly") {
+                    *bit = false.into();
+                }
+            }
+            assert_agrees(&ours, &theirs.as_device(index), "fallbacks");
             index += 1;
         }
     }

@@ -110,7 +110,7 @@ mod terminal {
             let [colored, plain] =
                 ["", "1"].map(|no_color| on_terminal(folder.check(&driver, &["a.cl"]), no_color));
             assert!(
-                plain.ends_with("    2 |     out[0] = missing;\n      |              ^\n"),
+                plain.ends_with("    2 |     out[0] = unheard;\n      |              ^\n"),
                 "{plain}"
             );
             assert!(colored != plain && without_colors(&colored) == plain, "{colored}");
