@@ -15,4 +15,5 @@ pages! {
     Closures "closures.md"
     Devices "devices.md"
     Equivalents "equivalents.md"
+    Tools "tools.md"
 }

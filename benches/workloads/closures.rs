@@ -165,7 +165,7 @@ fn hash_u64(bench: &mut Bench) -> Result<()> {
 fn collatz_length(mut n: u64) -> u32 {
     let mut steps = 0;
     while n != 1 {
-        n = if n % 2 == 0 { n / 2 } else { 3 * n + 1 };
+        n = if n & 1 == 0 { n / 2 } else { 3 * n + 1 };
         steps += 1;
     }
     steps

@@ -125,16 +125,16 @@ impl OpenCl {
 
     /// # Safety
     /// The kernel keeps to its buffers, and writes only those that nothing else can see.
-    pub unsafe fn launch_user_kernel(
+    pub unsafe fn launch_user_kernel<'a>(
         &self,
         kernel: &UserKernel,
-        arguments: &[Passed],
+        arguments: &'a [Passed],
         (items, group): (&[usize], Option<&[usize]>),
     ) -> Result<(), CallFailed> {
-        let argument = |passed| match passed {
-            &Passed::Buffer(buffer) => Argument::Buffer(&buffer.memory),
-            &Passed::Bytes(bytes) => Argument::Bytes(bytes),
-            &Passed::Local(size) => Argument::Local(size),
+        let argument = |passed: &'a Passed| match *passed {
+            Passed::Buffer(buffer) => Argument::Buffer(&buffer.memory),
+            Passed::Bytes(bytes) => Argument::Bytes(bytes),
+            Passed::Local(size) => Argument::Local(size),
         };
         let queue = self.queue()?;
         // SAFETY: the caller's promise is the same.

@@ -128,7 +128,7 @@ pub struct FloatSupport {
     pub rounds_to_infinity: bool,
     /// Whether it has a fused multiply-add.
     pub has_fma: bool,
-    /// Whether it can round division and `sqrt` correctly. Only `f32` reports this.
+    /// Whether it can round division and `sqrt` correctly. A driver need only say so for `f32`.
     pub rounds_division_correctly: bool,
 }
 

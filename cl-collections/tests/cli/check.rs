@@ -126,7 +126,6 @@ fn an_error_of_the_linker_names_the_file_and_the_function() {
 }
 
 #[test]
-#[ignore = "the kernel that Oclgrind gives from clCreateKernelsInProgram crashes when queried"]
 fn an_undefined_function_does_not_crash_on_oclgrind() {
     if is_installed("oclgrind") {
         assert_survives_a_link_error(&Driver::Oclgrind);

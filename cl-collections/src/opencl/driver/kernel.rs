@@ -65,8 +65,8 @@ impl KernelObject {
     /// A parameter's address space, type qualifiers, type and name. It takes OpenCL 1.2, and a
     /// build from source with `-cl-kernel-arg-info`.
     pub fn parameter(&self, position: u32) -> Result<(u32, u64, String, String), CallFailed> {
-        // SAFETY: `query` passes null, or room for `size` bytes.
         let ask = |name| {
+            // SAFETY: `query` passes null, or room for `size` bytes.
             query("clGetKernelArgInfo", |size, value, needed| unsafe {
                 ffi::clGetKernelArgInfo(self.kernel.raw, position, name, size, value, needed)
             })

@@ -102,6 +102,21 @@ impl ProgramObject {
     }
 
     pub fn kernels(&self) -> Result<Vec<KernelObject>, CallFailed> {
+        // SAFETY: `query` passes null, or room for `size` bytes.
+        let names = query("clGetProgramInfo", |size, value, needed| unsafe {
+            ffi::clGetProgramInfo(
+                self.program.raw,
+                ffi::CL_PROGRAM_KERNEL_NAMES,
+                size,
+                value,
+                needed,
+            )
+        });
+        // OpenCL 1.2 has the names. Asked for all at once, Oclgrind also gives those it cannot make.
+        if let Ok(names) = names {
+            return to_text(&names).split_terminator(';').map(|name| self.kernel(name)).collect();
+        }
+
         // SAFETY: `list` passes null, or room for `count` kernels.
         let kernels = super::list("clCreateKernelsInProgram", |count, kernels, total| unsafe {
             ffi::clCreateKernelsInProgram(self.program.raw, count, kernels, total)
