@@ -126,6 +126,32 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
     },
+
+    /// An iterator of chunks gave an error.
+    #[error("a chunk could not be had: {cause}")]
+    #[non_exhaustive]
+    Source {
+        /// That error's message.
+        cause: String,
+    },
+
+    /// Another rank of an MPI program failed or left, so this one stopped too.
+    #[error("rank {rank} has stopped: {cause}")]
+    #[non_exhaustive]
+    Rank {
+        /// The lowest such rank.
+        rank: usize,
+        /// Its error's message.
+        cause: String,
+    },
+
+    /// The system would not start a thread.
+    #[error("cannot start a thread: {cause}")]
+    #[non_exhaustive]
+    Thread {
+        /// What it said.
+        cause: String,
+    },
 }
 
 /// The kinds of [`Error::Fault`].

@@ -29,6 +29,7 @@ pub mod kernel;
 mod plan;
 pub mod profile;
 pub mod random;
+pub mod shard;
 mod site;
 mod storage;
 mod sync;
@@ -129,4 +130,9 @@ pub mod __private {
     pub use crate::ir::{Layout, Ty};
     pub use crate::stage::expansion::*;
     pub use crate::stage::{Element, Staged, Val};
+
+    /// For the tests, which make small messages take several rounds.
+    pub fn limit_messages(bytes: usize) {
+        crate::shard::LARGEST_ROUND.store(bytes, std::sync::atomic::Ordering::SeqCst);
+    }
 }

@@ -122,7 +122,8 @@ fn an_exported_buffer_leaves_the_pool() {
 fn an_exported_buffer_is_shared_with_nothing() {
     on_opencl(|device| {
         let fresh = || CLVec::range(0..3u32).eval().unwrap();
-        let sharers: [fn(&CLVec<u32>) -> CLVec<u32>; 3] =
+        type Sharer = fn(&CLVec<u32>) -> CLVec<u32>;
+        let sharers: [Sharer; 3] =
             [Clone::clone, |values| values + 0, |values| values.zip(values).unzip().0];
         for sharer in sharers {
             let values = fresh();

@@ -69,6 +69,17 @@ impl Backend {
         poorer
     }
 
+    /// A twin that can transfer while this one computes, if it has anything to transfer.
+    pub fn second_queue(&'static self) -> Option<&'static Backend> {
+        static MADE: Mutex<Vec<(usize, &Backend)>> = Mutex::new(Vec::new());
+        let device = self.opencl().filter(|device| !device.capabilities().shares_host_memory)?;
+        let mut made = lock(&MADE);
+        if made.iter().all(|&(id, _)| id != device.id()) {
+            made.push((device.id(), Box::leak(Box::new(Backend::OpenCl(device.with_new_queue())))));
+        }
+        made.iter().find(|&&(id, _)| id == device.id()).map(|&(_, twin)| twin)
+    }
+
     pub fn name(&self) -> &str {
         self.opencl().map_or("host", OpenCl::name)
     }

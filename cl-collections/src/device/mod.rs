@@ -5,7 +5,7 @@ mod info;
 mod interop;
 mod platform;
 mod query;
-mod select;
+pub(crate) mod select;
 #[allow(missing_docs)]
 pub mod testing;
 #[allow(missing_docs)]
@@ -155,6 +155,10 @@ impl Device {
     /// `install` runs on whichever device is current when it is read.
     pub fn install<R>(&self, work: impl FnOnce() -> R) -> R {
         with_installed(Some(self.placement()), work)
+    }
+
+    pub(crate) fn second_queue(&self) -> Option<Device> {
+        Some(Device { backend: self.backend.second_queue()?, ..*self })
     }
 
     pub(crate) fn denies_fallback(&self) -> Result<bool> {

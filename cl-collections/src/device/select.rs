@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::{Device, Fallback};
 use crate::error::{Error, Result};
 
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
     (!value.is_empty()).then_some(value)
 }
@@ -21,6 +21,23 @@ pub fn default() -> Result<Device> {
             choose().inspect(|device| log::info!("the default device is {}", device.name()))
         })
         .clone()
+}
+
+/// The devices of a cluster, for the rank with this number on its machine.
+pub fn for_rank(rank_in_node: usize) -> Result<Vec<Device>> {
+    if let Some(list) = variable("CLVEC_DEVICES") {
+        return list.split(',').map(|wanted| select(wanted.trim())).collect();
+    }
+    let current = Device::current()?;
+    let is_by_index =
+        variable("CLVEC_DEVICE").is_some_and(|wanted| wanted.parse::<usize>().is_ok());
+    if rank_in_node == 0 || is_by_index || current.is_host() {
+        return Ok(vec![current]);
+    }
+    let alike = Device::all().into_iter().filter(|device| device.name() == current.name());
+    let chosen =
+        alike.cycle().nth(rank_in_node).map(|device| Device { backend: device.backend, ..current });
+    Ok(vec![chosen.unwrap_or(current)])
 }
 
 pub fn default_fallback() -> Result<Fallback> {

@@ -6,7 +6,9 @@ mod explain;
 mod fallback;
 mod handwritten;
 mod kept;
+mod lanes;
 mod step;
+mod stream;
 mod write;
 
 use std::sync::Arc;
@@ -15,6 +17,7 @@ pub use self::background::in_background;
 pub use self::explain::explain;
 pub use self::handwritten::{Given, launch};
 use self::kept::Kept;
+pub use self::lanes::{Crew, Job, Jobs, Pass, Results, idle};
 pub use self::write::for_each;
 use crate::device::{self, Device};
 use crate::element::layout_of;
@@ -109,7 +112,11 @@ fn count_kept(device: &Device, node: &Arc<Node>) -> Result<usize> {
     let ones = Handle::pending(layout_of::<usize>(), None, node.known_len(), recipe);
     let add = Body::new(stage::stage(|| stage::input::<usize>() + stage::input::<usize>())?, &[])?;
     let step = Fuser::new(&[]).reduce(ones.node(), &add)?;
-    let len = if step.len == 0 { 0 } else { step::reduce(device, &step)?[0] as usize };
+    let len = if step.len == 0 {
+        0
+    } else {
+        stream::reduce(device, &step, ones.node(), &add)?[0] as usize
+    };
     node.learn_len(len);
     Ok(len)
 }
@@ -210,7 +217,8 @@ fn reduce_with(
         if step.len == 0 {
             return Ok(None);
         }
-        let scalars = repeatable(device, node, operator, || step::reduce(device, &step))?;
+        let scalars =
+            repeatable(device, node, operator, || stream::reduce(device, &step, node, operator))?;
         Ok((scalars.get(node.layout.scalars.len()) != Some(&0)).then_some(scalars))
     })
 }

@@ -74,8 +74,9 @@ impl OpenCl {
     /// cannot be asked for either.
     fn load_or_build(&self, text: &str, options: &str) -> Result<UserProgram, BuildFailed> {
         let (queue, tells_parameters) = (self.queue()?, self.capabilities().version >= (1, 2));
+        let plain = options;
         let options =
-            if tells_parameters { &format!("-cl-kernel-arg-info {options}") } else { options };
+            if tells_parameters { &format!("-cl-kernel-arg-info {plain}") } else { plain };
         let entry = Entry::of(&["hand-written", &self.description.compiler, options, text]);
         let load = |stored: Vec<u8>| {
             let mut parts = stored.splitn(3, |&byte| byte == 0);
@@ -98,7 +99,13 @@ impl OpenCl {
         }
 
         self.counters.builds.add(1);
-        let object = queue.build_source(text, options)?;
+        let object = match queue.build_source(text, options) {
+            // NVIDIA's compiler cannot describe a kernel that has no parameters.
+            Err(BuildFailed::Rejected(log)) if log.contains("Parsing error near '}'") => {
+                queue.build_source(text, plain)
+            }
+            built => built,
+        }?;
         let program = UserProgram::of(&object, tells_parameters)?;
         if let Some(entry) = entry.filter(Entry::can_be_written)
             && let Some(binary) = object.binary().ok().filter(|binary| !binary.is_empty())

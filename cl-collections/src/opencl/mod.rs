@@ -69,7 +69,7 @@ impl From<Error> for Obstacle {
 /// A device. It lives as long as the process: releasing objects after `main` crashes some drivers.
 pub struct OpenCl {
     pub description: Description,
-    pub counters: Counters,
+    pub counters: Arc<Counters>,
     /// Made at first use, since a context takes a third of a second.
     queue: OnceLock<&'static Queue>,
     opening: Mutex<()>,
@@ -84,7 +84,7 @@ impl OpenCl {
     pub fn new(description: Description) -> OpenCl {
         OpenCl {
             description,
-            counters: Counters::default(),
+            counters: Arc::default(),
             queue: OnceLock::new(),
             opening: Mutex::default(),
             programs: Programs::default(),
@@ -93,6 +93,11 @@ impl OpenCl {
             statuses: StatusPool::default(),
             slots: Slots::default(),
         }
+    }
+
+    /// The same device with a queue and a pool of its own.
+    pub fn with_new_queue(&self) -> OpenCl {
+        OpenCl { counters: self.counters.clone(), ..OpenCl::new(self.description.clone()) }
     }
 
     pub fn capabilities(&self) -> &Capabilities {

@@ -67,12 +67,17 @@ impl OpenCl {
         })
     }
 
-    /// Whether columns of this length would fit beside what is in use.
-    pub fn has_room(&self, layout: &Layout, len: usize) -> bool {
+    /// What is not in use. Idle buffers count as free.
+    pub fn free_memory(&self) -> usize {
         let idle: usize = lock(&self.pool.idle).iter().map(|(size, _)| size).sum();
         let in_use = (self.counters.bytes_held.get() as usize).saturating_sub(idle);
+        self.capabilities().memory.saturating_sub(in_use)
+    }
+
+    /// Whether columns of this length would fit beside what is in use.
+    pub fn has_room(&self, layout: &Layout, len: usize) -> bool {
         // Half is left for the inputs, which may not be there yet.
-        len.saturating_mul(layout.stride()) <= self.capabilities().memory.saturating_sub(in_use) / 2
+        len.saturating_mul(layout.stride()) <= self.free_memory() / 2
             && layout
                 .columns
                 .iter()

@@ -2,6 +2,7 @@
 
 mod column;
 mod host;
+mod parts;
 mod reserved;
 
 pub use column::{Column, DeviceData, Stored};

@@ -16,12 +16,12 @@ pub fn argument<T: Element>() -> T::Sym {
 }
 
 impl<T: Element> CLVec<T> {
-    pub(super) fn new(handle: Result<Handle>) -> Self {
+    pub(crate) fn new(handle: Result<Handle>) -> Self {
         let handle = handle.unwrap_or_else(|error| Handle::failed(layout_of::<T>(), error));
         CLVec { handle, has_fast_math: false, element: PhantomData }
     }
 
-    pub(super) fn of(handle: &Handle) -> Self {
+    pub(crate) fn of(handle: &Handle) -> Self {
         CLVec::new(Ok(handle.clone()))
     }
 
@@ -36,7 +36,7 @@ impl<T: Element> CLVec<T> {
 
     /// The length, for a step that goes by position: a filter before it is stored.
     #[track_caller]
-    pub(super) fn positions(&self) -> Result<usize> {
+    pub(crate) fn positions(&self) -> Result<usize> {
         exec::len(self.handle.node(), Need::Stored)
     }
 
@@ -70,7 +70,7 @@ impl<T: Element> CLVec<T> {
 
     /// The operation that `operation` makes of a body, on this collection alone.
     #[track_caller]
-    pub(super) fn apply<U: Element>(
+    pub(crate) fn apply<U: Element>(
         &self,
         origin: Option<Origin>,
         body: Result<Body>,
@@ -103,7 +103,7 @@ impl<T: Element> CLVec<T> {
 
     /// A map. Without an origin it counts as free, and is recomputed rather than kept.
     #[track_caller]
-    pub(super) fn map_from<R: Staged>(
+    pub(crate) fn map_from<R: Staged>(
         &self,
         origin: Option<Origin>,
         f: impl FnOnce(Val<T>) -> R,
@@ -113,7 +113,7 @@ impl<T: Element> CLVec<T> {
 
     /// A map of the user's whose result only one step reads.
     #[track_caller]
-    pub(super) fn map_once<R: Staged>(&self, f: impl FnOnce(T::Sym) -> R) -> CLVec<R::Elem> {
+    pub(crate) fn map_once<R: Staged>(&self, f: impl FnOnce(T::Sym) -> R) -> CLVec<R::Elem> {
         self.map_from(None, |element| f(T::unpack(element)))
     }
 
@@ -219,7 +219,7 @@ impl<T: Element> CLVec<T> {
 impl<T: Element> CLVec<(bool, T)> {
     /// The values whose flag is set.
     #[track_caller]
-    pub(super) fn flagged(&self, origin: Option<Origin>) -> CLVec<T> {
+    pub(crate) fn flagged(&self, origin: Option<Origin>) -> CLVec<T> {
         let recipe = Recipe::new(Operation::Filter, &[&self.handle], origin);
         let kept = self.derive(Len::AtMost(self.handle.len_or_most()), Ok(recipe));
         if origin.is_some() { kept.unpinned() } else { kept }

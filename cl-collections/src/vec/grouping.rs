@@ -30,7 +30,14 @@ impl<K: Element, V: Element> CLVec<(K, V)> {
     where
         K: GroupKey,
     {
-        let (operator, origin) = (self.operator::<V, R>(op), Some(Location::caller()));
+        self.group_by(self.operator::<V, R>(op), Some(Location::caller()))
+    }
+
+    #[track_caller]
+    pub(crate) fn group_by(&self, operator: Result<Body>, origin: Option<Origin>) -> Self
+    where
+        K: GroupKey,
+    {
         let is_integer_sum = operator.as_ref().is_ok_and(|body| body.function.is_integer_sum());
         let by_sorting = move |pairs: &Self| {
             pairs.sorted_by_key(|(key, _)| key).reduce_runs_by(operator.clone(), origin)

@@ -21,6 +21,7 @@ mod writing;
 use std::fmt;
 use std::marker::PhantomData;
 
+pub(crate) use self::derive::argument;
 pub use self::elementwise::multizip;
 use crate::plan::Handle;
 use crate::stage::{self, Capture, Element, Slice, Source, Val};

@@ -142,8 +142,13 @@ impl<T: Element> CLVec<T> {
 
     #[track_caller]
     fn first_by_key<R: Staged<Elem: SortKey>>(&self, k: usize, key: impl Fn(T::Sym) -> R) -> Self {
-        let key = match self.body(|| key(super::derive::argument::<T>())) {
-            Ok(body) => Key::<R::Elem>(body, PhantomData),
+        self.first_by::<R::Elem>(k, self.body(|| key(super::derive::argument::<T>())))
+    }
+
+    #[track_caller]
+    pub(crate) fn first_by<K: SortKey>(&self, k: usize, key: Result<Body>) -> Self {
+        let key = match key {
+            Ok(body) => Key::<K>(body, PhantomData),
             Err(error) => return CLVec::new(Err(error)),
         };
         let len = self

@@ -37,13 +37,18 @@ impl<T: Element> CLVec<T> {
         init: T,
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Self {
-        let shifted = self.once_sized("a scan", move |source, len| {
+        self.shifted(init).inclusive_scan(op)
+    }
+
+    /// `init`, and then all elements but the last.
+    #[track_caller]
+    pub(crate) fn shifted(&self, init: T) -> Self {
+        self.once_sized("a scan", move |source, len| {
             let before = source.predecessors(len);
             before.enumerate().map_from(None, |row| {
                 select(eq(row.left(), Val::constant(&0)), Val::argument(&init), row.right())
             })
-        });
-        shifted.inclusive_scan(op)
+        })
     }
 
     /// Scans each segment, given where they start.

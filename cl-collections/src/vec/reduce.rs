@@ -4,6 +4,7 @@ use super::CLVec;
 
 use crate::element::from_bits;
 use crate::error::Result;
+use crate::plan::Body;
 use crate::stage::toolkit::{has_nan, is_less, select};
 use crate::stage::{Arithmetic, Element, Ordered, SortKey, Staged, Val};
 use crate::{exec, site};
@@ -26,8 +27,12 @@ impl<T: Element> CLVec<T> {
         &self,
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Result<Option<T>> {
-        let operator = self.operator::<T, R>(op)?;
-        Ok(site::at(site::caller(), || exec::reduce(self.handle.node(), &operator))?
+        self.reduce_by(&self.operator::<T, R>(op)?)
+    }
+
+    #[track_caller]
+    pub(crate) fn reduce_by(&self, operator: &Body) -> Result<Option<T>> {
+        Ok(site::at(site::caller(), || exec::reduce(self.handle.node(), operator))?
             .map(|scalars| from_bits(&scalars)))
     }
 

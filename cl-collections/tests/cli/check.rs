@@ -165,7 +165,10 @@ fn success_lists_each_kernels_limits() {
         };
         assert_eq!(value("fill", "required group"), "none", "{driver:?}");
         assert_eq!(value("tiled", "required group"), "8 x 4 x 1", "{driver:?}");
-        assert_eq!(value("tiled", "local memory"), "2 KiB", "{driver:?}");
+        // PoCL 5 reports none.
+        let local = value("tiled", "local memory");
+        let is_unreported = local == "0 B" && format!("{driver:?}").contains("pocl");
+        assert!(local == "2 KiB" || is_unreported, "{local} on {driver:?}");
         assert!(value("tiled", "largest group").parse::<usize>().unwrap() >= 32);
         assert!(value("tiled", "preferred multiple").parse::<usize>().unwrap() >= 1);
         assert!(value("tiled", "private memory").ends_with('B'));

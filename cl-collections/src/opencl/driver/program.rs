@@ -102,21 +102,22 @@ impl ProgramObject {
     }
 
     pub fn kernels(&self) -> Result<Vec<KernelObject>, CallFailed> {
-        // SAFETY: `query` passes null, or room for `size` bytes.
-        let names = query("clGetProgramInfo", |size, value, needed| unsafe {
-            ffi::clGetProgramInfo(
-                self.program.raw,
-                ffi::CL_PROGRAM_KERNEL_NAMES,
-                size,
-                value,
-                needed,
-            )
-        });
+        let ask = |name| {
+            // SAFETY: `query` passes null, or room for `size` bytes.
+            query("clGetProgramInfo", |size, value, needed| unsafe {
+                ffi::clGetProgramInfo(self.program.raw, name, size, value, needed)
+            })
+        };
         // OpenCL 1.2 has the names. Asked for all at once, Oclgrind also gives those it cannot make.
-        if let Ok(names) = names {
-            return to_text(&names).split_terminator(';').map(|name| self.kernel(name)).collect();
+        match ask(ffi::CL_PROGRAM_NUM_KERNELS).map(|count| to_number(&count)) {
+            // NVIDIA's driver crashes when asked for the names of none.
+            Ok(0) => return Ok(Vec::new()),
+            Ok(_) => {
+                let names = to_text(&ask(ffi::CL_PROGRAM_KERNEL_NAMES)?);
+                return names.split_terminator(';').map(|name| self.kernel(name)).collect();
+            }
+            Err(_) => {}
         }
-
         // SAFETY: `list` passes null, or room for `count` kernels.
         let kernels = super::list("clCreateKernelsInProgram", |count, kernels, total| unsafe {
             ffi::clCreateKernelsInProgram(self.program.raw, count, kernels, total)

@@ -1,0 +1,169 @@
+//! Passes shards through devices in turn, and hands their results on in order.
+//!
+//! Each lane is a thread that takes the next shard when it is free. A device with memory of its own
+//! has two, on two queues, so that one uploads while the other computes.
+
+mod pace;
+
+use std::sync::Mutex;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+
+use self::pace::Pace;
+pub use self::pace::idle;
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::site;
+use crate::sync::lock;
+
+const DEFAULT_BUDGET_OF_HOST: usize = 1 << 30;
+/// A larger shard is no faster, and leaves longer stretches with nothing to overlap.
+const LARGEST_SHARD_BYTES: usize = 512 << 20;
+/// How far the lanes may run ahead of a slow one, where results take no room.
+const MOST_SMALL_RESULTS: usize = 4096;
+
+/// The work on one shard.
+pub struct Job<'a, R> {
+    /// How many elements of the source it covers.
+    pub span: usize,
+    /// Where its data is, if not on the host.
+    pub home: Option<Device>,
+    pub run: Box<dyn FnOnce() -> Result<R> + Send + 'a>,
+}
+
+impl<'a, R: 'a> Job<'a, R> {
+    pub fn new(span: usize, run: impl FnOnce() -> Result<R> + Send + 'a) -> Self {
+        Job { span, home: None, run: Box::new(run) }
+    }
+
+    pub fn then<U>(self, next: impl FnOnce(R) -> Result<U> + Send + 'a) -> Job<'a, U> {
+        let Job { span, home, run } = self;
+        Job { span, home, run: Box::new(move || next(run()?)) }
+    }
+}
+
+/// Gives the next job, of about so many elements or fewer.
+pub type Jobs<'a, R> = Box<dyn FnMut(usize) -> Result<Option<Job<'a, R>>> + Send + 'a>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Results {
+    Small,
+    /// A shard's worth each, on the host.
+    Large,
+    /// They may stay on the devices, and so must be on their usual queues.
+    Resident,
+}
+
+#[derive(Clone)]
+pub struct Crew {
+    pub devices: Vec<Device>,
+    pub budget: Option<usize>,
+}
+
+pub struct Pass {
+    /// The most bytes that an element of the source takes on its way.
+    pub footprint: usize,
+    pub extent: Option<usize>,
+    pub results: Results,
+}
+
+impl Crew {
+    pub fn budget(&self) -> usize {
+        let devices = self.devices.iter().filter_map(|device| device.backend.opencl());
+        let least = devices.map(|device| device.capabilities().memory / 4).min();
+        self.budget.or(least).unwrap_or(DEFAULT_BUDGET_OF_HOST)
+    }
+
+    /// Each lane's device, with the second queues last.
+    fn lanes(&self, results: Results) -> Vec<Device> {
+        let second = self.devices.iter().filter(|_| results != Results::Resident);
+        self.devices.iter().cloned().chain(second.filter_map(Device::second_queue)).collect()
+    }
+
+    /// Half of the budget is in flight. The rest is for what allocators and pools hold back, and
+    /// for what stays on the devices.
+    pub fn largest_shard(&self, footprint: usize, results: Results) -> usize {
+        let share = self.budget() / 2 / (self.lanes(results).len() + 1);
+        let devices = self.devices.iter().filter_map(|device| device.backend.opencl());
+        let limits = devices.map(|device| device.capabilities().largest_allocation);
+        let bytes = limits.fold(share.min(LARGEST_SHARD_BYTES), usize::min);
+        1 << (bytes / footprint.max(1)).max(1).ilog2()
+    }
+
+    /// The first error, in the shards' order, ends it.
+    pub fn run<R: Send>(
+        &self,
+        pass: Pass,
+        mut jobs: Jobs<'_, R>,
+        mut consume: impl FnMut(R) -> Result<()>,
+    ) -> Result<()> {
+        let (largest, lanes) =
+            (self.largest_shard(pass.footprint, pass.results), self.lanes(pass.results));
+        if let [device] = &self.devices[..]
+            && (lanes.len() == 1 || pass.extent.is_some_and(|extent| extent <= largest))
+        {
+            while let Some(job) = device.install(|| jobs(largest))? {
+                consume(job.home.as_ref().unwrap_or(device).install(job.run)?)?;
+            }
+            return Ok(());
+        }
+
+        let ahead = if pass.results == Results::Large { lanes.len() } else { MOST_SMALL_RESULTS };
+        let (in_order, results) = mpsc::sync_channel(ahead);
+        let pace = Pace::new(lanes.len(), largest, pass.extent, self.devices.len() > 1);
+        let (turns, site) = (Mutex::new(Some(Turns { jobs, in_order })), site::current());
+        let outcome = std::thread::scope(|scope| {
+            let (turns, pace, results) = (&turns, &pace, results);
+            for (number, device) in lanes.iter().enumerate() {
+                let pool = pool_for(device, &lanes)?;
+                let lane = move || site::at(site, || work(number, device, turns, pace));
+                let lane = move || pool.install(lane);
+                std::thread::Builder::new().spawn_scoped(scope, lane).map_err(no_thread)?;
+            }
+            // A place that is never filled is the end, or a panic that the scope passes on.
+            let mut filled = results.iter().map_while(|place: Receiver<_>| place.recv().ok());
+            filled.try_for_each(|result: Result<R>| consume(result?))
+        });
+        lanes[self.devices.len()..].iter().for_each(Device::trim_pool);
+        outcome
+    }
+}
+
+struct Turns<'a, R> {
+    jobs: Jobs<'a, R>,
+    /// A place for each job's result.
+    in_order: SyncSender<Receiver<Result<R>>>,
+}
+
+fn work<R>(lane: usize, device: &Device, turns: &Mutex<Option<Turns<R>>>, pace: &Pace) {
+    loop {
+        let mut shared = lock(turns);
+        // It goes back only if there may be more, so that an end or a panic stops all lanes.
+        let Some(mut turns) = shared.take() else { return };
+        let (result, place) = mpsc::channel();
+        if turns.in_order.send(place).is_err() {
+            return;
+        }
+        let job = match device.install(|| (turns.jobs)(pace.wanted(lane))) {
+            Ok(Some(job)) => job,
+            Ok(None) => return,
+            Err(error) => return drop(result.send(Err(error))),
+        };
+        *shared = Some(turns);
+        drop(shared);
+        let device = job.home.as_ref().unwrap_or(device);
+        let _ = result.send(pace.timed(lane, job.span, || device.install(job.run)));
+    }
+}
+
+/// In a shared pool an upload would wait for the host's shard, and for callers that wait for it.
+fn pool_for(device: &Device, lanes: &[Device]) -> Result<rayon::ThreadPool> {
+    let hosts = lanes.iter().filter(|lane| lane.is_host()).count();
+    let (all, others) = (rayon::current_num_threads(), lanes.len() - hosts);
+    // A driver's thread keeps a core busy while it waits.
+    let threads = if device.is_host() { all.saturating_sub(others) / hosts } else { all / others };
+    rayon::ThreadPoolBuilder::new().num_threads(threads.max(1)).build().map_err(no_thread)
+}
+
+fn no_thread(cause: impl std::fmt::Display) -> Error {
+    Error::Thread { cause: cause.to_string() }
+}

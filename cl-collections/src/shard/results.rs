@@ -1,0 +1,108 @@
+//! Keeping the elements, and reading them back.
+
+use super::ShardedVec;
+use super::part::Part;
+use crate::error::{Error, Result};
+use crate::exec::Results;
+use crate::stage::Element;
+use crate::storage::out_of_host_memory;
+use crate::vec::CLVec;
+
+impl<T: Element> ShardedVec<'_, T> {
+    /// The number of elements on all ranks. After a filter it takes a pass.
+    #[track_caller]
+    pub fn len(&self) -> Result<usize> {
+        self.read(|cluster, part| {
+            Ok(cluster.ranks.gather_values(&[part.len(&cluster.crew)?])?.concat().iter().sum())
+        })
+    }
+
+    /// The same as [`len`](Self::len).
+    #[track_caller]
+    pub fn count(&self) -> Result<usize> {
+        self.len()
+    }
+
+    /// Whether no rank has an element.
+    #[track_caller]
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.len()? == 0)
+    }
+
+    /// Computes the elements, and gives a collection that keeps them: on their devices up to half
+    /// of the budget, and the rest on the host.
+    #[track_caller]
+    pub fn eval<'b>(&self) -> Result<ShardedVec<'b, T>> {
+        let held =
+            self.read(|cluster, part| Part::of(&cluster.crew, &part.hold(&cluster.crew)?))?;
+        Ok(ShardedVec::new(&self.cluster, 0, move |_| Ok(held.clone())))
+    }
+
+    /// All elements, on every rank.
+    #[track_caller]
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        fn append<T: Copy>(all: &mut Vec<T>, chunk: Vec<T>) -> Result<()> {
+            if all.capacity() == 0 {
+                *all = chunk;
+                return Ok(());
+            }
+            let len = all.len() + chunk.len();
+            all.try_reserve(chunk.len()).map_err(|_| out_of_host_memory(len, size_of::<T>()))?;
+            all.extend(chunk);
+            Ok(())
+        }
+        self.read(|cluster, part| {
+            let (mut own, len) = (Vec::new(), part.shape.len().unwrap_or(0));
+            own.try_reserve_exact(len).map_err(|_| out_of_host_memory(len, size_of::<T>()))?;
+            part.pass(&cluster.crew, Results::Large, CLVec::into_vec, |chunk| {
+                append(&mut own, chunk)
+            })?;
+            if cluster.ranks() == 1 {
+                return Ok(own);
+            }
+            let mut all = Vec::new();
+            cluster
+                .ranks
+                .gather_values(&own)?
+                .into_iter()
+                .try_for_each(|part| append(&mut all, part))?;
+            Ok(all)
+        })
+    }
+
+    /// Gives this rank's elements to `f` in order, a shard at a time, within the budget.
+    ///
+    /// ```
+    /// # use cl_collections::{prelude::*, shard::Cluster};
+    /// let totals = Cluster::from_env()?.split(CLVec::range(1..=100)).inclusive_scan(|a, b| a + b);
+    /// let mut last = None;
+    /// totals.for_each_chunk(|chunk| last = chunk.last().copied())?;
+    /// assert_eq!(last, Some(5050));
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn for_each_chunk(&self, mut f: impl FnMut(Vec<T>)) -> Result<()> {
+        self.try_for_each_chunk(|chunk| {
+            f(chunk);
+            Ok(())
+        })
+    }
+
+    /// As [`for_each_chunk`](Self::for_each_chunk), and stops at the first error of `f`'s.
+    #[track_caller]
+    pub fn try_for_each_chunk<E: From<Error>>(
+        &self,
+        mut f: impl FnMut(Vec<T>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut refusal = None;
+        let consume = |chunk: Vec<T>| {
+            refusal = (!chunk.is_empty()).then(|| f(chunk).err()).flatten();
+            let stop = |_| Err(Error::InvalidArgument { reason: "a chunk was refused".into() });
+            refusal.as_ref().map_or(Ok(()), stop)
+        };
+        let passed = self.read(|cluster, part| {
+            part.pass(&cluster.crew, Results::Large, CLVec::into_vec, consume)
+        });
+        refusal.map_or_else(|| Ok(passed?), Err)
+    }
+}

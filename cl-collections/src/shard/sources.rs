@@ -1,0 +1,95 @@
+//! Making a sharded collection.
+
+use std::fmt::Display;
+use std::sync::Mutex;
+
+use super::part::{Part, Shape, Uncut, cut_each, take_front};
+use super::{Cluster, ShardedVec};
+use crate::error::Error;
+use crate::exec::Job;
+use crate::stage::Element;
+use crate::sync::lock;
+use crate::vec::CLVec;
+
+impl Cluster {
+    /// Cuts a `CLVec` or a `Vec` into shards, without a copy. A range, a grid or random numbers are
+    /// made shard by shard. Every rank gives the whole, and takes its share.
+    ///
+    /// What is on one of the cluster's devices already is worked on there.
+    pub fn split<'a, T: Element>(&self, whole: impl Into<CLVec<T>>) -> ShardedVec<'a, T> {
+        let whole = whole.into();
+        ShardedVec::new(self, 0, move |cluster| {
+            let mut uncut = Uncut::new(&cluster.crew, &whole)?;
+            uncut.range = cluster.share_of(uncut.range.len())?;
+            Ok(Part::of_uncut(vec![uncut]))
+        })
+    }
+
+    /// Copies each shard out of a slice when its turn comes. Every rank gives the whole, and takes
+    /// its share.
+    pub fn slice<'a, T: Element>(&self, whole: &'a [T]) -> ShardedVec<'a, T> {
+        ShardedVec::new(self, 0, move |cluster| {
+            let share = cluster.share_of(whole.len())?;
+            Ok(Part::new(Shape::of_source::<T>(Some(share.len())), move || {
+                let mut rest = share.clone();
+                Ok(Box::new(move |wanted| {
+                    let values = take_front(&mut rest, wanted).map(|range| &whole[range]);
+                    Ok(values.map(|values| Job::new(values.len(), move || Ok(values.into()))))
+                }))
+            }))
+        })
+    }
+
+    /// These collections one after another. Each rank gives its own, which follow those of the
+    /// rank before.
+    ///
+    /// ```
+    /// # use cl_collections::{prelude::*, shard::Cluster};
+    /// let joined = Cluster::from_env()?.shards([vec![3, 1], vec![], vec![2]]);
+    /// assert_eq!(joined.sorted().to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn shards<'a, T: Element>(
+        &self,
+        own: impl IntoIterator<Item: Into<CLVec<T>>>,
+    ) -> ShardedVec<'a, T> {
+        let own = Vec::from_iter(own.into_iter().map(Into::into));
+        ShardedVec::new(self, 0, move |cluster| Part::of(&cluster.crew, &own))
+    }
+
+    /// As [`shards`](Self::shards), but each chunk is asked for when its turn comes, and then
+    /// dropped. So the collection can be read only once, unless [`eval`](ShardedVec::eval) keeps it.
+    ///
+    /// ```
+    /// # use cl_collections::{prelude::*, shard::Cluster};
+    /// let chunks = (0..100).map(|n| vec![n; 1000]);
+    /// assert_eq!(Cluster::from_env()?.chunks(chunks).sum()?, 4_950_000);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    pub fn chunks<'a, T: Element, C: Into<CLVec<T>> + 'a>(
+        &self,
+        own: impl IntoIterator<Item = C, IntoIter: Send + 'a>,
+    ) -> ShardedVec<'a, T> {
+        self.try_chunks(own.into_iter().map(Ok::<C, Error>))
+    }
+
+    /// As [`chunks`](Self::chunks). A chunk that is an error ends the read with [`Error::Source`].
+    pub fn try_chunks<'a, T: Element, C: Into<CLVec<T>>, E: Display>(
+        &self,
+        own: impl IntoIterator<Item = Result<C, E>, IntoIter: Send + 'a>,
+    ) -> ShardedVec<'a, T> {
+        let (crew, unread) = (self.crew.clone(), Mutex::new(Some(own.into_iter())));
+        let shape = Shape { is_repeatable: false, ..Shape::of_source::<T>(None) };
+        let part = Part::new(shape, move || {
+            let reason = "an iterator of chunks can be read only once; keep them with `eval`";
+            let chunks =
+                lock(&unread).take().ok_or(Error::InvalidArgument { reason: reason.into() })?;
+            let crew = crew.clone();
+            Ok(cut_each(chunks.map(move |chunk| match chunk {
+                Ok(chunk) => Uncut::new(&crew, &chunk.into()),
+                Err(cause) => Err(Error::Source { cause: cause.to_string() }),
+            })))
+        });
+        ShardedVec::new(self, 0, move |_| Ok(part.clone()))
+    }
+}
