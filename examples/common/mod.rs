@@ -19,7 +19,10 @@ pub type Result<T = (), E = Box<dyn std::error::Error>> = std::result::Result<T,
 /// Parses the arguments, starts the device, and runs an example. An error becomes one line.
 pub fn main<Args: clap::Parser>(example: fn(Args) -> Result) -> ExitCode {
     let args = Args::parse();
-    let outcome = start_device().and_then(|()| example(args));
+    exit_code(start_device().and_then(|()| example(args)))
+}
+
+pub fn exit_code(outcome: Result) -> ExitCode {
     BAR.finish_and_clear();
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -88,11 +91,15 @@ pub fn race<A, B>(
     let (actual, warm) = with_spinner("cl-collections", || best_of_several(&on_device))?;
     let (expected, rayon) = with_spinner("rayon", || best_of_several(|| Ok(with_rayon())))?;
 
+    report_times(first, warm, rayon);
+    Ok((actual, expected))
+}
+
+pub fn report_times(first: Duration, warm: Duration, rayon: Duration) {
     let ratio = rayon.div_duration_f64(warm);
     report("compilation", first.saturating_sub(warm), "the first run less a warm one");
     report("cl-collections", warm, &format!("{ratio:.2} times rayon's speed"));
     report("rayon", rayon, &format!("{} threads", rayon::current_num_threads()));
-    Ok((actual, expected))
 }
 
 /// Runs `work` ten times if it is quick, twice if it is slow, and once if it is very slow.
@@ -111,7 +118,7 @@ fn best_of_several<T>(
     }
 }
 
-fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+pub fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
     let start = Instant::now();
     (work(), start.elapsed())
 }

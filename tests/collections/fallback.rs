@@ -98,7 +98,7 @@ fn data_past_the_memory_falls_back_and_the_device_goes_on() {
         |device| (device.largest_allocation, device.memory) = (1 << 20, 3 << 20),
         |device| {
             device.with_fallback(Fallback::Allow).install(|| {
-                assert_eq!(CLVec::from(vec![1u32; 1 << 20]).sum().unwrap(), 1 << 20);
+                assert_eq!(CLVec::from(vec![1u32; 1 << 20]).rev().sum().unwrap(), 1 << 20);
                 assert_eq!(counters(device).fallbacks.get(), 1);
                 let held: Vec<_> =
                     (0..5u32).map(|k| CLVec::range(0..1 << 18).map(|x| x + k).submit()).collect();

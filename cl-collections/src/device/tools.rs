@@ -23,7 +23,10 @@ pub fn fallbacks(device: &Device) -> Vec<String> {
         (is_first_version && lacks(&atomics), "32-bit atomics, and scatter"),
         (lacks(&["cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"]), "64-bit atomics"),
     ];
-    let large = format!("a column of more than {} MiB", device.largest_allocation >> 20);
+    let large = format!(
+        "a column of more than {} MiB, unless it is only reduced",
+        device.largest_allocation >> 20
+    );
     steps
         .into_iter()
         .filter(|&(falls_back, _)| falls_back)

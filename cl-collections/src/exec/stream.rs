@@ -6,7 +6,7 @@ use super::lanes::{Crew, Job, Pass, Results};
 use super::{prepare, step};
 use crate::device::Device;
 use crate::error::Result;
-use crate::plan::{Body, Fuser, Handle, Need, Node, Step, Windows};
+use crate::plan::{Binding, Body, Fuser, Handle, Need, Node, Step, Windows};
 use crate::site;
 use crate::storage::Stored;
 
@@ -17,7 +17,16 @@ pub fn reduce(device: &Device, step: &Step, node: &Arc<Node>, operator: &Body) -
         return step::reduce(device, step);
     }
     let windows = &Windows::of(node, true, |_, stored| !stored.is_on_host())?;
-    if windows.host_bytes() == 0 {
+    // A column that is read by position would be needed whole for each stretch.
+    let stays_too_large = |binding: &Binding| {
+        let size = binding
+            .node
+            .len_or_most()
+            .saturating_mul(binding.node.layout.columns[binding.column].stride());
+        !windows.cuts(&binding.node)
+            && device.backend.opencl().and_then(|device| device.refuses_allocation(size)).is_some()
+    };
+    if windows.host_bytes() == 0 || step.buffers.iter().any(stays_too_large) {
         return step::reduce(device, step);
     }
 

@@ -97,6 +97,13 @@ impl Windows {
         on_host.map(|(node, _)| node.layout.stride()).sum()
     }
 
+    /// Whether a stretch takes only its own part of this source.
+    pub fn cuts(&self, source: &Node) -> bool {
+        self.pieces
+            .iter()
+            .any(|(node, piece)| node.id() == source.id() && matches!(piece, Piece::OnHost(_)))
+    }
+
     /// It runs wherever its consumer does, and nothing of it is kept.
     pub fn get(&self, range: Range<usize>) -> Result<Handle> {
         let mut made: Vec<Handle> = Vec::new();

@@ -1,0 +1,76 @@
+//! Several devices, and what stays on them.
+
+use cl_collections::prelude::*;
+use cl_collections::shard::Cluster;
+
+use crate::common::*;
+
+#[test]
+fn every_device_takes_part_and_order_is_kept() {
+    let crew = Vec::from_iter(
+        devices().iter().chain([&Device::host()]).map(|device| pretend(device, |_| {})),
+    );
+    let cluster = Cluster::new(crew.clone()).with_budget(1 << 20);
+    let (doubled, mut next) = (cluster.split(CLVec::range(0..2_000_000u32)).map(|x| x * 2), 0);
+    let check = |chunk: Vec<u32>| {
+        assert!(chunk.iter().copied().eq((next..).map(|x| x * 2).take(chunk.len())));
+        next += chunk.len() as u32;
+    };
+    doubled.for_each_chunk(check).unwrap();
+    assert_eq!(next, 2_000_000);
+    let visited = Vec::from_iter(crew.iter().map(|device| counters(device).elements_visited.get()));
+    assert!(!visited.contains(&0) && visited.iter().sum::<u64>() == 2_000_000, "{visited:?}");
+}
+
+#[test]
+fn what_eval_keeps_is_not_uploaded_again() {
+    pretending(
+        |device| device.shares_host_memory = false,
+        |device| {
+            let (values, uploaded) = (vec![2u32; 100_000], || device.counters().bytes_uploaded);
+            let cluster = Cluster::new([device.clone()]);
+            let [fits, spills] = [1 << 20, 1 << 18].map(|budget| cluster.with_budget(budget));
+
+            let (a, b) = (fits.slice(&values).eval().unwrap(), fits.slice(&values).map(|x| x + 1));
+            let (b, before) = (b.eval().unwrap(), device.counters());
+            assert_eq!(a.zip(&b).map(|(a, b)| a * b).sum(), Ok(600_000));
+            assert_eq!(uploaded(), before.bytes_uploaded);
+            assert!(device.counters().bytes_downloaded < before.bytes_downloaded + 1000);
+
+            let (partly, before) = (spills.slice(&values).eval().unwrap(), uploaded());
+            assert_eq!(partly.sum(), Ok(200_000));
+            assert!((400_000 - (1 << 17)..400_000).contains(&(uploaded() - before)));
+        },
+    );
+}
+
+#[test]
+fn data_on_a_device_outside_the_cluster_is_fetched() {
+    pretending(
+        |_| {},
+        |device| {
+            let there = CLVec::range(0..1000u32).eval().unwrap();
+            let launches = device.counters().launches;
+            assert_eq!(Cluster::new([]).split(there).map(|x| x + 1).sum(), Ok(500_500));
+            assert_eq!(device.counters().launches, launches);
+        },
+    );
+}
+
+#[test]
+fn the_environment_chooses_the_cluster() {
+    if is_child() {
+        let names = Cluster::from_env().map(|cluster| format!("{:?}", cluster.devices()));
+        return println!("report: {}", names.unwrap_or_else(|error| error.to_string()));
+    }
+    let said = |variable, value| {
+        let mut command = child("spreading::the_environment_chooses_the_cluster");
+        report(command.env("CLVEC_DEVICE", "host").env(variable, value).output().unwrap())
+    };
+    assert_eq!(said("CLVEC_DEVICES", ""), r#"[Device("host")]"#);
+    assert_eq!(said("CLVEC_DEVICES", "host, HOST"), r#"[Device("host"), Device("host")]"#);
+    assert!(said("CLVEC_DEVICES", "host,abacus").contains("no device matches `abacus`"));
+    if cfg!(not(feature = "mpi")) {
+        assert!(said("OMPI_COMM_WORLD_SIZE", "4").contains("`mpi` feature"));
+    }
+}
