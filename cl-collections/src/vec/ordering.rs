@@ -25,6 +25,8 @@ const MOST_MOVED_BYTES: usize = 16;
 const SPARE_CANDIDATES: usize = 1 << 12;
 
 const QUICK_STRETCH: usize = 1 << 16;
+/// With fewer elements, starting on each stretch costs more than plain passes do.
+const FEWEST_FOR_STRETCHES: usize = 1 << 15;
 
 /// A staged function from an element to its key.
 struct Key<K>(Body, PhantomData<fn() -> K>);
@@ -184,7 +186,9 @@ impl<T: Element> CLVec<T> {
         let mut sorted = self.candidates(key, k)?.submit();
         let len = sorted.positions()?;
         let (mut first, last) = (0, Key::<K>::digits().saturating_sub(1));
-        let has_stretches = (1..size_of::<u64>()).contains(&last) && Device::current()?.is_host();
+        let has_stretches = len > FEWEST_FOR_STRETCHES
+            && (1..size_of::<u64>()).contains(&last)
+            && Device::current()?.is_host();
         // If the top digit spreads the elements, the others need no counting.
         if has_stretches && len > QUICK_STRETCH {
             let counts = key.count::<T, 1>(&sorted, last)?;

@@ -16,6 +16,8 @@ use crate::storage::HostData;
 
 const DIGITS: usize = 256;
 const FEWEST_PER_JOB: usize = 1 << 14;
+/// A longer stretch is split by its top byte first, so that the other passes stay in the cache.
+const LONGEST_UNSPLIT: usize = 1 << 18;
 
 struct Sorter<'a> {
     work: &'a Work<'a>,
@@ -48,62 +50,105 @@ pub fn run(work: &Work, layout: &Layout, extra: &Extra) -> Result<Vec<HostData>>
         (0..starts.len()).into_par_iter().with_min_len(starts.len() * FEWEST_PER_JOB / len);
     stretches.try_for_each_init(sorter, |sorter, number| -> Result<()> {
         let stretch = starts[number]..starts.get(number + 1).copied().unwrap_or(len);
-        with_word!(sorter.keys.types().map(lane_size).sum::<usize>(), Key => sorter.sort::<Key>(stretch.clone()))?;
-        for scalar in 0..layout.scalars.len() {
-            // SAFETY: the stretches do not overlap.
-            unsafe { output.write(scalar, stretch.start, stretch.len(), sorter.rows[0].lanes(scalar, 0)) };
-        }
-        Ok(())
+        with_word!(sorter.keys.types().map(lane_size).sum::<usize>(), Key => sorter.sort::<Key>(stretch, &output))
     })?;
     // SAFETY: the stretches cover all elements, and none failed.
     Ok(unsafe { output.finish() })
 }
 
+/// Positions in one of the sorter's two copies.
+struct Place {
+    copy: usize,
+    range: Range<usize>,
+}
+
 impl Sorter<'_> {
-    /// Leaves the sorted elements in the first rows.
-    fn sort<K: Pod + Into<u64>>(&mut self, stretch: Range<usize>) -> Result<()> {
+    fn sort<K: Pod + Into<u64>>(&mut self, stretch: Range<usize>, output: &Output) -> Result<()> {
         let (work, len) = (self.work, stretch.len());
         if len > self.capacity {
             self.capacity = len + len / 16;
-            let rows = || Rows::try_new(self.layout.scalar_types(), self.capacity);
+            let rows = || Rows::try_new(self.layout.scalar_types(), self.capacity + work.lanes);
             self.rows = [rows()?, rows()?];
         }
-        let mut counts = vec![[0; DIGITS]; self.bytes.len()];
+        let (first, rest) = match self.bytes {
+            [lower @ .., top] if len > LONGEST_UNSPLIT && !lower.is_empty() => {
+                (std::slice::from_ref(top), lower)
+            }
+            all => (all, &[][..]),
+        };
+        let mut counts = vec![[0; DIGITS]; first.len()];
         for block in work.blocks(0..len) {
             let indices = stretch.start + block.start..stretch.start + block.end;
             self.producer.produce_into(indices, &mut self.rows[0], block.start)?;
-            self.find_keys(&block)?;
-            let keys: &[K] = &bytemuck::cast_slice(self.keys.lanes(0, 0))[..block.len()];
-            for (counts, &byte) in counts.iter_mut().zip(self.bytes) {
-                keys.iter().for_each(|&key| counts[digit(key, byte)] += 1);
-            }
+            self.count::<K>(0, &block, first, &mut counts)?;
         }
+        let Place { copy, .. } =
+            self.passes::<K>(Place { copy: 0, range: 0..len }, first, &counts)?;
 
-        for (counts, &byte) in
-            counts.iter().zip(self.bytes).filter(|(counts, _)| !counts.contains(&len))
-        {
-            let mut end = 0;
+        let mut start = 0;
+        for &part in if rest.is_empty() { std::slice::from_ref(&len) } else { &counts[0] } {
+            let (range, mut counts) = (start..start + part, vec![[0; DIGITS]; rest.len()]);
+            for block in work.blocks(range.clone()).take_while(|_| !rest.is_empty()) {
+                self.count::<K>(copy, &block, rest, &mut counts)?;
+            }
+            let sorted = &self.passes::<K>(Place { copy, range }, rest, &counts)?;
+            for scalar in 0..self.layout.scalars.len() {
+                let lanes = self.rows[sorted.copy].lanes(scalar, start);
+                // SAFETY: neither the stretches nor their parts overlap.
+                unsafe { output.write(scalar, stretch.start + start, part, lanes) };
+            }
+            start += part;
+        }
+        Ok(())
+    }
+
+    fn count<K: Pod + Into<u64>>(
+        &mut self,
+        copy: usize,
+        block: &Range<usize>,
+        bytes: &[usize],
+        counts: &mut [[usize; DIGITS]],
+    ) -> Result<()> {
+        self.find_keys(copy, block)?;
+        let keys: &[K] = &bytemuck::cast_slice(self.keys.lanes(0, 0))[..block.len()];
+        for (counts, &byte) in counts.iter_mut().zip(bytes) {
+            keys.iter().for_each(|&key| counts[digit(key, byte)] += 1);
+        }
+        Ok(())
+    }
+
+    /// Moves the elements to the other copy for each byte that varies, and says where they end.
+    fn passes<K: Pod + Into<u64>>(
+        &mut self,
+        Place { mut copy, range }: Place,
+        bytes: &[usize],
+        counts: &[[usize; DIGITS]],
+    ) -> Result<Place> {
+        let varies = |(counts, _): &(&[usize; DIGITS], _)| !counts.contains(&range.len());
+        for (counts, &byte) in counts.iter().zip(bytes).filter(varies) {
+            let mut end = range.start;
             let starts = counts.map(|count| {
                 end += count;
                 end - count
             });
             let mut next = vec![starts; self.layout.scalars.len()];
-            for block in work.blocks(0..len) {
-                self.find_keys(&block)?;
+            for block in self.work.blocks(range.clone()) {
+                self.find_keys(copy, &block)?;
                 let keys: &[K] = &bytemuck::cast_slice(self.keys.lanes(0, 0))[..block.len()];
-                let [from, to] = &mut self.rows;
+                let [first, second] = &mut self.rows;
+                let (from, to) = if copy == 0 { (first, second) } else { (second, first) };
                 for ((scalar, ty), next) in from.types().enumerate().zip(&mut next) {
                     let (from, to) = (from.lanes(scalar, block.start), to.lanes_mut(scalar, 0));
                     with_word!(lane_size(ty), Word => scatter::<K, Word>(keys, byte, next, from, to));
                 }
             }
-            self.rows.swap(0, 1);
+            copy = 1 - copy;
         }
-        Ok(())
+        Ok(Place { copy, range })
     }
 
-    fn find_keys(&mut self, block: &Range<usize>) -> Result<()> {
-        let input = |scalar| self.rows[0].lanes(scalar, block.start);
+    fn find_keys(&mut self, copy: usize, block: &Range<usize>) -> Result<()> {
+        let input = |scalar| self.rows[copy].lanes(scalar, block.start);
         self.key.combine(block.len(), input, &mut self.keys, 0)
     }
 }
