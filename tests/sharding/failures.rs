@@ -82,6 +82,8 @@ fn bad_arguments_are_errors() {
         assert_says(cluster.slice(&[9u32]).bincount(3).to_vec(), "out of range");
         let deep = (0..100_000).fold(cluster.slice(&[1u32]), |values, _| values.map(|x| x));
         assert_says(deep.sum(), "`eval`");
+        let doubling = (0..100).fold(cluster.slice(&[1u32]), |x, _| x.zip(&x).map(|(a, b)| a + b));
+        assert_says(doubling.sum(), "`eval`");
         assert_says(cluster.split(CLVec::repeat_n(0u64, 1 << 60)).to_vec(), "no room");
         assert_eq!(cluster.with_budget(0).slice(&[3, 1, 2]).sorted().to_vec(), Ok(vec![1, 2, 3]));
     });

@@ -47,11 +47,12 @@ fn reports(command: &mut Command) -> Vec<String> {
 /// The ranks take the test devices in turn.
 fn on_ranks(test: &str, counts: &[usize], body: impl Fn(Cluster)) {
     if is_child() {
-        let world = Cluster::from_env().unwrap();
-        let rank = world.rank();
-        let cluster = world.with_devices([devices()[(rank + 1) % devices().len()].clone()]);
-        drop(world);
-        body(cluster);
+        let rank = Cluster::from_env().unwrap().rank();
+        body(
+            Cluster::from_env()
+                .unwrap()
+                .with_devices([devices()[(rank + 1) % devices().len()].clone()]),
+        );
         return println!("report: {rank};");
     }
     for &count in counts {
@@ -138,7 +139,10 @@ fn a_rank_that_leaves_keeps_none_waiting() {
     on_ranks("a_rank_that_leaves_keeps_none_waiting", &[4], |cluster| {
         if cluster.rank() != 2 {
             for _ in 0..2 {
-                assert_says(cluster.slice(&[1, 2]).sum(), "rank 2 has stopped: it has dropped");
+                assert_says(
+                    cluster.slice(&[1, 2]).sum(),
+                    "rank 2 has stopped: its program has ended",
+                );
             }
         }
     });

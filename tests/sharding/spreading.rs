@@ -58,6 +58,50 @@ fn data_on_a_device_outside_the_cluster_is_fetched() {
 }
 
 #[test]
+fn a_key_that_devices_round_differently_sorts_as_on_one() {
+    for device in devices() {
+        on(device, || {
+            let (values, cluster) = (CLVec::<f32>::random(1, 5000), Cluster::new([device.clone()]));
+            let key = |x: cl_collections::Val<f32>| ((x * 90.0).sin() * 4_375_850.0).fract();
+            let ours = cluster.with_budget(1 << 16).split(values.clone()).sorted_by_key(key);
+            assert_same(&ours.to_vec().unwrap(), &values.sorted_by_key(key).to_vec().unwrap());
+        });
+    }
+}
+
+#[test]
+fn many_short_chunks_and_many_buckets_are_merged_in_rounds() {
+    let mut plain =
+        Vec::from_iter((0..20_000u32).map(|i| (i.wrapping_mul(2_654_435_761) >> 22, i)));
+    for budget in [1 << 13, 1 << 20] {
+        let cluster = Cluster::new([]).with_budget(budget);
+        let chunks = || cluster.chunks(plain.chunks(7));
+        let sorted = chunks().sorted_by_key(|(key, _)| key).to_vec().unwrap();
+        let last = chunks().map(|(_, i)| (0u8, i)).reduce_by_key(|_, last| last).to_vec();
+        assert_eq!(last, Ok(vec![(0, plain[plain.len() - 1].1)]));
+        plain.sort_by_key(|&(key, _)| key);
+        assert_same(&sorted, &plain);
+        plain.reverse();
+    }
+}
+
+#[test]
+fn a_lazy_sort_is_computed_once_and_what_is_on_a_device_is_still_cut() {
+    on_fresh_devices(|device| {
+        let cluster = Cluster::new([device.clone(), Device::host()]).with_budget(1 << 16);
+        let sorted = CLVec::range(0..50_000).map(|x| -x).sorted();
+        let (mut all, mut longest) = (Vec::new(), 0);
+        let collect = |chunk: Vec<i32>| {
+            longest = longest.max(chunk.len());
+            all.extend(chunk);
+        };
+        cluster.split(sorted).for_each_chunk(collect).unwrap();
+        assert!(all.into_iter().eq(-49_999..=0) && longest < 1 << 12, "{longest}");
+        assert!(counters(device).elements_visited.get() <= 8 * 50_000);
+    });
+}
+
+#[test]
 fn the_environment_chooses_the_cluster() {
     if is_child() {
         let names = Cluster::from_env().map(|cluster| format!("{:?}", cluster.devices()));

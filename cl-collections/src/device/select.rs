@@ -31,12 +31,15 @@ pub fn for_rank(rank_in_node: usize) -> Result<Vec<Device>> {
     let current = Device::current()?;
     let is_by_index =
         variable("CLVEC_DEVICE").is_some_and(|wanted| wanted.parse::<usize>().is_ok());
-    if rank_in_node == 0 || is_by_index || current.is_host() {
+    if is_by_index || current.is_host() {
         return Ok(vec![current]);
     }
-    let alike = Device::all().into_iter().filter(|device| device.name() == current.name());
-    let chosen =
-        alike.cycle().nth(rank_in_node).map(|device| Device { backend: device.backend, ..current });
+    let alike =
+        Vec::from_iter(Device::all().into_iter().filter(|device| device.name() == current.name()));
+    let chosen = alike.iter().position(|device| *device == current).map(|first| Device {
+        backend: alike[(first + rank_in_node) % alike.len()].backend,
+        ..current
+    });
     Ok(vec![chosen.unwrap_or(current)])
 }
 

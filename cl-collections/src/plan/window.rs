@@ -97,6 +97,12 @@ impl Windows {
         on_host.map(|(node, _)| node.layout.stride()).sum()
     }
 
+    /// The sources that are not computed, and that a stretch would compute whole.
+    pub fn unfused(&self) -> impl Iterator<Item = &Arc<Node>> {
+        let is_unfused = |node: &&Arc<Node>| matches!(node.state(), State::Pending(recipe) if !recipe.operation.fuses());
+        self.pieces.iter().map(|(node, _)| node).filter(is_unfused)
+    }
+
     /// Whether a stretch takes only its own part of this source.
     pub fn cuts(&self, source: &Node) -> bool {
         self.pieces

@@ -42,7 +42,7 @@ impl Cluster {
             RANK_COUNTS.into_iter().find_map(|name| Some((name, select::variable(name)?)));
         match launched {
             #[cfg(feature = "mpi")]
-            Some(_) => Cluster::mpi(),
+            _ if launched.is_some() || select::variable("PMIX_RANK").is_some() => Cluster::mpi(),
             #[cfg(not(feature = "mpi"))]
             Some((variable, value)) if value != "1" => Err(Error::Environment {
                 variable,
@@ -56,8 +56,8 @@ impl Cluster {
     /// All ranks of `MPI_COMM_WORLD`, each of which must call this. Where a machine has several
     /// devices of the current one's name, its ranks take them in turn.
     ///
-    /// It initialises MPI unless that is done, and then finalises it when the last cluster and the
-    /// last collection are dropped. If you initialise it, ask for `Threading::Serialized` or more.
+    /// It initialises MPI, and finalises it when the process ends. If you do both yourself, ask for
+    /// `Threading::Serialized` or more, and drop all clusters and collections before you finalise.
     #[cfg(feature = "mpi")]
     pub fn mpi() -> Result<Cluster> {
         let (ranks, rank_in_node) = super::mpi::join()?;
@@ -76,7 +76,8 @@ impl Cluster {
     /// Bounds the memory that a read takes in this process, on the host and the devices together.
     /// The default is a quarter of the smallest OpenCL device's, or 1 GiB with only the host.
     ///
-    /// It does not count sources, what closures capture, or results that are held on the host.
+    /// It does not count sources, what closures capture, a histogram's bins, or results that are
+    /// held on the host.
     #[must_use]
     pub fn with_budget(&self, bytes: usize) -> Cluster {
         let mut cluster = self.clone();

@@ -78,7 +78,7 @@ impl Link {
         let first = |intent: Intent| intents.iter().position(|&said| said == intent as usize);
 
         let error = if let Some(rank) = first(Intent::Leave) {
-            let cause = "it has dropped its cluster, or its program has ended".into();
+            let cause = "its program has ended, or has dropped its cluster".into();
             self.departure.get_or_init(|| Error::Rank { rank, cause }).clone()
         } else if let Some(rank) = first(Intent::Fail) {
             let mut counts = vec![0; self.ranks];
@@ -110,6 +110,15 @@ impl Link {
         self.is_busy.store(false, SeqCst);
         let result = outcome.unwrap_or_else(|panic| resume_unwind(panic))?;
         closing.map(|_| result)
+    }
+
+    /// Tells the others, unless this rank is in the middle of an operation.
+    pub fn leave(&self) -> bool {
+        let is_free = !self.is_busy.swap(true, SeqCst);
+        if is_free {
+            let _ = self.roll_call(Intent::Leave, 0, "");
+        }
+        is_free
     }
 
     /// Each rank's bytes.
@@ -177,6 +186,6 @@ impl Piece {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        let _ = self.roll_call(Intent::Leave, 0, "");
+        self.leave();
     }
 }

@@ -17,8 +17,6 @@ use crate::sync::lock;
 struct Mpi {
     /// A duplicate, so that the user's own messages never meet ours.
     world: ManuallyDrop<SimpleCommunicator>,
-    /// It finalises MPI, if that is ours to do.
-    _universe: Option<Universe>,
 }
 
 // SAFETY: MPI allows calls from any thread, one at a time, and `Link` makes one at a time.
@@ -74,6 +72,22 @@ impl Transport for Mpi {
     }
 }
 
+/// Set if the library has initialised MPI, with the process that did.
+static OURS: Mutex<Option<(Universe, Arc<Link>, u32)>> = Mutex::new(None);
+
+unsafe extern "C" {
+    safe fn atexit(handler: extern "C" fn()) -> i32;
+}
+
+/// Where a rank ends without finalising, the launcher ends the others.
+extern "C" fn finalise() {
+    let Some((universe, link, process)) = lock(&OURS).take() else { return };
+    if process != std::process::id() || environment::is_finalized() || !link.leave() {
+        std::mem::forget(universe);
+    }
+    std::mem::forget(link);
+}
+
 /// All ranks, and this one's number among those of its machine.
 pub fn join() -> Result<(Ranks, usize)> {
     static JOINED: Mutex<(Weak<Link>, usize)> = Mutex::new((Weak::new(), 0));
@@ -83,7 +97,7 @@ pub fn join() -> Result<(Ranks, usize)> {
         return Ok((Ranks(Some(link)), joined.1));
     }
     if environment::is_finalized() {
-        return refused("MPI has been finalised; keep one `Cluster` for as long as you need any");
+        return refused("MPI has been finalised");
     }
     let universe = mpi::initialize_with_threading(Threading::Serialized);
     if environment::threading_support() < Threading::Serialized {
@@ -92,9 +106,12 @@ pub fn join() -> Result<(Ranks, usize)> {
     let world = SimpleCommunicator::world().duplicate();
     let (rank, ranks) = (world.rank(), world.size());
     let rank_in_node = world.split_shared(rank).rank() as usize;
-    let transport =
-        Mpi { world: ManuallyDrop::new(world), _universe: universe.map(|(universe, _)| universe) };
+    let transport = Mpi { world: ManuallyDrop::new(world) };
     let link = Arc::new(Link::new(rank as usize, ranks as usize, Box::new(transport)));
     *joined = (Arc::downgrade(&link), rank_in_node);
+    if let Some((universe, _)) = universe {
+        *lock(&OURS) = Some((universe, link.clone(), std::process::id()));
+        atexit(finalise);
+    }
     Ok((Ranks(Some(link)), rank_in_node))
 }

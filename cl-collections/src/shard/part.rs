@@ -25,11 +25,14 @@ pub struct Shape {
     pub is_repeatable: bool,
     /// The most bytes that an element of the source takes on its way.
     pub footprint: usize,
+    /// A shorter shard is not worth what each costs.
+    pub shortest: usize,
 }
 
 impl Shape {
     pub fn of_source<T: Element>(len: Option<usize>) -> Shape {
-        Shape { extent: len, is_dense: true, is_repeatable: true, footprint: 0 }.storing::<T>()
+        Shape { extent: len, is_dense: true, is_repeatable: true, footprint: 0, shortest: 0 }
+            .storing::<T>()
     }
 
     /// Adds two copies of an element: on the host and on a device, or a step's input and output.
@@ -84,7 +87,12 @@ impl Uncut {
                 stored.columns.iter().all(|column| column.device_copy(home.id()).is_some())
             })
         };
-        let windows = Windows::of(whole.handle.node(), false, stays)?;
+        let survey = || Windows::of(whole.handle.node(), false, stays);
+        // A sort or a scan is computed once, and not by each lane.
+        for node in survey()?.unfused() {
+            exec::store(node)?;
+        }
+        let windows = survey()?;
         Ok(Uncut {
             home: windows.resident.as_deref().and_then(home),
             windows: windows.into(),
@@ -97,12 +105,6 @@ impl Uncut {
         let shard = Job::new(range.len(), move || Ok(CLVec::of(&windows.get(range)?)));
         Some(Job { home: self.home.clone(), ..shard })
     }
-
-    /// What is on a device already is not cut.
-    pub fn next<'a, T: Element>(&mut self, wanted: usize) -> Option<Shard<'a, T>> {
-        let is_stored_there = self.home.is_some() && self.windows.host_bytes() == 0;
-        self.take(if is_stored_there { usize::MAX } else { wanted })
-    }
 }
 
 pub fn cut_each<'a, T: Element>(
@@ -111,7 +113,7 @@ pub fn cut_each<'a, T: Element>(
     let mut current = None::<Uncut>;
     Box::new(move |wanted| {
         loop {
-            if let Some(shard) = current.as_mut().and_then(|uncut| uncut.next(wanted)) {
+            if let Some(shard) = current.as_mut().and_then(|uncut| uncut.take(wanted)) {
                 return Ok(Some(shard));
             }
             // The old one goes before the next is made.
@@ -180,7 +182,8 @@ impl<'a, T: Element> Part<'a, T> {
         let shape = if results == Results::Small { self.shape } else { self.shape.storing::<T>() };
         let (mut shards, each) = ((self.start)()?, &each);
         let jobs = Box::new(move |wanted| Ok(shards(wanted)?.map(|shard| Job::then(shard, each))));
-        crew.run(Pass { footprint: shape.footprint, extent: shape.extent, results }, jobs, consume)
+        let Shape { footprint, extent, shortest, .. } = shape;
+        crew.run(Pass { footprint, extent, shortest, results }, jobs, consume)
     }
 
     /// The shards' results, combined in order.

@@ -80,8 +80,9 @@ impl<T: Element> ShardedVec<'_, T> {
         fn add(totals: &mut [usize], counts: &[usize]) {
             totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
         }
-        let totals = self.read(|cluster, part| {
+        let totals = self.read(|cluster, mut part| {
             let mut totals = count(&on_host(&[])).into_vec()?;
+            part.shape.shortest = totals.len();
             part.pass(
                 &cluster.crew,
                 Results::Large,

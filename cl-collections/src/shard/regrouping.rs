@@ -5,7 +5,7 @@
 //! A bucket's pieces keep the order of their runs, so that putting it in order is stable.
 
 use std::marker::PhantomData;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use super::part::{Part, Shape, clvec_of, to_host};
 use super::ranks::Ranks;
@@ -14,16 +14,20 @@ use crate::device::Device;
 use crate::element::layout_of;
 use crate::error::Result;
 use crate::exec::{Crew, Job, Results};
+use crate::ir::{Function, Inst};
 use crate::plan::{Body, Operation};
 use crate::random::philox;
 use crate::site;
 use crate::stage::toolkit::{is_less, table};
 use crate::stage::{Element, GroupKey, SortKey, Staged};
 use crate::storage::Stored;
+use crate::sync::lock;
 use crate::vec::{CLVec, argument};
 
 /// A bucket's size then varies by about a sixteenth.
 const SAMPLES_PER_BUCKET: usize = 256;
+/// Where pieces would be shorter, buckets are cut in several rounds.
+const SHORTEST_PIECE: usize = 1 << 10;
 
 type Arrange<T> = Arc<dyn Fn(CLVec<T>) -> CLVec<T> + Send + Sync>;
 
@@ -60,27 +64,39 @@ impl<T: Element, K: SortKey> Order<T, K> {
     }
 
     /// One run, in shards.
-    fn merge(&self, crew: &Crew, runs: Vec<CLVec<T>>) -> Result<Vec<CLVec<T>>> {
+    fn merge(&self, crew: &Crew, mut runs: Vec<CLVec<T>>) -> Result<Vec<CLVec<T>>> {
         if runs.len() <= 1 {
             return Ok(runs);
         }
         let len = runs.iter().map(CLVec::len).sum::<Result<usize>>()?;
-        let source = Shape::of_source::<T>(Some(len));
-        let footprint = Self::shape(source).storing::<T>().footprint;
-        let count = match crew.largest_shard(footprint, Results::Resident) {
-            largest if len <= largest => crew.devices.len(),
-            largest => len.div_ceil(largest.div_ceil(2)),
-        };
-        let buckets = self.buckets(runs, &Ranks::default(), count)?;
-        let part = Part::new(source, move || {
-            let mut buckets = buckets.clone().into_iter().filter(|pieces| !pieces.is_empty());
+        let footprint = Self::shape(Shape::of_source::<T>(None)).storing::<T>().footprint;
+        let largest = crew.largest_shard(footprint, Results::Resident);
+        let count =
+            if len <= largest { crew.devices.len() } else { len.div_ceil(largest.div_ceil(2)) };
+        // Each run has a piece in each bucket, so both are kept few.
+        if runs.len() > 16 * count + 256 {
+            let short = runs.iter().map(to_host).collect::<Result<_>>()?;
+            runs = self.arranged(crew, filling(short, largest))?;
+        }
+        let most = (largest / SHORTEST_PIECE).max(16);
+        let buckets = self.buckets(runs, &Ranks::default(), count.min(most))?;
+        if count <= most {
+            return self.arranged(crew, buckets);
+        }
+        let merged = |pieces| self.merge(crew, self.arranged(crew, filling(pieces, largest))?);
+        Ok(buckets.into_iter().map(merged).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// A run of each list of pieces.
+    fn arranged(&self, crew: &Crew, lists: Vec<Vec<Stored>>) -> Result<Vec<CLVec<T>>> {
+        let len = |pieces: &[Stored]| pieces.iter().map(|piece| piece.len).sum::<usize>();
+        let (lists, columns) = (&lists, &layout_of::<T>().columns);
+        let shape = Shape::of_source::<T>(Some(lists.iter().map(|pieces| len(pieces)).sum()));
+        let part = Part::new(shape, move || {
+            let mut lists = lists.iter().filter(|pieces| !pieces.is_empty());
+            let join = move |pieces| Stored::joined(columns, pieces).map(clvec_of);
             Ok(Box::new(move |_| {
-                Ok(buckets.next().map(|pieces| {
-                    let span = pieces.iter().map(|piece| piece.len).sum();
-                    Job::new(span, move || {
-                        Stored::joined(&layout_of::<T>().columns, &pieces).map(clvec_of)
-                    })
-                }))
+                Ok(lists.next().map(|pieces| Job::new(len(pieces), move || join(pieces))))
             }))
         });
         self.runs(crew, part)
@@ -160,6 +176,27 @@ impl<T: Element, K: SortKey> Order<T, K> {
     }
 }
 
+fn computes_with_floats(function: &Function) -> bool {
+    function.body.iter().any(|(ty, _)| ty.is_float())
+        && function.insts().any(|inst| matches!(inst, Inst::Apply(..)))
+}
+
+/// Lists of neighbours that fill a shard. Each has at least two, so that there are fewer than before.
+fn filling(pieces: Vec<Stored>, largest: usize) -> Vec<Vec<Stored>> {
+    let (mut lists, mut len) = (Vec::<Vec<_>>::new(), 0);
+    for piece in pieces {
+        len += piece.len;
+        match lists.last_mut() {
+            Some(list) if list.len() < 2 || len <= largest => list.push(piece),
+            _ => {
+                len = piece.len;
+                lists.push(vec![piece]);
+            }
+        }
+    }
+    lists
+}
+
 /// The first key and position of each bucket but the first.
 fn choose_cuts<K: SortKey>(
     ranks: &Ranks,
@@ -183,15 +220,18 @@ impl<'a, T: Element> ShardedVec<'a, T> {
         let site = site::caller();
         let arrange: Arrange<T> = Arc::new(move |shard| site::at(site, || arrange(shard)));
         let order = key.map(|key| Order::<T, K> { key, arrange, groups, key_type: PhantomData });
-        let (input, kept) = (self.prepare.clone(), OnceLock::<Part<T>>::new());
+        // The input, until the result takes its place.
+        let state = Mutex::new(Err::<Part<T>, _>(self.prepare.clone()));
         ShardedVec::new(&self.cluster, self.steps + 1, move |cluster| {
-            if let Some(kept) = kept.get() {
-                return Ok(kept.clone());
-            }
+            let input = match &*lock(&state) {
+                Ok(kept) => return Ok(kept.clone()),
+                Err(input) => input.clone(),
+            };
             let part = order.as_ref().map_err(Clone::clone)?.regroup(cluster, input()?)?;
             // All ranks keep it or none does, or they would not make the same exchanges next time.
             cluster.ranks.gather_values::<u8>(&[])?;
-            Ok(kept.get_or_init(|| part).clone())
+            *lock(&state) = Ok(part.clone());
+            Ok(part)
         })
     }
 
@@ -210,9 +250,21 @@ impl<'a, T: Element> ShardedVec<'a, T> {
     #[must_use]
     #[track_caller]
     pub fn sorted_by_key<R: Staged<Elem: SortKey>>(&self, key: impl Fn(T::Sym) -> R) -> Self {
-        let key = staged(|| key(argument::<T>()));
-        self.regrouped::<R::Elem>(key.clone(), false, move |shard| {
-            shard.first_by::<R::Elem>(usize::MAX, key.clone())
+        match staged(|| key(argument::<T>())) {
+            // Devices can round a key differently, and cutting a run must see the keys that sorted it.
+            Ok(body) if computes_with_floats(&body.function) => {
+                let keyed = self.map(|element| (key(element), element));
+                let first = staged(|| argument::<(R::Elem, T)>().0);
+                keyed.sorted_by::<R::Elem>(first).map(|(_, element)| element)
+            }
+            body => self.sorted_by::<R::Elem>(body),
+        }
+    }
+
+    #[track_caller]
+    fn sorted_by<K: SortKey>(&self, key: Result<Body>) -> Self {
+        self.regrouped::<K>(key.clone(), false, move |shard| {
+            shard.first_by::<K>(usize::MAX, key.clone())
         })
     }
 }

@@ -1,6 +1,5 @@
 //! Making a sharded collection.
 
-use std::fmt::Display;
 use std::sync::Mutex;
 
 use super::part::{Part, Shape, Uncut, cut_each, take_front};
@@ -15,7 +14,8 @@ impl Cluster {
     /// Cuts a `CLVec` or a `Vec` into shards, without a copy. A range, a grid or random numbers are
     /// made shard by shard. Every rank gives the whole, and takes its share.
     ///
-    /// What is on one of the cluster's devices already is worked on there.
+    /// What is on one of the cluster's devices already is worked on there. A view such as `skip`
+    /// or `rev` needs its whole input for each shard.
     pub fn split<'a, T: Element>(&self, whole: impl Into<CLVec<T>>) -> ShardedVec<'a, T> {
         let whole = whole.into();
         ShardedVec::new(self, 0, move |cluster| {
@@ -74,7 +74,12 @@ impl Cluster {
     }
 
     /// As [`chunks`](Self::chunks). A chunk that is an error ends the read with [`Error::Source`].
-    pub fn try_chunks<'a, T: Element, C: Into<CLVec<T>>, E: Display>(
+    pub fn try_chunks<
+        'a,
+        T: Element,
+        C: Into<CLVec<T>>,
+        E: Into<Box<dyn std::error::Error + Send + Sync>>,
+    >(
         &self,
         own: impl IntoIterator<Item = Result<C, E>, IntoIter: Send + 'a>,
     ) -> ShardedVec<'a, T> {
@@ -87,7 +92,7 @@ impl Cluster {
             let crew = crew.clone();
             Ok(cut_each(chunks.map(move |chunk| match chunk {
                 Ok(chunk) => Uncut::new(&crew, &chunk.into()),
-                Err(cause) => Err(Error::Source { cause: cause.to_string() }),
+                Err(cause) => Err(Error::Source { cause: cause.into().to_string() }),
             })))
         });
         ShardedVec::new(self, 0, move |_| Ok(part.clone()))

@@ -67,6 +67,7 @@ fn zipped<'a: 'c, 'b: 'c, 'c, T: Element, U: Element>(
         is_dense: true,
         is_repeatable: ours.is_repeatable && theirs.is_repeatable,
         footprint: ours.footprint.saturating_add(theirs.footprint),
+        shortest: 0,
     };
     Part::new(shape, move || {
         let (mut left, mut right) = (Side::new(&crew, &left)?, Side::new(&crew, &right)?);
@@ -132,7 +133,8 @@ impl<'a, T: Element> ShardedVec<'a, T> {
     where
         'a: 'c,
     {
-        let steps = self.steps.max(other.steps) + 1;
+        // Both sides are read, even where they are the same collection.
+        let steps = (self.steps + other.steps + 1).min(super::MOST_STEPS + 1);
         if self.cluster.ranks != other.cluster.ranks {
             let reason = "a collection over MPI cannot be zipped with one of a single process";
             return ShardedVec::failed(

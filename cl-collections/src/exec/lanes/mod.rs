@@ -20,6 +20,8 @@ const DEFAULT_BUDGET_OF_HOST: usize = 1 << 30;
 const LARGEST_SHARD_BYTES: usize = 512 << 20;
 /// How far the lanes may run ahead of a slow one, where results take no room.
 const MOST_SMALL_RESULTS: usize = 4096;
+/// Nothing is known of a closure's cost at first.
+const FIRST_SHARD: usize = 1 << 12;
 
 /// The work on one shard.
 pub struct Job<'a, R> {
@@ -41,6 +43,16 @@ impl<'a, R: 'a> Job<'a, R> {
     }
 }
 
+impl<R> Job<'_, R> {
+    /// Shards of many sizes would otherwise fill the device's pool.
+    fn run_on(self, device: &Device, most_idle_bytes: usize) -> Result<R> {
+        let device = self.home.as_ref().unwrap_or(device);
+        let result = device.install(self.run);
+        device.backend.opencl().into_iter().for_each(|device| device.trim_pool(most_idle_bytes));
+        result
+    }
+}
+
 /// Gives the next job, of about so many elements or fewer.
 pub type Jobs<'a, R> = Box<dyn FnMut(usize) -> Result<Option<Job<'a, R>>> + Send + 'a>;
 
@@ -49,7 +61,7 @@ pub enum Results {
     Small,
     /// A shard's worth each, on the host.
     Large,
-    /// They may stay on the devices, and so must be on their usual queues.
+    /// They, or the shards' inputs, are on the devices' usual queues.
     Resident,
 }
 
@@ -63,6 +75,8 @@ pub struct Pass {
     /// The most bytes that an element of the source takes on its way.
     pub footprint: usize,
     pub extent: Option<usize>,
+    /// Of a shard, where devices are given unequal ones.
+    pub shortest: usize,
     pub results: Results,
 }
 
@@ -81,11 +95,14 @@ impl Crew {
 
     /// Half of the budget is in flight. The rest is for what allocators and pools hold back, and
     /// for what stays on the devices.
+    fn share(&self, results: Results) -> usize {
+        self.budget() / 2 / (self.lanes(results).len() + 1)
+    }
+
     pub fn largest_shard(&self, footprint: usize, results: Results) -> usize {
-        let share = self.budget() / 2 / (self.lanes(results).len() + 1);
         let devices = self.devices.iter().filter_map(|device| device.backend.opencl());
         let limits = devices.map(|device| device.capabilities().largest_allocation);
-        let bytes = limits.fold(share.min(LARGEST_SHARD_BYTES), usize::min);
+        let bytes = limits.fold(self.share(results).min(LARGEST_SHARD_BYTES), usize::min);
         1 << (bytes / footprint.max(1)).max(1).ilog2()
     }
 
@@ -98,24 +115,32 @@ impl Crew {
     ) -> Result<()> {
         let (largest, lanes) =
             (self.largest_shard(pass.footprint, pass.results), self.lanes(pass.results));
+        let most_idle = self.share(pass.results);
         if let [device] = &self.devices[..]
             && (lanes.len() == 1 || pass.extent.is_some_and(|extent| extent <= largest))
         {
             while let Some(job) = device.install(|| jobs(largest))? {
-                consume(job.home.as_ref().unwrap_or(device).install(job.run)?)?;
+                consume(job.run_on(device, most_idle)?)?;
             }
             return Ok(());
         }
 
         let ahead = if pass.results == Results::Large { lanes.len() } else { MOST_SMALL_RESULTS };
         let (in_order, results) = mpsc::sync_channel(ahead);
-        let pace = Pace::new(lanes.len(), largest, pass.extent, self.devices.len() > 1);
+        // On one device every shard is the largest, so that results do not depend on timing.
+        let shortest = if self.devices.len() > 1 {
+            pass.shortest.max(FIRST_SHARD).min(largest)
+        } else {
+            largest
+        };
+        let pace = Pace::new(lanes.len(), shortest..=largest, pass.extent);
         let (turns, site) = (Mutex::new(Some(Turns { jobs, in_order })), site::current());
         let outcome = std::thread::scope(|scope| {
             let (turns, pace, results) = (&turns, &pace, results);
             for (number, device) in lanes.iter().enumerate() {
                 let pool = pool_for(device, &lanes)?;
-                let lane = move || site::at(site, || work(number, device, turns, pace));
+                let lane =
+                    move || site::at(site, || work((number, device, most_idle), turns, pace));
                 let lane = move || pool.install(lane);
                 std::thread::Builder::new().spawn_scoped(scope, lane).map_err(no_thread)?;
             }
@@ -134,7 +159,11 @@ struct Turns<'a, R> {
     in_order: SyncSender<Receiver<Result<R>>>,
 }
 
-fn work<R>(lane: usize, device: &Device, turns: &Mutex<Option<Turns<R>>>, pace: &Pace) {
+fn work<R>(
+    (lane, device, most_idle): (usize, &Device, usize),
+    turns: &Mutex<Option<Turns<R>>>,
+    pace: &Pace,
+) {
     loop {
         let mut shared = lock(turns);
         // It goes back only if there may be more, so that an end or a panic stops all lanes.
@@ -150,8 +179,7 @@ fn work<R>(lane: usize, device: &Device, turns: &Mutex<Option<Turns<R>>>, pace: 
         };
         *shared = Some(turns);
         drop(shared);
-        let device = job.home.as_ref().unwrap_or(device);
-        let _ = result.send(pace.timed(lane, job.span, || device.install(job.run)));
+        let _ = result.send(pace.timed(lane, job.span, || job.run_on(device, most_idle)));
     }
 }
 

@@ -1,13 +1,12 @@
 //! Sizes each lane's shards by its measured speed, so that all take about as long and end together.
 
 use std::cell::Cell;
+use std::ops::RangeInclusive;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use crate::sync::lock;
 
-/// Nothing is known of a closure's cost at first.
-const FIRST_SHARD: usize = 1 << 12;
 const FASTEST_GROWTH: usize = 4;
 const SHORTEST_SECONDS: f64 = 0.000_5;
 /// It bounds the harm of a wrong guess, as while another device still compiles.
@@ -25,50 +24,57 @@ pub fn idle<R>(wait: impl FnOnce() -> R) -> R {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Last {
-    span: usize,
+struct Lane {
+    /// What it last asked for.
+    wanted: usize,
     per_second: f64,
 }
 
 pub struct Pace {
-    largest: usize,
-    /// If not, every shard is the largest, and results do not depend on timing.
-    adapts: bool,
-    /// Each lane's last shard, and the elements that no lane has started.
-    state: Mutex<(Vec<Last>, usize)>,
+    lens: RangeInclusive<usize>,
+    /// With the elements that no lane has started.
+    state: Mutex<(Vec<Lane>, usize)>,
 }
 
 impl Pace {
-    pub fn new(lanes: usize, largest: usize, extent: Option<usize>, adapts: bool) -> Pace {
-        let state = (vec![Last::default(); lanes], extent.unwrap_or(usize::MAX));
-        Pace { largest, adapts, state: Mutex::new(state) }
+    pub fn new(lanes: usize, lens: RangeInclusive<usize>, extent: Option<usize>) -> Pace {
+        Pace {
+            lens,
+            state: Mutex::new((vec![Lane::default(); lanes], extent.unwrap_or(usize::MAX))),
+        }
     }
 
-    /// A power of two, so that buffers are reused.
+    /// A power of two where it can be, so that buffers are reused.
     pub fn wanted(&self, lane: usize) -> usize {
-        if !self.adapts {
-            return self.largest;
-        }
-        let (lanes, remaining) = &*lock(&self.state);
-        let speeds = || lanes.iter().map(|last| last.per_second);
-        let of_largest = self.largest as f64 / speeds().fold(1.0, f64::max);
+        let ((lanes, remaining), largest) = (&mut *lock(&self.state), *self.lens.end());
+        let speeds = || lanes.iter().map(|lane| lane.per_second);
+        let of_largest = largest as f64 / speeds().fold(1.0, f64::max);
         let of_half_the_rest = *remaining as f64 / 2.0 / speeds().sum::<f64>().max(1.0);
         let seconds = of_largest.min(of_half_the_rest).clamp(SHORTEST_SECONDS, LONGEST_SECONDS);
-        let Last { span, per_second } = lanes[lane];
-        let len = ((per_second * seconds) as usize).min(span.saturating_mul(FASTEST_GROWTH));
-        (1 << len.max(FIRST_SHARD).ilog2()).min(self.largest)
+        let Lane { wanted, per_second } = &mut lanes[lane];
+        let len = ((*per_second * seconds) as usize).min(wanted.saturating_mul(FASTEST_GROWTH));
+        *wanted = (1usize << len.max(1).ilog2()).clamp(*self.lens.start(), largest);
+        *wanted
     }
 
     pub fn timed<R>(&self, lane: usize, span: usize, work: impl FnOnce() -> R) -> R {
-        {
-            let (_, remaining) = &mut *lock(&self.state);
-            *remaining = remaining.saturating_sub(span);
-        }
+        self.begin(span);
         IDLE.take();
         let (start, result) = (Instant::now(), work());
-        let seconds = start.elapsed().saturating_sub(IDLE.take()).as_secs_f64();
-        lock(&self.state).0[lane] = Last { span, per_second: span as f64 / seconds.max(1e-9) };
+        self.end(lane, span, start.elapsed().saturating_sub(IDLE.take()).as_secs_f64());
         result
+    }
+
+    fn begin(&self, span: usize) {
+        let (_, remaining) = &mut *lock(&self.state);
+        *remaining = remaining.saturating_sub(span);
+    }
+
+    fn end(&self, lane: usize, span: usize, seconds: f64) {
+        let (lane, per_second) = (&mut lock(&self.state).0[lane], span as f64 / seconds.max(1e-9));
+        // A source's short last piece makes a lane look slow.
+        let is_short = span < lane.wanted / 2;
+        lane.per_second = if is_short { per_second.max(lane.per_second) } else { per_second };
     }
 }
 
@@ -79,20 +85,21 @@ mod tests {
     /// When the last of these lanes would end, against perfect sharing. Each shard costs 30 µs more.
     fn overrun(speeds: &[f64], mut remaining: usize) -> f64 {
         let perfect = remaining as f64 / speeds.iter().sum::<f64>();
-        let pace = Pace::new(speeds.len(), 1 << 26, Some(remaining), true);
-        let mut lanes = vec![(0.0, Last::default()); speeds.len()];
+        let pace = Pace::new(speeds.len(), 1 << 12..=1 << 26, Some(remaining));
+        // When each lane's shard ends, its span, and how long it takes.
+        let mut lanes = vec![(0.0, 0, 1.0); speeds.len()];
         while remaining > 0 {
             let lane = (0..lanes.len()).min_by(|&a, &b| f64::total_cmp(&lanes[a].0, &lanes[b].0));
             let lane = lane.unwrap();
-            lock(&pace.state).0[lane] = lanes[lane].1;
+            let (now, span, seconds) = lanes[lane];
+            pace.end(lane, span, seconds);
             let span = pace.wanted(lane).min(remaining);
+            pace.begin(span);
             remaining -= span;
-            lock(&pace.state).1 = remaining;
             let seconds = 30e-6 + span as f64 / speeds[lane];
-            lanes[lane] =
-                (lanes[lane].0 + seconds, Last { span, per_second: span as f64 / seconds });
+            lanes[lane] = (now + seconds, span, seconds);
         }
-        lanes.iter().map(|&(end, _)| end).fold(0.0, f64::max) / perfect
+        lanes.iter().map(|&(end, ..)| end).fold(0.0, f64::max) / perfect
     }
 
     #[test]
