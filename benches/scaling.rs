@@ -88,11 +88,18 @@ fn devices(device: &Device, len: usize) -> Result<(), Box<dyn std::error::Error>
     let helped = costly(&Cluster::new([device.clone(), Device::host()]), len)?;
     println!("{len} on {device}: {alone:.4} s; with the host too: {helped:.4} s");
 
-    let (len, threads) = (len.min(1 << 23), rayon::current_num_threads().div_ceil(2));
-    let half = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-    let one = half.install(|| costly(&Cluster::new([Device::host()]), len))?;
-    let two = costly(&Cluster::new([Device::host(), Device::host()]), len)?;
-    println!("{len} on one host of {threads} threads: {one:.4} s; on two: {two:.4} s");
+    // Two threads of one core share its vector units, so half of the threads are tried too.
+    let (len, all) = (len.min(1 << 24), rayon::current_num_threads());
+    for threads in [all, all / 2].into_iter().filter(|&threads| threads >= 2) {
+        let time = |threads, hosts| -> Result<f64, Box<dyn std::error::Error>> {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+            Ok(pool.install(|| costly(&Cluster::new(vec![Device::host(); hosts]), len))?)
+        };
+        let (half, halves, whole) = (time(threads / 2, 1)?, time(threads, 2)?, time(threads, 1)?);
+        println!(
+            "{len} on {threads} threads: half {half:.4} s, two halves {halves:.4} s, whole {whole:.4} s"
+        );
+    }
     Ok(())
 }
 

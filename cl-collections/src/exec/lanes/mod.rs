@@ -4,14 +4,16 @@
 //! has two, on two queues, so that one uploads while the other computes.
 
 mod pace;
+mod threads;
 
 use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use self::pace::Pace;
 pub use self::pace::idle;
+use self::threads::{Threads, no_thread};
 use crate::device::Device;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::site;
 use crate::sync::lock;
 
@@ -138,10 +140,10 @@ impl Crew {
         let outcome = std::thread::scope(|scope| {
             let (turns, pace, results) = (&turns, &pace, results);
             for (number, device) in lanes.iter().enumerate() {
-                let pool = pool_for(device, &lanes)?;
+                let threads = Threads::of(device, &lanes)?;
                 let lane =
                     move || site::at(site, || work((number, device, most_idle), turns, pace));
-                let lane = move || pool.install(lane);
+                let lane = move || threads.run(lane);
                 std::thread::Builder::new().spawn_scoped(scope, lane).map_err(no_thread)?;
             }
             // A place that is never filled is the end, or a panic that the scope passes on.
@@ -181,17 +183,4 @@ fn work<R>(
         drop(shared);
         let _ = result.send(pace.timed(lane, job.span, || job.run_on(device, most_idle)));
     }
-}
-
-/// In a shared pool an upload would wait for the host's shard, and for callers that wait for it.
-fn pool_for(device: &Device, lanes: &[Device]) -> Result<rayon::ThreadPool> {
-    let hosts = lanes.iter().filter(|lane| lane.is_host()).count();
-    let (all, others) = (rayon::current_num_threads(), lanes.len() - hosts);
-    // A driver's thread keeps a core busy while it waits.
-    let threads = if device.is_host() { all.saturating_sub(others) / hosts } else { all / others };
-    rayon::ThreadPoolBuilder::new().num_threads(threads.max(1)).build().map_err(no_thread)
-}
-
-fn no_thread(cause: impl std::fmt::Display) -> Error {
-    Error::Thread { cause: cause.to_string() }
 }

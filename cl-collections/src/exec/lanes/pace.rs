@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 use crate::sync::lock;
 
 const FASTEST_GROWTH: usize = 4;
+/// Short shards are slow, so the last ones still take this long, and this share of the whole.
 const SHORTEST_SECONDS: f64 = 0.000_5;
+const SHORTEST_SHARE: f64 = 1.0 / 128.0;
 /// It bounds the harm of a wrong guess, as while another device still compiles.
 const LONGEST_SECONDS: f64 = 0.05;
 
@@ -32,6 +34,7 @@ struct Lane {
 
 pub struct Pace {
     lens: RangeInclusive<usize>,
+    extent: Option<usize>,
     /// With the elements that no lane has started.
     state: Mutex<(Vec<Lane>, usize)>,
 }
@@ -40,6 +43,7 @@ impl Pace {
     pub fn new(lanes: usize, lens: RangeInclusive<usize>, extent: Option<usize>) -> Pace {
         Pace {
             lens,
+            extent,
             state: Mutex::new((vec![Lane::default(); lanes], extent.unwrap_or(usize::MAX))),
         }
     }
@@ -49,7 +53,8 @@ impl Pace {
         let ((lanes, remaining), largest) = (&mut *lock(&self.state), *self.lens.end());
         let speeds = || lanes.iter().map(|lane| lane.per_second);
         let of_largest = largest as f64 / speeds().fold(1.0, f64::max);
-        let of_half_the_rest = *remaining as f64 / 2.0 / speeds().sum::<f64>().max(1.0);
+        let least = self.extent.unwrap_or(0) as f64 * SHORTEST_SHARE;
+        let of_half_the_rest = least.max(*remaining as f64 / 2.0) / speeds().sum::<f64>().max(1.0);
         let seconds = of_largest.min(of_half_the_rest).clamp(SHORTEST_SECONDS, LONGEST_SECONDS);
         let Lane { wanted, per_second } = &mut lanes[lane];
         let len = ((*per_second * seconds) as usize).min(wanted.saturating_mul(FASTEST_GROWTH));
