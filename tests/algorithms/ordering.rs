@@ -127,3 +127,17 @@ fn top_k_is_the_start_of_a_stable_sort() {
         });
     }
 }
+
+#[test]
+fn the_host_splits_long_stretches() {
+    // On one thread, three top digits spread the elements well enough.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
+    for mask in [0xff_ffff, 0xff_00ff, 0x03_0f0f, 0xff] {
+        let mut pairs =
+            numbered((0..900_001).map(|_| random.u32(..3) << 24 | random.u32(..) & mask));
+        let ours = CLVec::from(&pairs).to_device(&Device::host()).sorted_by_key(|(key, _)| key);
+        pairs.sort_by_key(|&(key, _)| key);
+        assert_same(&pool.install(|| ours.to_vec()).unwrap(), &pairs);
+    }
+}
