@@ -16,4 +16,5 @@ pages! {
     Devices "devices.md"
     Equivalents "equivalents.md"
     Tools "tools.md"
+    Scaling "scaling.md"
 }

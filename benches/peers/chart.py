@@ -1,6 +1,6 @@
 """Draws the README's chart from the benchmarks' tables.
 
-    python3 benches/peers/chart.py < docs/performance.md > docs/speed.svg
+python3 benches/peers/chart.py < docs/performance.md > docs/speed.svg
 """
 
 import sys
@@ -43,7 +43,9 @@ def text(x: float, y: float, content: str, attributes: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" {attributes}>{content}</text>'
 
 
-def panel(left: int, title: str, table: Table, rows: Iterable[str], peers: Iterable[str]) -> list[str]:
+def panel(
+    left: int, title: str, table: Table, rows: Iterable[str], peers: Iterable[str]
+) -> list[str]:
     """A bar's length is its speed, against the fastest in its row."""
     shapes, y = [text(left, 24, title, 'font-weight="bold" font-size="13"')], 38
     for row in rows:
@@ -70,7 +72,10 @@ def main() -> None:
     print('  font-family="sans-serif" font-size="11" fill="#1f2933">')
     print('<rect width="100%" height="100%" fill="white"/>')
     print(*panel(12, "On an H100, 2^28 elements", gpu, GPU_ROWS, GPU_PEERS), sep="\n")
-    print(*panel(PANEL, "With no GPU, on 16 cores, 2^24 elements", host, HOST_ROWS, ["rayon"]), sep="\n")
+    print(
+        *panel(PANEL, "With no GPU, on 16 cores, 2^24 elements", host, HOST_ROWS, ["rayon"]),
+        sep="\n",
+    )
     print(text(WIDTH - 12, 342, "Longer is faster.", 'text-anchor="end" font-style="italic"'))
     print("</svg>")
 
