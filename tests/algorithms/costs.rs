@@ -117,19 +117,20 @@ fn digits_that_do_not_vary_are_skipped() {
         if !has_atomics(device) {
             return;
         }
-        let passes = |mask: u32| {
-            let values = Vec::from_iter(noise(5000).into_iter().map(|x| x & mask | 0x8000_0000));
-            passes_of(device, || crate::ordering::check_sort(&values))
-        };
-        let counting = passes(0);
-        let digit = passes(0xff00) - counting;
-        assert!(counting <= 1 && digit > 0);
-        // The host sorts by all lower digits in one pass.
-        let all = if device.is_host() { 2 } else { 4 };
-        assert_eq!(
-            [0xffff, 0xff_00ff, u32::MAX].map(passes),
-            [2, 2, all].map(|n| counting + n * digit)
-        );
+        // The host sorts many elements by all lower digits in one pass.
+        for (len, all) in [(5000, 4), (40_000, if device.is_host() { 2 } else { 4 })] {
+            let passes = |mask: u32| {
+                let values = Vec::from_iter(noise(len).into_iter().map(|x| x & mask | 0x8000_0000));
+                passes_of(device, || crate::ordering::check_sort(&values))
+            };
+            let counting = passes(0);
+            let digit = passes(0xff00) - counting;
+            assert!(counting <= 1 && digit > 0);
+            assert_eq!(
+                [0xffff, 0xff_00ff, u32::MAX].map(passes),
+                [2, 2, all].map(|n| counting + n * digit)
+            );
+        }
     });
 }
 

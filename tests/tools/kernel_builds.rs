@@ -75,6 +75,54 @@ fn the_disk_cache_keeps_the_signature_and_covers_headers() {
 }
 
 #[test]
+fn headers_can_include_each_other_and_themselves() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
+    let all: String = (0..30).map(|n| format!("#include \"{n}.h\"\n")).collect();
+    for n in 0..30 {
+        let body = format!("{all}int one{n}(void) {{ return 1; }}");
+        let guarded = format!("#ifndef H{n}\n#define H{n}\n{body}\n#endif");
+        write(
+            &format!("{n}.h"),
+            &if n % 2 == 0 { guarded } else { format!("#pragma once\n{body}") },
+        );
+    }
+    write("late.h", "#pragma once\nint late(void) { return 100; }");
+    write(
+        "value.h",
+        r#"#ifndef NAME
+        #define NAME ten
+        #include "value.h"
+        #include "0.h"
+        #if 0
+        #include "late.h"
+        #endif
+        #include "late.h"
+        #define VALUE ten() + one0() + one29() + late()
+        #else
+        int NAME(void) { return 10; }
+        #endif"#,
+    );
+    write("endless.h", "#include \"endless.h\"");
+    on_opencl(|device| {
+        let source = |text| Source::new("fill.cl", text).include_dir(folder.path());
+        assert_eq!(filled(&source(FILL), device), Ok(112));
+        assert_says(source("#include <endless.h>").build(device), &["including itself"]);
+        assert_says(source("#line 1\n\nint x y;").build(device), &["fill.cl:3:"]);
+    });
+}
+
+#[test]
+fn bad_options_are_named() {
+    on_opencl(|device| {
+        for option in ["-I headers", "-include value.h", "-w\0", "-cl-no-such-option"] {
+            let built = Source::new("empty.cl", "").option(option).build(device);
+            assert_says(built, &[option.trim_end_matches('\0')]);
+        }
+    });
+}
+
+#[test]
 fn what_is_missing_is_named() {
     let empty = Source::new("empty.cl", "kernel void nothing() {}");
     assert_says(empty.build(&Device::host()), &["needs an OpenCL device"]);

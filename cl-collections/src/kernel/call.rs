@@ -83,14 +83,15 @@ impl<'a> Call<'a> {
     }
 
     /// Computes the collections, and starts the kernel on a grid of `items` in one to three
-    /// dimensions. It does not wait. Arguments or sizes that do not fit are an error, and then
-    /// nothing has changed.
+    /// dimensions. It does not wait for the kernel. Arguments or sizes that do not fit are an
+    /// error, and then nothing has changed.
     ///
     /// # Safety
     /// The kernel must have no undefined behaviour. In particular it must keep within the length
     /// of each collection and of local memory, and write only to what was given by
     /// [`write`](Self::write). Where a type is a struct or an alias, or the device's OpenCL is
-    /// older than 1.2, the arguments must fit without the check.
+    /// older than 1.2, the arguments must fit without the check. A pointer's vector width is the
+    /// kernel's choice, and is not checked.
     #[track_caller]
     pub unsafe fn launch<const N: usize>(mut self, items: [usize; N]) -> Result<()> {
         const { assert!(N >= 1 && N <= 3, "a grid has one to three dimensions") };

@@ -5,10 +5,15 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use rustc_hash::FxHashMap;
+
 use super::Source;
+use super::directives::{directive, guard_of, nesting, without_comments};
 
 const MOST_BYTES: usize = 64 << 20;
 const DEEPEST_INCLUDE: usize = 200;
+/// A file with no guard can include itself under a condition, as a template does.
+const DEEPEST_SELF_INCLUDE: usize = 3;
 
 pub fn with_plain_lines(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
@@ -57,34 +62,11 @@ pub struct Expanded {
     pub lines: Vec<Line>,
     /// The files that are being included.
     open: Vec<PathBuf>,
-}
-
-/// The line with its comments blanked out. `in_comment` carries over from line to line.
-fn without_comments(line: &str, in_comment: &mut bool) -> String {
-    let (mut code, mut quote, mut rest) = (String::new(), None, line.chars().peekable());
-    while let Some(character) = rest.next() {
-        match (character, quote) {
-            ('*', _) if *in_comment => *in_comment = rest.next_if_eq(&'/').is_none(),
-            _ if *in_comment => {}
-            ('/', None) if rest.peek() == Some(&'/') => break,
-            ('/', None) if rest.next_if_eq(&'*').is_some() => {
-                *in_comment = true;
-                code.push(' ');
-            }
-            ('\\', Some(_)) => code.extend([character].into_iter().chain(rest.next())),
-            _ => {
-                if matches!(character, '"' | '\'') && quote.is_none_or(|open| open == character) {
-                    quote = quote.xor(Some(character));
-                }
-                code.push(character);
-            }
-        }
-    }
-    code
-}
-
-fn directive<'a>(code: &'a str, name: &str) -> Option<&'a str> {
-    Some(code.trim_start().strip_prefix('#')?.trim_start().strip_prefix(name)?.trim())
+    /// The files that a second include leaves nothing of, each with its guard and whether it is
+    /// sure to have been read.
+    guarded: FxHashMap<PathBuf, (String, bool)>,
+    /// How many conditions the current line is inside, guards apart.
+    conditions: isize,
 }
 
 impl Expanded {
@@ -106,7 +88,13 @@ impl Expanded {
     fn add_file(&mut self, path: &Path, text: &str, folders: &[PathBuf]) {
         let (file, mut in_comment) = (self.files.len(), false);
         self.files.push(path.display().to_string());
-        self.open.push(fs::canonicalize(path).unwrap_or_else(|_| path.into()));
+        let identity = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let (guard, outer_conditions) = (guard_of(text), self.conditions);
+        if let Some(guard) = guard {
+            self.guarded.insert(identity.clone(), (guard, outer_conditions == 0));
+            self.conditions -= 1;
+        }
+        self.open.push(identity.clone());
         // The driver sees one file, in which `#pragma once` means nothing, so it becomes a guard.
         let mut has_guard = false;
         let mut last = 0;
@@ -122,16 +110,24 @@ impl Expanded {
             {
                 let guard = format!(
                     "INCLUDED_{:x}",
-                    twox_hash::XxHash3_128::oneshot(self.identity().as_bytes())
+                    twox_hash::XxHash3_128::oneshot(identity.as_os_str().as_encoded_bytes())
                 );
                 replace(self, &format!("#ifndef {guard}"));
                 self.push(&format!("#define {guard}"), line());
+                self.guarded.insert(identity.clone(), (guard, self.conditions == 0));
+            } else if directive(&code, "line").is_some() {
+                // The driver's line numbers are how its messages are traced.
+                replace(self, "");
             } else if let Some(name) = directive(&code, "include") {
                 replace(self, "");
                 if let Err(problem) = self.include(name, path, folders) {
                     self.push(&format!("#error {}", problem.replace(['\'', '"'], "")), line());
                 }
             } else {
+                self.conditions += nesting(&code);
+                if let Some(name) = directive(&code, "undef") {
+                    self.guarded.retain(|_, (guard, _)| guard != name);
+                }
                 self.push(text, line());
                 last = number;
                 continue;
@@ -144,10 +140,7 @@ impl Expanded {
             self.push("#endif", Line { file, number: last, text: String::new() });
         }
         self.open.pop();
-    }
-
-    fn identity(&self) -> String {
-        self.open.last().map(|path| path.display().to_string()).unwrap_or_default()
+        self.conditions = outer_conditions;
     }
 
     fn include(&mut self, written: &str, from: &Path, folders: &[PathBuf]) -> Result<(), String> {
@@ -163,9 +156,14 @@ impl Expanded {
         let path = candidates
             .find(|path| path.is_file())
             .ok_or(format!("cannot find the included file {name}"))?;
-        // A header that includes itself has a guard, which would leave nothing of it.
-        if fs::canonicalize(&path).is_ok_and(|path| self.open.contains(&path)) {
-            return Ok(());
+        let identity = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
+        let depth = self.open.iter().filter(|open| **open == identity).count();
+        match self.guarded.get(&identity) {
+            Some(&(_, was_read)) if was_read || depth > 0 => return Ok(()),
+            _ if depth >= DEEPEST_SELF_INCLUDE => {
+                return Err(format!("{name} keeps including itself"));
+            }
+            _ => {}
         }
         if self.open.len() > DEEPEST_INCLUDE || self.text.len() > MOST_BYTES {
             return Err(format!("including {name} makes the program too large"));

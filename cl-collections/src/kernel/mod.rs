@@ -19,6 +19,7 @@
 //! ```
 
 mod call;
+mod directives;
 mod includes;
 mod log;
 mod source;

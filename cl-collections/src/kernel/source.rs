@@ -53,7 +53,8 @@ impl Source {
         self
     }
 
-    /// Passes an option such as `-cl-std=CL2.0` to the driver's compiler.
+    /// Passes an option such as `-cl-std=CL2.0` to the driver's compiler. One that it does not
+    /// know, or one that names files, as `-I` does, fails the build.
     #[must_use]
     pub fn option(mut self, option: &str) -> Source {
         self.options.push(option.into());
@@ -69,10 +70,22 @@ impl Source {
     /// [`Error::Build`], which points at the lines of this source and of its headers.
     #[track_caller]
     pub fn build(&self, device: &Device) -> Result<Program> {
-        let (opencl, expanded) = (device.opencl("a hand-written kernel")?, Expanded::of(self));
-        match site::at(site::caller(), || {
-            opencl.build_user_program(&expanded.text, &self.options.join(" "))
+        let options = self.options.join(" ");
+        let refused = |why: &str| {
+            Err(Error::InvalidArgument { reason: format!("the options {options:?} {why}") })
+        };
+        if options.split_whitespace().any(|option| {
+            ["-I", "-include", "-imacros"].iter().any(|name| option.starts_with(name))
         }) {
+            return refused(
+                "name files that the kernel cache would miss; use `include_dir` and `#include`",
+            );
+        }
+        if options.contains('\0') {
+            return refused("have a NUL");
+        }
+        let (opencl, expanded) = (device.opencl("a hand-written kernel")?, Expanded::of(self));
+        match site::at(site::caller(), || opencl.build_user_program(&expanded.text, &options)) {
             Ok(built) => Ok(Program {
                 device: device.clone(),
                 warnings: diagnostics(&built.log, &expanded),
@@ -83,6 +96,9 @@ impl Source {
                 diagnostics: diagnostics(&log, &expanded),
                 log,
             }),
+            Err(BuildFailed::Call(failure)) if failure.is_about_options() => {
+                refused(&format!("are not ones that {} takes", device.name()))
+            }
             Err(BuildFailed::Call(failure)) => Err(opencl.fatal(failure.into())),
         }
     }

@@ -68,7 +68,7 @@ impl OpenCl {
             );
         };
         let device = OpenCl::new(description);
-        device.keep_queue(foreign.adopt(device.quirks())?);
+        device.keep_queue(foreign.adopt(&device.description.context, device.quirks())?);
         driver::rest_at_exit();
         Ok(device)
     }
@@ -120,7 +120,7 @@ impl OpenCl {
     pub fn export(&'static self, column: &Column, expendable: bool) -> Result<Mem, Obstacle> {
         let own = self.upload(column)?;
         let buffer = match *own.memory {
-            Backing::Pooled(_) | Backing::Imported(_) if expendable => own,
+            Backing::Pooled(_) if expendable => own,
             _ => self.copy(&own, column.size())?.stamped(),
         };
         buffer.wait()?;

@@ -48,8 +48,8 @@ fn quoted(text: &str) -> String {
 }
 
 impl Profile {
-    /// The profile as JSON in the Trace Event format, which Perfetto opens. Each device is a
-    /// process there, with a track for each thread that used it.
+    /// The profile as JSON in the Trace Event format, which Perfetto opens. Each device's name
+    /// is a process there, with a track for each thread that used it.
     pub fn to_trace(&self) -> String {
         let (mut devices, mut events) = (Vec::new(), Vec::new());
         for span in &self.spans {

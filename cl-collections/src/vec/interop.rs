@@ -48,7 +48,7 @@ impl<T: Num + OclPrm> CLVec<T> {
     /// longer than they are, and is in the context of the device's [queue](Device::ocl_queue).
     ///
     /// The buffer is the caller's alone: it leaves the pool, and is a copy if anything else still
-    /// has the elements.
+    /// has the elements, or they were imported.
     pub fn into_ocl_mem(self) -> Result<Mem> {
         self.export(|device, column| device.export(column, Arc::strong_count(column) == 1))
     }

@@ -38,6 +38,9 @@ pub fn run(arguments: &Arguments, out: &mut Output) -> Result<ExitCode> {
                 diagnostics::print(program.warnings(), arguments.format, out)?;
                 print_kernels(file, &program.kernels(), &device, out)?;
             }
+            Err(error) if !matches!(error, Error::Build { .. } | Error::File { .. }) => {
+                return Err(error.into());
+            }
             Err(error) => {
                 print_failure(file, &error, arguments.format, out)?;
                 status = ExitCode::FAILURE;

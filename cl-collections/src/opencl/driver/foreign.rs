@@ -7,8 +7,10 @@ use ocl::core::{CommandQueue, Mem};
 use ocl::ffi;
 
 use super::{
-    CallFailed, DeviceHandle, Memory, Owned, PlatformHandle, Queue, Quirks, check, query, to_number,
+    CallFailed, DeviceHandle, Memory, Owned, PlatformHandle, Queue, Quirks, SharedContext, check,
+    query, to_number,
 };
+use crate::sync::lock;
 
 type Counting = unsafe extern "system" fn(*mut c_void) -> i32;
 
@@ -52,7 +54,7 @@ impl ForeignQueue<'_> {
         Ok(handle)
     }
 
-    pub fn adopt(&self, quirks: Quirks) -> Result<Queue, CallFailed> {
+    pub fn adopt(&self, shared: &SharedContext, quirks: Quirks) -> Result<Queue, CallFailed> {
         let context = pointer(self.info(ffi::CL_QUEUE_CONTEXT)?);
         // SAFETY: the queue is borrowed, and keeps its context alive.
         let (context, queue) = unsafe {
@@ -61,7 +63,8 @@ impl ForeignQueue<'_> {
                 retained(self.0.as_ptr(), ffi::clRetainCommandQueue, ffi::clReleaseCommandQueue)?,
             )
         };
-        Ok(Queue::of(self.device()?, Arc::new(context), queue, quirks))
+        let context = lock(&shared.0).insert(Arc::new(context)).clone();
+        Ok(Queue::of(self.device()?, context, queue, quirks))
     }
 
     pub fn finish(&self) -> Result<(), CallFailed> {

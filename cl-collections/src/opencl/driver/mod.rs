@@ -40,6 +40,10 @@ impl CallFailed {
         CallFailed { call, status, is_late: false }
     }
 
+    pub fn is_about_options(self) -> bool {
+        self.status == ffi::CL_INVALID_BUILD_OPTIONS
+    }
+
     pub fn is_out_of_memory(self) -> bool {
         [
             ffi::CL_MEM_OBJECT_ALLOCATION_FAILURE,

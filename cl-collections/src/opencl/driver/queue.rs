@@ -20,7 +20,7 @@ pub struct Memory(pub(super) Owned);
 
 /// One context for all instances of a device, since a driver sets its compiler up for each.
 #[derive(Clone, Default)]
-pub struct SharedContext(Arc<Mutex<Option<Arc<Owned>>>>);
+pub struct SharedContext(pub(super) Arc<Mutex<Option<Arc<Owned>>>>);
 
 pub struct Quirks {
     /// If not, as in OpenCL 1.0, waiting takes the queue's lock too.

@@ -41,7 +41,6 @@ pub fn apply(op: Op, ty: Ty, result: Ty, operands: [String; 3]) -> String {
         Op::Sub => wrapping("-"),
         Op::Mul => wrapping("*"),
         Op::MulHigh => call("mul_hi"),
-
         Op::Div => infix("/"),
         Op::Rem if ty.is_float() => call("fmod"),
         Op::Rem => infix("%"),
@@ -55,6 +54,9 @@ pub fn apply(op: Op, ty: Ty, result: Ty, operands: [String; 3]) -> String {
         Op::Min => call(if ty.is_float() { "fmin" } else { "min" }),
         Op::Max => call(if ty.is_float() { "fmax" } else { "max" }),
         Op::CopySign => call("copysign"),
+        // Compilers warn of comparing an integer with itself.
+        Op::Eq | Op::Le if a == b && !ty.is_float() => "true".into(),
+        Op::Ne | Op::Lt if a == b && !ty.is_float() => "false".into(),
         Op::Eq => infix("=="),
         Op::Ne => infix("!="),
         Op::Lt => infix("<"),

@@ -35,5 +35,5 @@ INLINE float quick_log(float x)
     const float near = fma(s, fma(series, square, -f), f);
     const float result = fma(doublings, LN_2_HIGH, fma(doublings, LN_2_LOW, near));
     const float at_the_ends = x == 0.0f ? -INFINITY : x < 0.0f ? NAN : x;
-    return (x > 0.0f) & (x < INFINITY) ? result : at_the_ends;
+    return ((x > 0.0f) & (x < INFINITY)) ? result : at_the_ends;
 }
