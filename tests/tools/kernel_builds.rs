@@ -88,6 +88,7 @@ fn headers_can_include_each_other_and_themselves() {
         );
     }
     write("late.h", "#pragma once\nint late(void) { return 100; }");
+    write("unwanted.h", "#ifndef UNWANTED\n#define UNWANTED\n#include \"late.h\"\n#endif");
     write(
         "value.h",
         r#"#ifndef NAME
@@ -97,6 +98,8 @@ fn headers_can_include_each_other_and_themselves() {
         #if 0
         #include "late.h"
         #endif
+        #define UNWANTED
+        #include "unwanted.h"
         #include "late.h"
         #define VALUE ten() + one0() + one29() + late()
         #else

@@ -5,12 +5,11 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use rustc_hash::FxHashMap;
-
 use super::Source;
-use super::directives::{directive, guard_of, nesting, without_comments};
+use super::directives::{Guards, directive, guard_of, without_comments};
 
 const MOST_BYTES: usize = 64 << 20;
+const MOST_INCLUDES: usize = 20_000;
 const DEEPEST_INCLUDE: usize = 200;
 /// A file with no guard can include itself under a condition, as a template does.
 const DEEPEST_SELF_INCLUDE: usize = 3;
@@ -62,11 +61,7 @@ pub struct Expanded {
     pub lines: Vec<Line>,
     /// The files that are being included.
     open: Vec<PathBuf>,
-    /// The files that a second include leaves nothing of, each with its guard and whether it is
-    /// sure to have been read.
-    guarded: FxHashMap<PathBuf, (String, bool)>,
-    /// How many conditions the current line is inside, guards apart.
-    conditions: isize,
+    guards: Guards,
 }
 
 impl Expanded {
@@ -74,6 +69,7 @@ impl Expanded {
         let mut expanded = Expanded { files: vec!["<command line>".into()], ..Expanded::default() };
         for (number, (name, value)) in (1..).zip(&source.defines) {
             let text = format!("#define {name} {value}").replace(['\n', '\r'], " ");
+            expanded.guards.follow(&text);
             expanded.push(&text.clone(), Line { file: 0, number, text });
         }
         expanded.add_file(&source.path, &source.text, &source.include_dirs);
@@ -89,10 +85,8 @@ impl Expanded {
         let (file, mut in_comment) = (self.files.len(), false);
         self.files.push(path.display().to_string());
         let identity = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let (guard, outer_conditions) = (guard_of(text), self.conditions);
-        if let Some(guard) = guard {
-            self.guarded.insert(identity.clone(), (guard, outer_conditions == 0));
-            self.conditions -= 1;
+        if let Some(guard) = guard_of(text) {
+            self.guards.enter_guarded(&identity, guard);
         }
         self.open.push(identity.clone());
         // The driver sees one file, in which `#pragma once` means nothing, so it becomes a guard.
@@ -114,7 +108,7 @@ impl Expanded {
                 );
                 replace(self, &format!("#ifndef {guard}"));
                 self.push(&format!("#define {guard}"), line());
-                self.guarded.insert(identity.clone(), (guard, self.conditions == 0));
+                self.guards.note_read(&identity, guard);
             } else if directive(&code, "line").is_some() {
                 // The driver's line numbers are how its messages are traced.
                 replace(self, "");
@@ -124,10 +118,7 @@ impl Expanded {
                     self.push(&format!("#error {}", problem.replace(['\'', '"'], "")), line());
                 }
             } else {
-                self.conditions += nesting(&code);
-                if let Some(name) = directive(&code, "undef") {
-                    self.guarded.retain(|_, (guard, _)| guard != name);
-                }
+                self.guards.follow(&code);
                 self.push(text, line());
                 last = number;
                 continue;
@@ -140,7 +131,6 @@ impl Expanded {
             self.push("#endif", Line { file, number: last, text: String::new() });
         }
         self.open.pop();
-        self.conditions = outer_conditions;
     }
 
     fn include(&mut self, written: &str, from: &Path, folders: &[PathBuf]) -> Result<(), String> {
@@ -157,15 +147,16 @@ impl Expanded {
             .find(|path| path.is_file())
             .ok_or(format!("cannot find the included file {name}"))?;
         let identity = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
-        let depth = self.open.iter().filter(|open| **open == identity).count();
-        match self.guarded.get(&identity) {
-            Some(&(_, was_read)) if was_read || depth > 0 => return Ok(()),
-            _ if depth >= DEEPEST_SELF_INCLUDE => {
-                return Err(format!("{name} keeps including itself"));
-            }
-            _ => {}
+        if self.guards.leaves_nothing(&identity) {
+            return Ok(());
         }
-        if self.open.len() > DEEPEST_INCLUDE || self.text.len() > MOST_BYTES {
+        if self.open.iter().filter(|open| **open == identity).count() >= DEEPEST_SELF_INCLUDE {
+            return Err(format!("{name} keeps including itself"));
+        }
+        if self.open.len() > DEEPEST_INCLUDE
+            || self.files.len() > MOST_INCLUDES
+            || self.text.len() > MOST_BYTES
+        {
             return Err(format!("including {name} makes the program too large"));
         }
         let text = read_text(&path).map_err(|cause| format!("cannot read {name}: {cause}"))?;
