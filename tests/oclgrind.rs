@@ -13,6 +13,12 @@ use common::*;
 /// A few tiles and a part of one.
 const LEN: u32 = 9001;
 
+/// Oclgrind can track a small buffer by the size of an earlier use, and then takes the rest for
+/// uninitialized. Writing whole buffers into the pool sets that right for the partial results.
+fn fill_the_pool() {
+    drop([0; 4].map(|zero: u32| CLVec::from(vec![zero; 1024]).eval().unwrap()));
+}
+
 fn check_primitives() {
     let values = Vec::from_iter((0..LEN).map(|i| i.wrapping_mul(0x9e37_79b9) >> 16));
     let (clvec, plain) = (CLVec::from(&values), || values.iter().copied());
@@ -42,6 +48,7 @@ fn check_primitives() {
 
     let mut sums = [0u64; 5];
     plain().for_each(|x| sums[x as usize % 5] += u64::from(x) << 20);
+    fill_the_pool();
     let by_key = clvec.map(|x| (x % 5, x.cast::<u64>() << 20)).reduce_by_key(|a, b| a + b);
     assert_same(&by_key.to_vec().unwrap(), &Vec::from_iter((0..).zip(sums)));
 
@@ -61,9 +68,7 @@ fn check_primitives() {
     check(out.0, plain().rev().collect());
     check(out.1, vec![plain().sum()]);
 
-    // Oclgrind can track a small buffer by the size of an earlier use, and then takes the rest for
-    // uninitialized. Writing whole buffers into the pool sets that right for the partial results.
-    drop([0; 4].map(|zero: u32| CLVec::from(vec![zero; 1024]).eval().unwrap()));
+    fill_the_pool();
     assert_eq!(clvec.reduce(|_, last| last).unwrap(), plain().last());
 
     // Costly producers, one with large angles.

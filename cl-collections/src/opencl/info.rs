@@ -166,8 +166,8 @@ impl DeviceInfo {
         };
         let extensions = words(device.text(ffi::CL_DEVICE_EXTENSIONS)?);
         let extended = |extension: &str, name| {
+            extensions.iter().find(|has| *has == extension)?;
             FloatSupport::of(optional(name))
-                .filter(|_| extensions.iter().any(|has| has == extension))
         };
         let version_text = device.text(ffi::CL_DEVICE_VERSION)?;
         let version = Version::parse(&version_text).unwrap_or(Version::new(1, 0));

@@ -21,7 +21,7 @@ static SPANS: Mutex<Vec<(Instant, Span)>> = Mutex::new(Vec::new());
 /// let (sum, profile) = Profile::record(|| CLVec::range(0..1000).map(|x| x * x).sum());
 /// println!("{profile}");
 /// assert!(profile.spans().iter().any(|span| span.name == "reduce"));
-/// # sum.map(drop)
+/// assert_eq!(sum, Ok(332_833_500));
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Profile {

@@ -114,8 +114,8 @@ fn assert_survives_a_link_error(driver: &Driver) {
     let ran = run(&mut folder.check(driver, &["main.cl"]));
     let is_named =
         ["main.cl", "nowhere"].map(|name| ran.out.contains(name) || ran.err.contains(name));
-    // Some drivers link only when a kernel first runs.
-    let is_reported = ran.status == Some(1) && is_named == [true; 2];
+    // Some drivers link only when a kernel first runs, and Oclgrind fails a later call.
+    let is_reported = matches!(ran.status, Some(1 | 2)) && is_named == [true; 2];
     assert!(ran.status == Some(0) || is_reported, "{driver:?}: {ran:#?}");
 }
 

@@ -39,7 +39,7 @@ pub fn run(arguments: &Arguments, out: &mut Output) -> Result<ExitCode> {
                 print_kernels(file, &program.kernels(), &device, out)?;
             }
             Err(error) if !matches!(error, Error::Build { .. } | Error::File { .. }) => {
-                return Err(error.into());
+                return Err(format!("{}: {error}", file.display()).into());
             }
             Err(error) => {
                 print_failure(file, &error, arguments.format, out)?;
@@ -77,10 +77,7 @@ fn build(file: &Path, arguments: &Arguments, device: &Device) -> cl_collections:
 
 fn print_failure(file: &Path, error: &Error, format: Format, out: &mut Output) -> Result<()> {
     let Error::Build { device, diagnostics, log, .. } = error else {
-        match error {
-            Error::File { .. } => complain(error),
-            _ => complain(format_args!("{}: {error}", file.display())),
-        }
+        complain(error);
         return Ok(());
     };
     diagnostics::print(diagnostics, format, out)?;
