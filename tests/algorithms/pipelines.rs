@@ -146,8 +146,14 @@ fn check_pipeline(seed: u64) {
 
 #[test]
 fn random_pipelines_match_iterators() {
-    // Each compiles several kernels.
-    everywhere(|| (0..8).for_each(check_pipeline));
+    // Each compiles several kernels, so the profiles share them out.
+    everywhere(|| {
+        let device = Device::current().unwrap();
+        match PROFILES.iter().position(|profile| profile.name == device.name()) {
+            Some(first) => (first as u64..8).step_by(PROFILES.len()).for_each(check_pipeline),
+            None => (0..8).for_each(check_pipeline),
+        }
+    });
 }
 
 #[test]

@@ -31,23 +31,17 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, out: &mut Output) -> Result<ExitCode> {
     let device = choose_device(arguments.device.as_deref())?;
-    let mut status = ExitCode::SUCCESS;
+    let mut status = 0;
     for file in &arguments.files {
         match build(file, arguments, &device) {
             Ok(program) => {
                 diagnostics::print(program.warnings(), arguments.format, out)?;
                 print_kernels(file, &program.kernels(), &device, out)?;
             }
-            Err(error) if !matches!(error, Error::Build { .. } | Error::File { .. }) => {
-                return Err(format!("{}: {error}", file.display()).into());
-            }
-            Err(error) => {
-                print_failure(file, &error, arguments.format, out)?;
-                status = ExitCode::FAILURE;
-            }
+            Err(error) => status = status.max(print_failure(file, &error, arguments.format, out)?),
         }
     }
-    Ok(status)
+    Ok(status.into())
 }
 
 fn choose_device(wanted: Option<&str>) -> Result<Device> {
@@ -75,10 +69,15 @@ fn build(file: &Path, arguments: &Arguments, device: &Device) -> cl_collections:
     source.build(device)
 }
 
-fn print_failure(file: &Path, error: &Error, format: Format, out: &mut Output) -> Result<()> {
+/// Gives the exit status.
+fn print_failure(file: &Path, error: &Error, format: Format, out: &mut Output) -> Result<u8> {
     let Error::Build { device, diagnostics, log, .. } = error else {
-        complain(error);
-        return Ok(());
+        if let Error::File { .. } = error {
+            complain(error);
+            return Ok(1);
+        }
+        complain(format_args!("{}: {error}", file.display()));
+        return Ok(2);
     };
     diagnostics::print(diagnostics, format, out)?;
     // A linker's errors have no line.
@@ -86,7 +85,7 @@ fn print_failure(file: &Path, error: &Error, format: Format, out: &mut Output) -
         diagnostics::print_unplaced(file, &format!("the build failed on {device}"), format, out)?;
         log.trim_end().lines().try_for_each(|line| writeln!(out, "  {line}"))?;
     }
-    Ok(())
+    Ok(1)
 }
 
 fn print_kernels(file: &Path, kernels: &[Kernel], device: &Device, out: &mut Output) -> Result<()> {
