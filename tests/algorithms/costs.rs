@@ -117,8 +117,9 @@ fn digits_that_do_not_vary_are_skipped() {
         if !has_atomics(device) {
             return;
         }
-        // The host sorts many elements by all lower digits in one pass.
-        for (len, all) in [(5000, 4), (40_000, if device.is_host() { 2 } else { 4 })] {
+        for len in [5000, 40_000] {
+            // The host sorts many elements by all digits in one pass.
+            let digits = if device.is_host() && len > 5000 { [1; 3] } else { [2, 2, 4] };
             let passes = |mask: u32| {
                 let values = Vec::from_iter(noise(len).into_iter().map(|x| x & mask | 0x8000_0000));
                 passes_of(device, || crate::ordering::check_sort(&values))
@@ -128,7 +129,7 @@ fn digits_that_do_not_vary_are_skipped() {
             assert!(counting <= 1 && digit > 0);
             assert_eq!(
                 [0xffff, 0xff_00ff, u32::MAX].map(passes),
-                [2, 2, all].map(|n| counting + n * digit)
+                digits.map(|n| counting + n * digit)
             );
         }
     });
@@ -144,8 +145,8 @@ fn top_k_does_not_sort_everything() {
             counters(device).elements_visited.get() - before
         };
         let (top, all) = (visited(input.k_smallest_by_key(10, |x| x)), visited(input.sorted()));
-        // The host's sort also takes three passes, though far costlier ones.
-        let allowed = all + if device.is_host() { all / 100 } else { 0 };
+        // The host's sort takes two costly passes, where this takes three cheap ones.
+        let allowed = if device.is_host() { all * 3 / 2 + all / 100 } else { all };
         assert!(
             top < allowed || !has_atomics(device),
             "top-k visited {top} elements, and a sort {all}"

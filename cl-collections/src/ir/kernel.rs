@@ -33,7 +33,8 @@ pub enum Primitive {
     /// The first scalar names a bin, or none. Each bin gets a `U64` for its count, and one for the
     /// wrapping sum of each further scalar, which is an integer.
     Tally,
-    /// Each stretch is sorted by some bytes of an unsigned key. Only the host has this.
+    /// They are dealt out by one byte of an unsigned key, and each stretch is sorted by the lower
+    /// ones. Only the host has this.
     SortStretches { key: Function, layout: Layout },
     /// They are stored in the order of an 8-bit digit, and otherwise in their own.
     Distribute {
@@ -50,7 +51,7 @@ pub enum Primitive {
 pub struct Extra {
     /// The result's length. For a select it is an upper bound.
     pub output_len: usize,
-    /// Where the elements with each digit start in the result, or where each stretch does.
+    /// Where the elements with each digit start in the result.
     pub digit_starts: Vec<usize>,
     /// The bytes of a key to sort by, from the least significant.
     pub key_bytes: Vec<usize>,

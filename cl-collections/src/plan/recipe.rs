@@ -36,7 +36,7 @@ pub enum Operation {
     Count,
     /// For each bin that the input's first scalar can name, a count and the sum of each other scalar.
     Tally,
-    /// A stable sort of the stretch from each start, by these bytes of the key that the body gives.
+    /// A stable sort by these bytes of the key that the body gives. The last one's counts are known.
     SortStretches {
         key: Body,
         starts: Vec<usize>,

@@ -233,14 +233,15 @@ impl<T: Element> CLVec<T> {
         &self,
         key: &Key<K>,
         (top, counts): (usize, &[usize]),
-        bytes: Vec<usize>,
+        mut bytes: Vec<usize>,
     ) -> Self {
+        bytes.push(top);
         let whole = match Key::<K>::digits() <= size_of::<u32>() {
             true => key.then(packed::<K, u32>),
             false => key.then(packed::<K, u64>),
         };
         let operation = |key| Operation::SortStretches { key, starts: starts_of(counts), bytes };
-        self.distribute(key, top, counts).apply::<T>(None, whole, operation).submit()
+        self.apply::<T>(None, whole, operation).submit()
     }
 
     /// Some elements that hold the first `k`, with equal keys still in their order. From the most

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::host::lanes::{lane_size, with_word};
 use crate::host::machine::Machine;
 use crate::host::rows::Rows;
-use crate::ir::{Layout, Ty};
+use crate::ir::Layout;
 use crate::storage::HostData;
 
 const DIGITS: usize = 256;
@@ -50,24 +50,43 @@ impl Dealer<'_> {
 fn with_digits(
     work: &Work,
     indices: Range<usize>,
+    byte: usize,
     mut sink: impl FnMut(&Machine, &[u32]),
 ) -> Result<()> {
-    let (mut producer, mut digit) = (work.producer(), work.operator());
-    let mut digits = Rows::new([Ty::U32].into_iter(), work.lanes);
+    let (mut producer, mut key, mut keys) = (work.producer(), work.operator(), work.key_rows());
+    let key_size = keys.types().map(lane_size).sum::<usize>();
+    let mut digits = vec![0; work.lanes];
     for block in work.blocks(indices) {
         producer.produce(block.clone())?;
-        digit.combine(block.len(), |scalar| producer.output(scalar), &mut digits, 0)?;
-        sink(&producer, &bytemuck::cast_slice(digits.lanes(0, 0))[..block.len()]);
+        key.combine(block.len(), |scalar| producer.output(scalar), &mut keys, 0)?;
+        let (keys, digits) = (keys.lanes(0, 0), &mut digits[..block.len()]);
+        if (key_size, byte) == (size_of::<u32>(), 0) {
+            sink(&producer, &bytemuck::cast_slice(keys)[..block.len()]);
+            continue;
+        }
+        with_word!(key_size, Key => {
+            for (digit, &key) in digits.iter_mut().zip(bytemuck::cast_slice::<u8, Key>(keys)) {
+                *digit = (key >> (8 * byte)) as _;
+            }
+        });
+        sink(&producer, digits);
     }
     Ok(())
 }
 
 pub fn run(work: &Work, layout: &Layout) -> Result<Vec<HostData>> {
+    let output = by_byte(work, layout, 0)?;
+    // SAFETY: `by_byte` wrote every element.
+    Ok(unsafe { output.finish() })
+}
+
+/// All elements, in the order of one byte of the operator's result.
+pub(super) fn by_byte<'a>(work: &Work, layout: &'a Layout, byte: usize) -> Result<Output<'a>> {
     let len = work.launch.len;
     let per_job = len.div_ceil(rayon::current_num_threads() * JOBS_PER_THREAD).max(FEWEST_PER_JOB);
     let mut starts = Work::jobs(len, per_job, |_, indices| {
         let mut counts = [0; DIGITS];
-        with_digits(work, indices, |_, digits| {
+        with_digits(work, indices, byte, |_, digits| {
             digits.iter().for_each(|&digit| counts[digit as usize % DIGITS] += 1)
         })?;
         Ok(counts)
@@ -89,7 +108,7 @@ pub fn run(work: &Work, layout: &Layout) -> Result<Vec<HostData>> {
             hands: Rows::new([ty].into_iter(), DIGITS * HAND),
         };
         let mut dealers: Vec<_> = layout.scalar_types().enumerate().map(dealer).collect();
-        with_digits(work, indices, |producer, digits| {
+        with_digits(work, indices, byte, |producer, digits| {
             for (dealer, ty) in dealers.iter_mut().zip(layout.scalar_types()) {
                 let lanes = producer.output(dealer.scalar);
                 with_word!(lane_size(ty), Word => dealer.deal::<Word>(digits, lanes));
@@ -111,6 +130,5 @@ pub fn run(work: &Work, layout: &Layout) -> Result<Vec<HostData>> {
         }
         Ok(())
     })?;
-    // SAFETY: the pieces cover all elements, and no job failed.
-    Ok(unsafe { output.finish() })
+    Ok(output)
 }

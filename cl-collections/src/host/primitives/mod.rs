@@ -21,6 +21,7 @@ use super::Launch;
 use super::lanes::CHUNK;
 use super::machine::Machine;
 use super::program::Program;
+use super::rows::Rows;
 use super::simd::SimdLevel;
 use crate::error::Result;
 
@@ -66,6 +67,12 @@ impl<'a> Work<'a> {
 
     fn operator(&self) -> Machine<'a> {
         Machine::new(self.operator, self.launch, self.level, self.lanes)
+    }
+
+    /// Room for a block of the operator's results.
+    fn key_rows(&self) -> Rows {
+        let keys = self.launch.kernel.functions().skip(1);
+        Rows::new(keys.flat_map(|key| key.output_types()), self.lanes)
     }
 
     fn blocks(&self, indices: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {

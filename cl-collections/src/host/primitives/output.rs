@@ -49,6 +49,26 @@ impl<'a> Output<'a> {
         })
     }
 
+    /// Loads what `write` stored.
+    ///
+    /// # Safety
+    /// These elements have been written, and no other thread writes them.
+    pub unsafe fn read(&self, scalar: usize, first: usize, count: usize, lanes: &mut [u8]) {
+        assert!(first + count <= self.len);
+        let column = self.layout.columns[self.layout.scalars[scalar].0];
+        let (start, lanes) =
+            (self.address(scalar, first), &mut lanes[..count * lane_size(column.ty)]);
+        with_scalar!(column.ty, Scalar => {
+            let lanes = bytemuck::cast_slice_mut(lanes).iter_mut().enumerate();
+            // SAFETY: the elements are in the column, and the caller's promise covers the rest.
+            let get = |offset| unsafe { start.cast::<Scalar>().add(offset).read() }.to_lane();
+            match column.width {
+                1 => lanes.for_each(|(index, lane)| *lane = get(index)),
+                width => lanes.for_each(|(index, lane)| *lane = get(index * width)),
+            }
+        })
+    }
+
     /// # Safety
     /// Every scalar of every element has been written.
     pub unsafe fn finish(self) -> Vec<HostData> {

@@ -1,12 +1,13 @@
-//! Sorts each stretch by itself, a byte of the key at a time, between two copies in the cache.
+//! Deals the elements out by the top byte of their key. Then sorts each stretch by itself, a byte at
+//! a time between two copies in the cache, and puts it back: fresh memory costs as much as a pass.
 
 use std::ops::Range;
 
 use bytemuck::Pod;
 use rayon::prelude::*;
 
-use super::Work;
 use super::output::Output;
+use super::{Work, distribute};
 use crate::error::Result;
 use crate::host::lanes::{lane_size, with_word};
 use crate::host::machine::Machine;
@@ -23,7 +24,6 @@ struct Sorter<'a> {
     work: &'a Work<'a>,
     layout: &'a Layout,
     bytes: &'a [usize],
-    producer: Machine<'a>,
     key: Machine<'a>,
     keys: Rows,
     rows: [Rows; 2],
@@ -32,17 +32,14 @@ struct Sorter<'a> {
 
 pub fn run(work: &Work, layout: &Layout, extra: &Extra) -> Result<Vec<HostData>> {
     let (len, starts) = (work.launch.len, &extra.digit_starts);
-    let output = Output::new(layout, len)?;
+    let (&top, bytes) = extra.key_bytes.split_last().unwrap_or((&0, &[]));
+    let output = distribute::by_byte(work, layout, top)?;
     let sorter = || Sorter {
         work,
         layout,
-        bytes: &extra.key_bytes,
-        producer: work.producer(),
+        bytes,
         key: work.operator(),
-        keys: Rows::new(
-            work.launch.kernel.functions().skip(1).flat_map(|key| key.output_types()),
-            work.lanes,
-        ),
+        keys: work.key_rows(),
         rows: [(); 2].map(|()| Rows::new(layout.scalar_types(), 0)),
         capacity: 0,
     };
@@ -52,7 +49,7 @@ pub fn run(work: &Work, layout: &Layout, extra: &Extra) -> Result<Vec<HostData>>
         let stretch = starts[number]..starts.get(number + 1).copied().unwrap_or(len);
         with_word!(sorter.keys.types().map(lane_size).sum::<usize>(), Key => sorter.sort::<Key>(stretch, &output))
     })?;
-    // SAFETY: the stretches cover all elements, and none failed.
+    // SAFETY: `by_byte` wrote every element.
     Ok(unsafe { output.finish() })
 }
 
@@ -78,8 +75,11 @@ impl Sorter<'_> {
         };
         let mut counts = vec![[0; DIGITS]; first.len()];
         for block in work.blocks(0..len) {
-            let indices = stretch.start + block.start..stretch.start + block.end;
-            self.producer.produce_into(indices, &mut self.rows[0], block.start)?;
+            for scalar in 0..self.layout.scalars.len() {
+                let lanes = self.rows[0].lanes_mut(scalar, block.start);
+                // SAFETY: all elements were dealt out, and the stretches do not overlap.
+                unsafe { output.read(scalar, stretch.start + block.start, block.len(), lanes) };
+            }
             self.count::<K>(0, &block, first, &mut counts)?;
         }
         let Place { copy, .. } =
