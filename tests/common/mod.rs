@@ -122,6 +122,20 @@ pub fn assert_same<T: Debug + PartialEq>(actual: &[T], expected: &[T]) {
     }
 }
 
+#[track_caller]
+pub fn assert_says<T: Debug>(result: cl_collections::Result<T>, parts: &[&str]) {
+    let message = result.unwrap_err().to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
+}
+
+/// A size in Linux's status of this process, such as `VmRSS:`.
+pub fn status_bytes(field: &str) -> Option<usize> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kilobytes =
+        status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next())?;
+    Some(kilobytes.parse::<usize>().unwrap() << 10)
+}
+
 /// How many `f32`s lie from the nearest one to `exact` up to `actual`.
 pub fn ulps(actual: f32, exact: f64) -> u32 {
     let ordered =

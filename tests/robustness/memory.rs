@@ -53,10 +53,7 @@ fn alone(test: &str, body: impl Fn()) {
 
 /// What the process holds, the driver's share included, where the system tells.
 fn resident_bytes() -> usize {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let kilobytes =
-        status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.split_whitespace().next());
-    kilobytes.map_or(0, |kilobytes| kilobytes.parse::<usize>().unwrap() << 10)
+    status_bytes("RssAnon:").unwrap_or(0)
 }
 
 fn mixed_operation(round: u32, kept: &mut CLVec<u32>) {

@@ -3,13 +3,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use cl_collections::prelude::*;
 use cl_collections::{Error, FaultKind, Result};
 
+use crate::common::*;
 use crate::on_each_cluster;
-
-#[track_caller]
-pub fn assert_says<T: std::fmt::Debug>(result: Result<T>, part: &str) {
-    let message = result.unwrap_err().to_string();
-    assert!(message.contains(part), "{message}");
-}
 
 #[test]
 fn a_fault_in_one_shard_is_the_result() {
@@ -46,7 +41,7 @@ fn chunks_are_read_once_and_only_as_far_as_needed() {
             });
         assert_eq!(stopped.unwrap_err().to_string(), "enough");
         assert!(asked.load(SeqCst) < 32, "{asked:?}");
-        assert_says(stream.sum(), "only once");
+        assert_says(stream.sum(), &["only once"]);
     });
 }
 
@@ -56,7 +51,7 @@ fn a_chunk_that_is_an_error_ends_the_read() {
         let chunks = [Ok(vec![1]), Err("the line dropped"), Ok(vec![2])];
         assert_says(
             cluster.try_chunks(chunks).inclusive_scan(|a, b| a + b).sum(),
-            "the line dropped",
+            &["the line dropped"],
         );
     });
 }
@@ -78,13 +73,13 @@ fn a_panic_of_the_users_reaches_the_caller() {
 fn bad_arguments_are_errors() {
     on_each_cluster(|cluster| {
         let empty = cluster.slice::<u32>(&[]);
-        assert_says(empty.histogram(0..1, 0).to_vec(), "bins");
-        assert_says(cluster.slice(&[9u32]).bincount(3).to_vec(), "out of range");
+        assert_says(empty.histogram(0..1, 0).to_vec(), &["bins"]);
+        assert_says(cluster.slice(&[9u32]).bincount(3).to_vec(), &["out of range"]);
         let deep = (0..100_000).fold(cluster.slice(&[1u32]), |values, _| values.map(|x| x));
-        assert_says(deep.sum(), "`eval`");
+        assert_says(deep.sum(), &["`eval`"]);
         let doubling = (0..100).fold(cluster.slice(&[1u32]), |x, _| x.zip(&x).map(|(a, b)| a + b));
-        assert_says(doubling.sum(), "`eval`");
-        assert_says(cluster.split(CLVec::repeat_n(0u64, 1 << 60)).to_vec(), "no room");
+        assert_says(doubling.sum(), &["`eval`"]);
+        assert_says(cluster.split(CLVec::repeat_n(0u64, 1 << 60)).to_vec(), &["no room"]);
         assert_eq!(cluster.with_budget(0).slice(&[3, 1, 2]).sorted().to_vec(), Ok(vec![1, 2, 3]));
     });
 }

@@ -5,7 +5,6 @@ use cl_collections::prelude::*;
 use cl_collections::shard::Cluster;
 
 use crate::common::*;
-use crate::failures::assert_says;
 use crate::on_each_cluster;
 
 pub fn bytes_of(values: impl IntoIterator<Item = u32>) -> Vec<u8> {
@@ -35,17 +34,17 @@ fn a_bad_file_says_what_is_wrong() {
     let path = folder.path().join("values.bin");
     on_each_cluster(|cluster| {
         let open = || cluster.with_budget(1 << 12).file::<u32>(&path);
-        assert_says(open().sum(), "values.bin");
-        assert_says(cluster.file::<u32>(folder.path()).sum(), "not a regular file");
+        assert_says(open().sum(), &["values.bin"]);
+        assert_says(cluster.file::<u32>(folder.path()).sum(), &["not a regular file"]);
         fs::write(&path, []).unwrap();
         assert_eq!(open().sum(), Ok(0));
         fs::write(&path, [0; 4001]).unwrap();
-        assert_says(open().sum(), "4001 bytes are not a whole number of elements of 4 bytes");
+        assert_says(open().sum(), &["4001 bytes are not a whole number of elements of 4 bytes"]);
 
         fs::write(&path, [0; 4000]).unwrap();
         let opened = open();
         File::options().write(true).open(&path).unwrap().set_len(3000).unwrap();
-        assert_says(opened.sum(), "cut short since it had 4000 bytes");
+        assert_says(opened.sum(), &["cut short since it had 4000 bytes"]);
         fs::remove_file(&path).unwrap();
     });
 }
@@ -55,11 +54,7 @@ fn a_bad_file_says_what_is_wrong() {
 fn a_file_of_ten_budgets_is_read_within_the_budget() {
     const BUDGET: usize = 48 << 20;
     const BLOCKS: u32 = (10 * BUDGET / 4000) as u32;
-    let resident = |field: &str| {
-        let status = fs::read_to_string("/proc/self/status").unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-        line.trim().trim_end_matches(" kB").parse::<usize>().unwrap() << 10
-    };
+    let resident = || status_bytes("VmRSS:").unwrap();
     let folder = tempfile::tempdir().unwrap();
     if !is_child() {
         let (path, block) = (folder.path().join("large.bin"), bytes_of(0..1000));
@@ -99,11 +94,11 @@ fn a_file_of_ten_budgets_is_read_within_the_budget() {
         libc::malloc_trim(0)
     };
     // Some sandboxes cannot reset the peak, so it is sampled.
-    let (before, mut peak) = (resident("VmRSS:"), 0);
+    let (before, mut peak) = (resident(), 0);
     let sums = std::thread::scope(|scope| {
         let reader = scope.spawn(|| read(cluster.file(std::env::var("CLVEC_TEST_FILE").unwrap())));
         while !reader.is_finished() {
-            peak = peak.max(resident("VmRSS:").saturating_sub(before));
+            peak = peak.max(resident().saturating_sub(before));
             std::thread::sleep(std::time::Duration::from_micros(200));
         }
         reader.join().unwrap()

@@ -7,7 +7,6 @@ use cl_collections::shard::Cluster;
 use cl_collections::{Error, Result};
 
 use crate::common::*;
-use crate::failures::assert_says;
 use crate::files::bytes_of;
 
 /// A hang becomes a failure.
@@ -82,7 +81,7 @@ fn assert_blames<T: std::fmt::Debug>(
 ) {
     let names_it = matches!(result, Err(Error::Rank { rank, .. }) if rank == culprit);
     assert_eq!(names_it, cluster.rank() != culprit, "{result:?}");
-    assert_says(result, part);
+    assert_says(result, &[part]);
     assert_eq!(cluster.split(CLVec::range(0..10)).sum(), Ok(45));
 }
 
@@ -113,7 +112,7 @@ fn an_error_on_one_rank_is_an_error_on_all() {
 
             let read = || good.for_each_chunk(|_| assert!(!is_culprit, "on purpose"));
             match std::panic::catch_unwind(std::panic::AssertUnwindSafe(read)) {
-                Ok(result) => assert_says(result, "panicked"),
+                Ok(result) => assert_says(result, &["panicked"]),
                 Err(_) => assert!(is_culprit),
             }
         }
@@ -124,12 +123,12 @@ fn an_error_on_one_rank_is_an_error_on_all() {
 fn ranks_that_disagree_are_told() {
     on_ranks("ranks_that_disagree_are_told", &[2], |cluster| {
         let values = cluster.slice(&[1, 2, 3]);
-        assert_says(cluster.split(vec![0; cluster.rank()]).sum(), "same on all ranks");
+        assert_says(cluster.split(vec![0; cluster.rank()]).sum(), &["same on all ranks"]);
         let astray =
             if cluster.rank() == 0 { values.sum().map(drop) } else { values.eval().map(drop) };
-        assert_says(astray, "not making the same calls");
-        assert_says(values.try_for_each_chunk(|_| values.sum().map(drop)), "one collection");
-        assert_says(values.zip(&Cluster::new([]).slice(&[1])).len(), "single process");
+        assert_says(astray, &["not making the same calls"]);
+        assert_says(values.try_for_each_chunk(|_| values.sum().map(drop)), &["one collection"]);
+        assert_says(values.zip(&Cluster::new([]).slice(&[1])).len(), &["single process"]);
         assert_eq!(values.sum(), Ok(6));
     });
 }
@@ -141,7 +140,7 @@ fn a_rank_that_leaves_keeps_none_waiting() {
             for _ in 0..2 {
                 assert_says(
                     cluster.slice(&[1, 2]).sum(),
-                    "rank 2 has stopped: its program has ended",
+                    &["rank 2 has stopped: its program has ended"],
                 );
             }
         }

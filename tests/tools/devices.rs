@@ -1,7 +1,8 @@
 use cl_collections::ocl::core::{self, DeviceInfo as Asked, DeviceInfoResult as Answer};
 use cl_collections::{Device, DeviceKind, Platform, Version};
 
-use crate::{assert_says, on_opencl};
+use crate::common::assert_says;
+use crate::on_opencl;
 
 fn names(devices: Vec<Device>) -> Vec<String> {
     devices.iter().map(|device| device.name().to_owned()).collect()

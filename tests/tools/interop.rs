@@ -3,7 +3,8 @@ use cl_collections::ocl::flags::{CommandQueueProperties, MemFlags};
 use cl_collections::ocl::{self, Buffer, Context, Queue};
 use cl_collections::{Fallback, prelude::*};
 
-use crate::{assert_says, on_opencl};
+use crate::common::assert_says;
+use crate::on_opencl;
 
 /// A queue in a context of the test's own, on the same hardware.
 fn own_queue(device: &Device, properties: CommandQueueProperties) -> ocl::Result<Queue> {

@@ -4,7 +4,7 @@ use cl_collections::kernel::{Severity, Source};
 use cl_collections::{Error, prelude::*};
 
 use crate::common::*;
-use crate::{assert_says, on_opencl};
+use crate::on_opencl;
 
 const FILL: &str = "#include \"value.h\"\nkernel void fill(global int *out) { out[0] = VALUE; }";
 

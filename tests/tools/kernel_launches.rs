@@ -1,7 +1,8 @@
 use cl_collections::kernel::{Call, Kernel, Source};
 use cl_collections::{Error, Result, prelude::*};
 
-use crate::{assert_says, on_opencl};
+use crate::common::assert_says;
+use crate::on_opencl;
 
 const KERNELS: &str = "
 kernel void axpy(float a, global const float *x, global float *y) {

@@ -13,9 +13,3 @@ mod profiling;
 fn on_opencl(test: impl Fn(&cl_collections::Device)) {
     common::pretending(|_| {}, test);
 }
-
-#[track_caller]
-fn assert_says<T: std::fmt::Debug>(result: cl_collections::Result<T>, parts: &[&str]) {
-    let message = result.unwrap_err().to_string();
-    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
-}
