@@ -54,6 +54,11 @@ pub struct Line {
     pub text: String,
 }
 
+/// The same for every path to one file.
+fn identity_of(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.into())
+}
+
 #[derive(Default)]
 pub struct Expanded {
     pub text: String,
@@ -72,7 +77,12 @@ impl Expanded {
             expanded.guards.follow(&text);
             expanded.push(&text.clone(), Line { file: 0, number, text });
         }
-        expanded.add_file(&source.path, &source.text, &source.include_dirs);
+        expanded.add_file(
+            &source.path,
+            &identity_of(&source.path),
+            &source.text,
+            &source.include_dirs,
+        );
         expanded
     }
 
@@ -81,14 +91,13 @@ impl Expanded {
         self.lines.push(line);
     }
 
-    fn add_file(&mut self, path: &Path, text: &str, folders: &[PathBuf]) {
+    fn add_file(&mut self, path: &Path, identity: &Path, text: &str, folders: &[PathBuf]) {
         let (file, mut in_comment) = (self.files.len(), false);
         self.files.push(path.display().to_string());
-        let identity = fs::canonicalize(path).unwrap_or_else(|_| path.into());
         if let Some(guard) = guard_of(text) {
-            self.guards.enter_guarded(&identity, guard);
+            self.guards.enter_guarded(identity, guard);
         }
-        self.open.push(identity.clone());
+        self.open.push(identity.into());
         // The driver sees one file, in which `#pragma once` means nothing, so it becomes a guard.
         let mut has_guard = false;
         let mut last = 0;
@@ -108,7 +117,7 @@ impl Expanded {
                 );
                 replace(self, &format!("#ifndef {guard}"));
                 self.push(&format!("#define {guard}"), line());
-                self.guards.note_read(&identity, guard);
+                self.guards.note_read(identity, guard);
             } else if directive(&code, "line").is_some() {
                 // The driver's line numbers are how its messages are traced.
                 replace(self, "");
@@ -146,7 +155,7 @@ impl Expanded {
         let path = candidates
             .find(|path| path.is_file())
             .ok_or(format!("cannot find the included file {name}"))?;
-        let identity = fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
+        let identity = identity_of(&path);
         if self.guards.leaves_nothing(&identity) {
             return Ok(());
         }
@@ -160,7 +169,7 @@ impl Expanded {
             return Err(format!("including {name} makes the program too large"));
         }
         let text = read_text(&path).map_err(|cause| format!("cannot read {name}: {cause}"))?;
-        self.add_file(&path, &text, folders);
+        self.add_file(&path, &identity, &text, folders);
         Ok(())
     }
 }
