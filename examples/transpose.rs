@@ -30,6 +30,15 @@ fn transposed(
 }
 
 fn run(Args { size }: Args) -> common::Result {
+    // The default device is the host where there is no GPU, and the host builds no OpenCL C.
+    let device = match std::env::var_os("CLVEC_DEVICE") {
+        Some(_) => Device::current()?,
+        None => Device::select("opencl")?,
+    };
+    device.install(|| compare(size))
+}
+
+fn compare(size: usize) -> common::Result {
     let source = Source::new("examples/transpose.cl", include_str!("transpose.cl"));
     let kernel = source.define("TILE", TILE).build(&Device::current()?)?.kernel("transpose")?;
 

@@ -70,10 +70,8 @@ fn the_variable_selects_a_device_or_lists_them() {
 }
 
 #[test]
-fn the_default_is_the_best_device() {
-    let best = Device::select("gpu")
-        .or_else(|_| Device::select("opencl"))
-        .unwrap_or_else(|_| Device::host());
+fn the_default_is_a_gpu_or_the_host() {
+    let best = Device::select("gpu").unwrap_or_else(|_| Device::host());
     assert!(run(&mut summing("")).starts_with(&format!("21 on {} ", best.name())));
 }
 

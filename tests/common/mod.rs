@@ -11,7 +11,7 @@ pub use cl_collections::__private::testing::{
     Capabilities, DeviceKind, capabilities, counters, hosts, pretend, pretend_to_be,
 };
 use cl_collections::{Device, Fallback};
-pub use profiles::{PROFILES, early_gpu};
+pub use profiles::{PROFILES, early_gpu, llvmpipe};
 
 /// The devices that `CLVEC_TEST_DEVICES` lists, separated by commas, or else all that there are.
 /// Fallback is denied on each. With `CLVEC_TEST_PROFILE`, the first OpenCL one passes itself off as

@@ -18,7 +18,7 @@ impl Profile {
     }
 }
 
-pub const PROFILES: [Profile; 5] = [
+pub const PROFILES: [Profile; 6] = [
     Profile {
         name: "early-gpu",
         describe: early_gpu,
@@ -37,6 +37,11 @@ pub const PROFILES: [Profile; 5] = [
         excuses: &["f64 needs cl_khr_fp64", "cl_khr_int64"],
     },
     Profile { name: "groups-of-1", describe: groups_of_1, excuses: &[] },
+    Profile {
+        name: "llvmpipe",
+        describe: llvmpipe,
+        excuses: &["f64 needs cl_khr_fp64", "cl_khr_int64", "loops after 65,535 rounds"],
+    },
 ];
 
 const BYTE_STORES: &str = "cl_khr_byte_addressable_store";
@@ -85,6 +90,11 @@ fn mobile(device: &mut Capabilities) {
     gpu(device, &["cl_khr_fp16", BYTE_STORES], 256, [256, 1024]);
     (device.kind, device.largest_group_of_kernels) = (DeviceKind::IntegratedGpu, 64);
     (device.shares_host_memory, device.has_fma) = (true, true);
+}
+
+/// Mesa's software renderer, as whichever kind of device the real one is.
+pub fn llvmpipe(device: &mut Capabilities) {
+    (device.is_mesa, device.cuts_loops, device.has_warps) = (true, true, false);
 }
 
 fn groups_of_1(device: &mut Capabilities) {

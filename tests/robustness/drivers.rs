@@ -362,3 +362,32 @@ fn a_broken_platform_hides_no_other() {
         assert_eq!(said, format!("{:?} Ok(3)", names()));
     }
 }
+
+#[test]
+fn only_a_real_gpu_is_used_unasked() {
+    if is_child() {
+        let cluster = cl_collections::shard::Cluster::from_env().unwrap();
+        let chosen = [Device::current().unwrap(), Device::find().best().unwrap()];
+        assert!(chosen.iter().all(|device| cluster.devices() == std::slice::from_ref(device)));
+        assert_eq!(Device::select("gpu").ok(), Some(chosen[0].clone()).filter(|it| !it.is_host()));
+        return println!(
+            "report: {}, {}",
+            chosen[0].name(),
+            Device::select("opencl").unwrap().name()
+        );
+    }
+    let (cpu, gpu, accelerator) = (2, 4, 8);
+    let poses = [
+        (gpu, "Radeon", "Radeon"),
+        (cpu, "Xeon", "host"),
+        (accelerator, "Alveo", "host"),
+        (cpu | gpu | accelerator, "Oclgrind Simulator", "host"),
+        (gpu, "llvmpipe (LLVM 19.1.7, 256 bits)", "host"),
+        (gpu, "Microsoft Basic Render Driver", "host"),
+    ];
+    for (types, name, default) in poses.into_iter().filter(|_| opencl_device().is_some()) {
+        let mut command = layered("drivers::only_a_real_gpu_is_used_unasked");
+        command.env_remove("CLVEC_DEVICE").env("FAULTY_DRIVER_DEVICE", format!("{types} {name}"));
+        assert_eq!(report(command.output().unwrap()), format!("{default}, {name}"));
+    }
+}

@@ -11,5 +11,6 @@ mod drivers;
 mod layer;
 mod limits;
 mod memory;
+mod mesa;
 mod threads;
 mod watchdog;

@@ -25,8 +25,7 @@ fn together<R: Send>(work: impl Fn(u64) -> R + Sync) -> Vec<R> {
 fn sixteen_threads_make_their_first_call_together() {
     if !is_child() {
         let mut command = child("threads::sixteen_threads_make_their_first_call_together");
-        let best =
-            Device::select("gpu").or_else(|_| Device::select("opencl")).unwrap_or(Device::host());
+        let best = Device::select("gpu").unwrap_or(Device::host());
         return assert_eq!(
             report(command.env_remove("CLVEC_DEVICE").output().unwrap()),
             best.name()

@@ -78,7 +78,8 @@ fn conditions_chain_and_fall_through() {
 
     let impossible = || Device::find().with_extension("cl_none").with_memory(u64::MAX);
     assert_says(impossible().best(), &["with cl_none", "host"]);
-    let best_kind = Device::all().iter().filter_map(|device| Some(device.info()?.kind)).min();
+    let kinds = Vec::from_iter(Device::all().iter().filter_map(|device| Some(device.info()?.kind)));
+    let best_kind = kinds.into_iter().filter(|&kind| kind < DeviceKind::Accelerator).min();
     let chosen = impossible().or(Device::find()).best().unwrap();
     assert_eq!(chosen.info().map(|info| info.kind), best_kind);
     assert_eq!(names(Device::find().or(impossible()).all()), names(Device::all()));

@@ -84,7 +84,7 @@ impl Device {
     }
 
     /// The device that new work goes to: the installed one, else the one that `CLVEC_DEVICE`
-    /// selects, else the best there is.
+    /// selects, else the best real GPU, else the host.
     pub fn current() -> Result<Device> {
         installed().map_or_else(select::default, |placement| Ok(Device::at(placement)))
     }

@@ -2,7 +2,7 @@
 
 use super::{Device, select};
 use crate::error::Result;
-use crate::opencl::{DeviceInfo, DeviceKind, Version};
+use crate::opencl::{DeviceInfo, Version};
 
 /// The devices that meet some conditions, from [`Device::find`].
 #[derive(Clone, Debug)]
@@ -18,7 +18,7 @@ impl Device {
     ///
     /// ```
     /// # use cl_collections::Device;
-    /// // A GPU with f64, else anything.
+    /// // A GPU with f64, else the default.
     /// let device = Device::find().gpu().with_f64().or(Device::find()).best()?;
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
@@ -33,11 +33,9 @@ impl DeviceQuery {
         DeviceQuery { wanted: format!("{}, {condition}", self.wanted), ..self }
     }
 
-    /// Keeps the GPUs, discrete or integrated.
+    /// Keeps the real GPUs, discrete or integrated.
     pub fn gpu(self) -> Self {
-        self.keep("a GPU", |info| {
-            matches!(info.kind, DeviceKind::DiscreteGpu | DeviceKind::IntegratedGpu)
-        })
+        self.keep("a GPU", |info| info.kind.is_gpu())
     }
 
     /// Keeps those that compute with `f64`.
@@ -76,8 +74,9 @@ impl DeviceQuery {
         self.matches
     }
 
-    /// The first by [`DeviceKind`] and then by memory, with the host last. If there is none, the
-    /// error names the conditions and lists the devices.
+    /// A GPU, else the host, else another device; of several, the first by
+    /// [`DeviceKind`](crate::DeviceKind) and then by memory. If there is none, the error names the
+    /// conditions and lists the devices.
     pub fn best(self) -> Result<Device> {
         select::best(self.matches).ok_or_else(|| select::no_device(&self.wanted))
     }

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::{Device, Fallback};
 use crate::error::{Error, Result};
+use crate::opencl::Description;
 
 pub fn variable(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
@@ -58,14 +59,14 @@ pub fn default_fallback() -> Result<Fallback> {
     DEFAULT.get_or_init(read).clone()
 }
 
-/// By kind, then by size. The host comes last.
+/// A real GPU, else the host, else what is left, with imitations last; then by kind and by size.
 pub fn best(devices: impl IntoIterator<Item = Device>) -> Option<Device> {
     devices.into_iter().min_by_key(|device| {
-        let capabilities = device.backend.opencl().map(|device| device.capabilities());
-        (
-            device.is_host(),
-            capabilities.map(|device| (device.kind, std::cmp::Reverse(device.memory))),
-        )
+        let rank = device.backend.opencl().map(|device| {
+            let Description { is_imitation, info, .. } = &device.description;
+            (*is_imitation, info.kind, std::cmp::Reverse(info.memory))
+        });
+        (!device.info().is_some_and(|info| info.kind.is_gpu()), rank)
     })
 }
 
@@ -78,7 +79,7 @@ pub fn select(wanted: &str) -> Result<Device> {
     let matches = |device: &Device| {
         device.backend.opencl().is_some_and(|device| match pattern.as_str() {
             "opencl" => true,
-            "gpu" => device.capabilities().is_gpu(),
+            "gpu" => device.description.info.kind.is_gpu(),
             _ => device.description.names().any(|name| name.to_lowercase().contains(&pattern)),
         })
     };

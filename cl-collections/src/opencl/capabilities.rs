@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// The sorts of OpenCL device, from the most preferred.
+/// The sorts of OpenCL device, from the most preferred. Only a GPU is ever the default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum DeviceKind {
@@ -12,8 +12,14 @@ pub enum DeviceKind {
     IntegratedGpu,
     /// Anything else that is no CPU.
     Accelerator,
-    /// A CPU, or a simulator.
+    /// A CPU, or software on one that imitates another device, such as Oclgrind or llvmpipe.
     Cpu,
+}
+
+impl DeviceKind {
+    pub(crate) fn is_gpu(self) -> bool {
+        matches!(self, DeviceKind::DiscreteGpu | DeviceKind::IntegratedGpu)
+    }
 }
 
 impl fmt::Display for DeviceKind {
@@ -29,6 +35,7 @@ impl fmt::Display for DeviceKind {
 
 #[derive(Clone, Debug)]
 pub struct Capabilities {
+    /// What the driver claims, which decides the form of its kernels.
     pub kind: DeviceKind,
     /// Of OpenCL C, as major and minor.
     pub version: (u32, u32),
@@ -42,6 +49,10 @@ pub struct Capabilities {
     pub has_watchdog: bool,
     /// Once a command has failed, every later call does.
     pub failures_stick: bool,
+    /// Its compiler is Mesa's.
+    pub is_mesa: bool,
+    /// It is llvmpipe, which ends a work-item's loops after 65,535 rounds.
+    pub cuts_loops: bool,
     pub shares_host_memory: bool,
     pub rounds_division_correctly: bool,
     pub compute_units: usize,
@@ -68,7 +79,7 @@ impl Capabilities {
     }
 
     pub fn is_gpu(&self) -> bool {
-        matches!(self.kind, DeviceKind::DiscreteGpu | DeviceKind::IntegratedGpu)
+        self.kind.is_gpu()
     }
 
     /// How many arguments of up to 8 bytes a kernel can take.

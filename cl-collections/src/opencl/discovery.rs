@@ -4,12 +4,23 @@ use std::sync::Arc;
 
 use ocl::ffi;
 
-use super::capabilities::Capabilities;
+use super::capabilities::{Capabilities, DeviceKind};
 use super::driver::{self, CallFailed, DeviceHandle, PlatformHandle, SharedContext};
 use super::info::{DeviceInfo, PlatformInfo};
 
 const COMPUTE_CAPABILITY_MAJOR_NV: u32 = 0x4000;
 const KERNEL_EXEC_TIMEOUT_NV: u32 = 0x4005;
+/// Only its name gives away software that poses as a GPU or an accelerator.
+const IMITATIONS: [&str; 8] = [
+    "llvmpipe",
+    "lavapipe",
+    "softpipe",
+    "swiftshader",
+    "microsoft basic render",
+    "oclgrind",
+    "emulat",
+    "simulat",
+];
 
 #[derive(Clone)]
 pub struct Description {
@@ -19,6 +30,8 @@ pub struct Description {
     pub platform: Arc<PlatformInfo>,
     /// All that tells this compiler from another, for the disk cache.
     pub(super) compiler: String,
+    /// It is an emulator or a software renderer, whatever type it claims.
+    pub is_imitation: bool,
     pub capabilities: Capabilities,
 }
 
@@ -66,6 +79,11 @@ impl Discovered {
     }
 }
 
+fn mentions(name: &str, words: &[&str]) -> bool {
+    let name = name.to_lowercase();
+    words.iter().any(|word| name.contains(word))
+}
+
 /// Gives nothing for a device that cannot be used.
 pub(super) fn describe(
     handle: DeviceHandle,
@@ -79,7 +97,7 @@ pub(super) fn describe(
         return Ok(None);
     }
 
-    let info = DeviceInfo::query(handle)?;
+    let mut info = DeviceInfo::query(handle)?;
     let size = |bytes| usize::try_from(bytes).unwrap_or(usize::MAX);
     let mut capabilities = Capabilities {
         kind: info.kind,
@@ -91,6 +109,8 @@ pub(super) fn describe(
         has_warps: false,
         has_watchdog: false,
         failures_stick: false,
+        is_mesa: mentions(&platform.name, &["rusticl", "clover"]),
+        cuts_loops: mentions(&info.name, &["llvmpipe", "lavapipe"]),
         shares_host_memory: info.has_unified_memory,
         rounds_division_correctly: info.f32.is_some_and(|floats| floats.rounds_division_correctly),
         compute_units: (info.compute_units as usize).max(1),
@@ -111,6 +131,11 @@ pub(super) fn describe(
     capabilities.has_watchdog = capabilities.is_gpu()
         && (!capabilities.is_nvidia() || flag(KERNEL_EXEC_TIMEOUT_NV).unwrap_or(true));
 
+    let is_imitation = mentions(&info.name, &IMITATIONS);
+    if is_imitation {
+        info.kind = DeviceKind::Cpu;
+    }
+
     let DeviceInfo { name, vendor, version_text, driver_version, .. } = &info;
     let compiler =
         [name, vendor, version_text, driver_version, &platform.name, &platform.version_text];
@@ -121,6 +146,7 @@ pub(super) fn describe(
         info,
         platform,
         compiler,
+        is_imitation,
         capabilities,
     }))
 }

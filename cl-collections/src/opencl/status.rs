@@ -3,6 +3,7 @@
 //! A status is two words on the device: a ticket and a site. A faulting lane writes both, with no
 //! atomics. Each use of the words has a new ticket, so they are never cleared. A launch that reads
 //! a pending result first looks at its status, and if that has faulted only passes the site on.
+//! A third word gets the ticket if the driver has cut a loop short.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -46,8 +47,8 @@ impl Status {
         let (words, last_ticket) = match idle {
             Some((words, ticket, _)) => (words, ticket),
             None => {
-                let words = device.retrying(|| queue.allocate(size_of::<[u32; 2]>()))?;
-                queue.write(&words, bytemuck::bytes_of(&[0u32; 2]))?;
+                let words = device.retrying(|| queue.allocate(size_of::<[u32; 3]>()))?;
+                queue.write(&words, bytemuck::bytes_of(&[0u32; 3]))?;
                 (Arc::new(words), 0)
             }
         };
@@ -66,6 +67,22 @@ impl Status {
 
     pub fn is_pending(&self) -> bool {
         !self.is_known_clean.load(Relaxed)
+    }
+
+    /// Waits for a launch that has `cut_loops.cl`.
+    pub fn check_loops(&self) -> Result<(), Obstacle> {
+        let mut ticket = 0u32;
+        self.device.read(
+            &self.words,
+            size_of::<[u32; 2]>(),
+            bytemuck::bytes_of_mut(&mut ticket),
+        )?;
+        match ticket == self.ticket {
+            true => Err(Obstacle::Device(
+                "it ends a work-item's loops after 65,535 rounds, and this step takes more".into(),
+            )),
+            false => Ok(()),
+        }
     }
 
     /// Waits for the launch.

@@ -8,6 +8,8 @@ use crate::plan::{Manner, failure};
 const INVALID_PLATFORM: i32 = -32;
 const QUEUE_CONTEXT: usize = 0x1090;
 const DRIVER_VERSION: u32 = 0x102D;
+const DEVICE_NAME: u32 = 0x102B;
+const DEVICE_TYPE: u32 = 0x1000;
 const BUILD_LOG: u32 = 0x1183;
 /// No real platform has this address.
 const BROKEN_PLATFORM: usize = 8;
@@ -153,6 +155,13 @@ pub unsafe extern "C" fn clGetProgramBuildInfo(
     }
 }
 
+/// The type's bits and the name that `FAULTY_DRIVER_DEVICE` gives every device, as in `4 Radeon`.
+fn posing() -> Option<(u64, String)> {
+    let pose = std::env::var("FAULTY_DRIVER_DEVICE").ok()?;
+    let (bits, name) = pose.split_once(' ')?;
+    Some((bits.parse().ok()?, name.into()))
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clGetDeviceInfo(
     device: usize,
@@ -164,6 +173,16 @@ pub unsafe extern "C" fn clGetDeviceInfo(
     match name as u32 {
         // SAFETY: the library asks for the size first.
         DRIVER_VERSION if is_set("updated") => unsafe { answer("99.0\0", value, size) },
+        // SAFETY: as above.
+        DEVICE_NAME if posing().is_some() => unsafe {
+            answer(&posing().unwrap_or_default().1, value, size)
+        },
+        // SAFETY: as above.
+        DEVICE_TYPE if posing().is_some() => unsafe {
+            put(size, size_of::<u64>());
+            put(value, posing().unwrap_or_default().0);
+            0
+        },
         _ => real!(clGetDeviceInfo(device, name, room, value, size) -> i32),
     }
 }

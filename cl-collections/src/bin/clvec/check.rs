@@ -48,7 +48,9 @@ fn choose_device(wanted: Option<&str>) -> Result<Device> {
     if let Some(problem) = devices::why_none() {
         return Err(format!("`check` needs an OpenCL device. {problem}").into());
     }
-    let device = wanted.map_or_else(Device::current, Device::select)?;
+    // The default device may be the host, which builds nothing.
+    let variable = std::env::var("CLVEC_DEVICE").ok().filter(|value| !value.trim().is_empty());
+    let device = Device::select(wanted.or(variable.as_deref()).unwrap_or("opencl"))?;
     if device.is_host() {
         return Err("the host cannot build OpenCL C; use `--device opencl`, or an index from \
                     `clvec devices`"

@@ -112,7 +112,8 @@ impl Emitter<'_> {
         vectors.sort_unstable();
         vectors.dedup();
         let field = |&(buffer, vector): &(usize, usize)| {
-            format!("{} b{buffer}_{vector}; ", self.vector_type(self.kernel.buffers[buffer].column))
+            let ty = self.vector_type(self.kernel.buffers[buffer].column);
+            format!("{}{ty} b{buffer}_{vector}; ", self.field_qualifier())
         };
         let fields: String = vectors.iter().map(field).collect();
         emit!(

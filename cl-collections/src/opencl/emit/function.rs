@@ -60,7 +60,7 @@ impl Body<'_> {
             (Ty::U64 | Ty::I64, Inst::Const(bits)) if !self.emitter.device.has_int64 => {
                 bits.to_string()
             }
-            (ty, Inst::Const(bits)) => types::constant(ty, bits),
+            (ty, Inst::Const(bits)) => self.emitter.constant(ty, bits),
             (ty, Inst::Param(slot)) if self.emitter.spills_params => {
                 format!("(*(global const {} *)(params + {}))", types::in_memory(ty), 2 * slot)
             }

@@ -31,8 +31,8 @@ impl ItemLayout {
 impl Emitter<'_> {
     pub(super) fn item_type(&mut self) {
         let types = self.kernel.producer.output_types().map(|ty| types::name(types::widened(ty)));
-        let fields: String =
-            types.enumerate().map(|(number, ty)| format!("{ty} f{number}; ")).collect();
+        let field = |(number, ty)| format!("{}{ty} f{number}; ", self.field_qualifier());
+        let fields: String = types.enumerate().map(field).collect();
         emit!(
             self.text,
             "typedef struct {{ {}}} Item;\n",
@@ -114,7 +114,8 @@ impl Emitter<'_> {
         let types: Vec<_> = self.kernel.producer.output_types().collect();
         emit!(
             self.text,
-            "typedef struct {{ uint f0; }} Digit;\n\nDigit compute_digit(Item of, PARAMS)"
+            "typedef struct {{ {}uint f0; }} Digit;\n\nDigit compute_digit(Item of, PARAMS)",
+            self.field_qualifier()
         );
         self.function("Digit", digit, &|number| field("of", number, types[number]));
         emit!(

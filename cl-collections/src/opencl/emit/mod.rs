@@ -2,6 +2,8 @@
 //!
 //! A primitive's skeleton is a file in `kernels/`. It calls the functions that are generated here,
 //! on `Item`, the struct of an element's scalars.
+//!
+//! No function may change a struct that it was passed by value: in Mesa 22.3 its caller sees that.
 
 /// `writeln!` to a `String`, which cannot fail.
 macro_rules! emit {
@@ -15,6 +17,7 @@ mod access;
 mod expression;
 mod function;
 mod item;
+mod mesa;
 mod needs;
 mod shape;
 mod skeleton;
@@ -77,6 +80,9 @@ pub fn emit(
     emitter.producer();
     emitter.readers();
     let name = if device.is_cpu() { emitter.cpu_skeleton() } else { emitter.skeleton() };
+    if device.cuts_loops {
+        emitter.report_cut_loops();
+    }
     // Without `-w`, PoCL prints a count of its compiler's warnings to standard error.
     let options = if device.rounds_division_correctly {
         "-w -cl-fp32-correctly-rounded-divide-sqrt"

@@ -50,7 +50,7 @@ pub fn widest_field(layout: &Layout) -> usize {
 }
 
 /// The elements in a run, and how many one work-item can be given without too much code.
-fn unrolling(kernel: &Kernel) -> (usize, usize) {
+fn unrolling(kernel: &Kernel, device: &Capabilities) -> (usize, usize) {
     let producer = &kernel.producer;
     let streamed = producer
         .body
@@ -71,6 +71,8 @@ fn unrolling(kernel: &Kernel) -> (usize, usize) {
             (MOST_UNROLLED_INSTRUCTIONS / instructions.max(1)).min(MOST_UNROLLED_BYTES / bytes),
         ),
     };
+    // llvmpipe takes minutes to compile more.
+    let repeats = if device.cuts_loops { repeats.min(2) } else { repeats };
     // A column of flags must not stretch the runs of a wider one past what coalesces.
     ((ACCESS_BYTES / smallest).min((ACCESS_BYTES / largest).max(4)).min(repeats), repeats)
 }
@@ -82,9 +84,9 @@ impl Shape {
         largest_group: usize,
     ) -> Result<Shape, String> {
         if device.is_cpu() {
-            return Shape::on_cpu(kernel);
+            return Shape::on_cpu(kernel, device);
         }
-        let (run, repeats) = unrolling(kernel);
+        let (run, repeats) = unrolling(kernel, device);
         let item = ItemLayout::of(&kernel.producer).size;
         let private: usize = kernel.functions().map(Function::variable_bytes).sum();
         let largest_group = largest_group.min(MOST_PRIVATE_BYTES_PER_GROUP / private.max(1));
@@ -145,13 +147,16 @@ impl Shape {
     }
 
     /// The shape of `cpu/chunk.cl`.
-    fn on_cpu(kernel: &Kernel) -> Result<Shape, String> {
+    fn on_cpu(kernel: &Kernel, device: &Capabilities) -> Result<Shape, String> {
         let item = ItemLayout::of(&kernel.producer).size;
         let folds = matches!(kernel.primitive, Primitive::Reduce(_) | Primitive::Scan(..));
         if folds && item > LARGEST_CPU_FOLDED_BYTES {
             return Err(format!("an element of {item} bytes is too large for its stack"));
         }
-        let rows = power_of_two_up_to(LONGEST_CPU_TILE.min(CPU_TILE_BYTES / item));
+        // Where loops are cut, a tile's elements share their rounds.
+        let spares_rounds = device.cuts_loops && kernel.functions().any(Function::has_loop);
+        let longest = if spares_rounds { 2 } else { LONGEST_CPU_TILE };
+        let rows = power_of_two_up_to(longest.min(CPU_TILE_BYTES / item));
         Ok(Shape { group: 1, run: 1, runs: 1, rows, uses_warps: false })
     }
 

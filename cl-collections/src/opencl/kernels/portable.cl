@@ -34,8 +34,9 @@ uint team_sum_before(uint mine, uint *total, local uint *scratch)
 
 #ifdef HAS_CARRY
 // The team's earlier lanes, combined.
-Carry team_scan(Carry mine, Carry *total, local Carry *scratch, PARAMS)
+Carry team_scan(const Carry own, Carry *total, local Carry *scratch, PARAMS)
 {
+    Carry mine = own;
     const uint lane = get_local_id(0);
     for (uint distance = 1; distance < TEAM; distance *= 2) {
         scratch[lane] = mine;

@@ -58,8 +58,9 @@ Item fold_last_tile(Index tile, Index count, PARAMS)
 }
 
 // Combines the group's items in order. The first work-item gets the result, the rest the identity.
-Item fold_group(Item mine, local Item *items, PARAMS)
+Item fold_group(const Item own, local Item *items, PARAMS)
 {
+    Item mine = own;
 #if GROUP > 1
     const uint id = get_local_id(0);
     for (uint step = 1; step < GROUP; step *= 2) {

@@ -9,6 +9,10 @@ const GROUPS_PER_COMPUTE_UNIT: usize = 6;
 /// A group counts in 32 bits, and an element may name several bins.
 const MOST_ELEMENTS_PER_GROUP: usize = 1 << 28;
 const FEWEST_COUNTED_PER_GROUP: usize = 1 << 12;
+/// Each group also clears its own bins, and adds them up.
+const FEWEST_PER_ITEM: usize = 16;
+/// A sort's work-item takes a round for each of its digits in each earlier group.
+const MOST_GROUPS_PER_ITEM_IF_CUT: usize = 128;
 const DIGITS: usize = 256;
 
 impl OpenCl {
@@ -16,7 +20,9 @@ impl OpenCl {
         let useful =
             launch.len.div_ceil(launch.program.source.shape.tile().max(least_elements_each));
         let wanted = self.capabilities().compute_units * GROUPS_PER_COMPUTE_UNIT;
-        wanted.min(useful).max(launch.len.div_ceil(MOST_ELEMENTS_PER_GROUP))
+        let per_item = launch.most_per_item(self.capabilities()).max(FEWEST_PER_ITEM);
+        let per_group = per_item.saturating_mul(launch.program.source.shape.group);
+        wanted.min(useful).max(launch.len.div_ceil(per_group.min(MOST_ELEMENTS_PER_GROUP)))
     }
 
     /// Starts a count or a tally, and gives the one column of totals.
@@ -62,7 +68,9 @@ impl OpenCl {
         let tiles_per_group = if shape.uses_warps {
             1
         } else {
-            tiles.div_ceil(self.persistent_groups(launch, 1 << 13))
+            let cuts_loops = self.capabilities().cuts_loops;
+            let most = if cuts_loops { MOST_GROUPS_PER_ITEM_IF_CUT * shape.group } else { tiles };
+            tiles.div_ceil(self.persistent_groups(launch, 1 << 13).min(most))
         };
         let groups = tiles.div_ceil(tiles_per_group);
         let counts = self.zeros(groups * DIGITS * size_of::<u32>())?;

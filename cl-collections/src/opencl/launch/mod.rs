@@ -1,6 +1,7 @@
 //! Enqueues the primitives.
 
 mod bins;
+mod cut_loops;
 mod reduce;
 mod slices;
 mod tiled;
@@ -52,7 +53,9 @@ impl<'a> Shared<'a> {
                 false => status.check()?,
             }
         }
-        let can_fault = launch.program.first_site.is_some() || !upstream.is_empty();
+        let can_fault = launch.program.first_site.is_some()
+            || !upstream.is_empty()
+            || device.capabilities().cuts_loops;
         let status = can_fault.then(|| Status::new(device).map(Arc::new)).transpose()?;
         let spills = launch.program.source.spills_params;
         let spilled_params = spills.then(|| device.buffer_of(&spilled(launch))).transpose()?;
@@ -95,13 +98,17 @@ impl<'a> Shared<'a> {
         }
 
         let (queue, group) = (self.device.queue()?, program.source.shape.group);
-        Ok(self.device.in_slices(self.launch, groups, |first, count| {
+        self.device.in_slices(self.launch, groups, |first, count| {
             let arguments =
                 || [self.index(first)].into_iter().chain(own.iter().chain(&shared).copied());
             self.device.retrying(|| queue.launch(&program.object, arguments(), count, group))?;
             self.device.counters.launches.add(1);
             Ok(())
-        })?)
+        })?;
+        match &self.status {
+            Some(status) if self.device.capabilities().cuts_loops => status.check_loops(),
+            _ => Ok(()),
+        }
     }
 
     /// Lets the launches run, and has their outputs carry any fault.
@@ -161,10 +168,11 @@ impl OpenCl {
         if self.capabilities().is_cpu() {
             let wanted = self.capabilities().compute_units * MAP_CHUNKS_PER_CORE;
             chunk = launch.len.div_ceil(wanted).max(1).next_multiple_of(MAP_CHUNK_STEP);
+            chunk = chunk.min(launch.most_per_item(self.capabilities()));
             own.push(shared.index(chunk));
         }
         own.extend(buffer_arguments(&outputs));
-        shared.enqueue(launch.len.div_ceil(chunk), &own)?;
+        self.undoing_cut_writes(launch, || shared.enqueue(launch.len.div_ceil(chunk), &own))?;
         shared.start(outputs)
     }
 }

@@ -35,6 +35,9 @@ impl OpenCl {
             true => MOST_GROUPS_IF_SLICED,
             false => self.capabilities().compute_units * per_unit,
         };
+        let tile_per_item = tile / launch.program.source.shape.group;
+        let most_tiles = (launch.most_per_item(self.capabilities()) / tile_per_item)
+            .clamp(2, MOST_TILES_PER_GROUP);
         let (mut count, mut partials) = (launch.len, None::<DeviceBuffer>);
         let total = loop {
             let tiles = count.div_ceil(tile);
@@ -46,8 +49,7 @@ impl OpenCl {
                 Some(_) => 16,
                 None => 1,
             };
-            let tiles_per_group =
-                tiles.div_ceil(wanted_groups).clamp(fewest_tiles, MOST_TILES_PER_GROUP);
+            let tiles_per_group = tiles.div_ceil(wanted_groups).max(fewest_tiles).min(most_tiles);
             let groups = tiles.div_ceil(tiles_per_group).max(1);
             let results = self.buffer(groups.saturating_mul(item.size))?;
             let input = partials

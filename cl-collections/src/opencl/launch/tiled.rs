@@ -21,6 +21,9 @@ impl Shared<'_> {
         let (len, cores) = (self.launch.len, self.device.capabilities().compute_units);
         let wanted = if cores > 1 { cores + 1 } else { 1 };
         let chunk = len.div_ceil(wanted).clamp(SHORTEST_CHUNK, LONGEST_CHUNK);
+        // Each chunk also goes through the totals of those before it.
+        let chunk =
+            chunk.min(self.launch.most_per_item(self.device.capabilities()).max(len.isqrt()));
         let later_chunks = len.saturating_sub(1) / chunk;
         let groups = later_chunks.max(1);
         let totals = self.device.buffer(groups * carry_bytes)?;

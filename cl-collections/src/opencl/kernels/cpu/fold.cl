@@ -30,8 +30,9 @@ INLINE void start_cascade(Cascade *cascade)
 }
 
 // Gives all that was pushed, combined.
-INLINE Item push(Cascade *cascade, Item item, PARAMS)
+INLINE Item push(Cascade *cascade, const Item next, PARAMS)
 {
+    Item item = next;
     uint depth = cascade->depth;
     for (uint bits = cascade->pushed++; bits & 1; bits >>= 1)
         item = combine(cascade->subtotals[--depth], item, ARGS);

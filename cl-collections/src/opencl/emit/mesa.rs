@@ -1,0 +1,37 @@
+//! Ways around Mesa's faults. Other drivers get the plain code.
+
+use super::{Emitter, types};
+use crate::ir::Ty;
+
+/// A function that is not inlined has a count of rounds of its own, which no check would see.
+const INLINE_ALL: &str =
+    "#pragma clang attribute push (__attribute__((always_inline)), apply_to = function)\n";
+const CHECK: &str = "check_loops(status, ticket);";
+
+impl Emitter<'_> {
+    /// What qualifies a struct's fields. Mesa 25.0 does not see that copying a struct reads it, and
+    /// so drops all but the last of an unrolled loop's stores to a field, unless that is volatile.
+    pub(super) fn field_qualifier(&self) -> &'static str {
+        if self.device.is_mesa { "volatile " } else { "" }
+    }
+
+    /// Mesa folds `x + 0.0` and `x * 0.0` whatever the sign of `x`, so it is not shown a zero.
+    pub(super) fn constant(&self, ty: Ty, bits: u64) -> String {
+        let constant = types::constant(ty, bits);
+        match self.device.is_mesa && ty.is_float() && bits << (65 - ty.bits()) == 0 {
+            true => format!("copysign(({})(get_work_dim() - 1), {constant})", types::name(ty)),
+            false => constant,
+        }
+    }
+
+    /// Has the kernel function, which is the last in the text, check its loops wherever it ends.
+    pub(super) fn report_cut_loops(&mut self) {
+        let (helpers, kernel) = self.text.split_at(self.text.rfind("\nkernel ").unwrap_or(0));
+        let kernel = kernel.trim_end().strip_suffix('}').unwrap_or(kernel);
+        self.text = format!(
+            "{INLINE_ALL}{helpers}\n{}#pragma clang attribute pop\n{}    {CHECK}\n}}\n",
+            include_str!("../kernels/cut_loops.cl"),
+            kernel.replace("return;", &format!("{{ {CHECK} return; }}"))
+        );
+    }
+}
