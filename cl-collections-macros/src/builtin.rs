@@ -1,12 +1,15 @@
 //! `#[builtin(Trait)]`, for the library's own `impl Val<X>` blocks: declares `Trait` on `X` with
 //! a twin of each method, so that `cl!` finds it as it finds those of a `#[cl_fn]` block.
+//!
+//! On a method, `#[receiver(Handle)]` says that std's takes a reference, and `#[twin_needs(..)]`
+//! adds a bound that holds only under `cl!`.
 
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{
     FnArg, GenericArgument, Ident, ImplItem, ImplItemFn, ItemImpl, PathArguments, ReturnType,
 };
-use syn::{Type, TypeParamBound, Visibility, parse_quote};
+use syn::{Type, TypeParamBound, Visibility, WherePredicate, parse_quote};
 
 use crate::tokens::{argument_of, twin};
 
@@ -36,9 +39,18 @@ pub fn expand(name: &Ident, mut block: ItemImpl) -> TokenStream {
     }
 }
 
-fn twin_of(method: &ImplItemFn, value: &Type) -> TokenStream {
-    let signature = &method.sig;
+/// Removes an attribute, and gives what its parentheses held.
+fn take_attribute(method: &mut ImplItemFn, name: &str) -> Option<TokenStream> {
+    let position = method.attrs.iter().position(|attribute| attribute.path().is_ident(name))?;
+    method.attrs.remove(position).parse_args().ok()
+}
+
+fn twin_of(method: &mut ImplItemFn, value: &Type) -> TokenStream {
+    let (handle, needs) =
+        (take_attribute(method, "receiver"), take_attribute(method, "twin_needs"));
+    let (signature, plain) = (&method.sig, argument_of(value, &["Val"]));
     let types = signature.inputs.iter().map(|input| match input {
+        FnArg::Receiver(_) if handle.is_some() => quote!(crate::stage::call::#handle<#plain>),
         FnArg::Receiver(_) => quote!(#value),
         FnArg::Typed(typed) => match staged_element(&typed.ty) {
             Some(element) => quote!(crate::stage::Val<#element>),
@@ -52,10 +64,19 @@ fn twin_of(method: &ImplItemFn, value: &Type) -> TokenStream {
     let operands: Vec<_> =
         (0..signature.inputs.len()).map(|n| quote::format_ident!("a{n}")).collect();
     let (name, twin) = (&signature.ident, twin(&signature.ident));
-    let (generics, _, bounds) = signature.generics.split_for_impl();
+    let mut generics = signature.generics.clone();
+    generics
+        .make_where_clause()
+        .predicates
+        .extend(needs.map(|bound| -> WherePredicate { parse_quote!(#bound) }));
+    let (generics, _, bounds) = generics.split_for_impl();
+    let unwrapped = handle.as_ref().map(|_| quote!(let a0 = a0.0;));
     quote! {
         fn #twin #generics(&self) -> fn((#(#types,)*)) -> #result #bounds {
-            |(#(#operands,)*)| <#value>::#name(#(#operands),*)
+            |(#(#operands,)*)| {
+                #unwrapped
+                <#value>::#name(#(#operands),*)
+            }
         }
     }
 }

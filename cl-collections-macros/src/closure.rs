@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Error, Expr, Pat};
 
-use crate::body::{Context, Translator, peeled, with_iterator_flattened};
+use crate::body::{Context, Held, Translator, peeled, with_iterator_flattened};
 use crate::tokens::{erased, generate, runtime};
 
 pub fn expand(input: TokenStream) -> TokenStream {
@@ -33,7 +33,8 @@ fn translate(input: TokenStream) -> syn::Result<TokenStream> {
             }
             _ => quote!(#name),
         });
-        bindings.push(translator.irrefutable(pattern, generate!(pattern => __cl::pack(#name))));
+        let value = generate!(pattern => __cl::pack(#name));
+        bindings.push(translator.irrefutable(pattern, value, &Held::Value));
     }
     let result = translator.closure_body(&with_iterator_flattened(closure));
     let body = translator.finish(quote!(#(#bindings)* #result))?;

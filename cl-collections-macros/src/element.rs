@@ -108,6 +108,8 @@ fn structure(input: &DeriveInput, fields: &Fields) -> TokenStream {
             }
         }
 
+        impl #parameters __cl::Struct for #name #arguments #bounds {}
+
         #[doc(hidden)]
         #[derive(Clone, Copy)]
         #vis struct #twin #parameters #twin_body
@@ -196,9 +198,17 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream>
             type Scalar = #integer;
         }
 
+        fn variants() -> &'static __cl::Variants {
+            static VARIANTS: ::std::sync::OnceLock<__cl::Variants> = ::std::sync::OnceLock::new();
+            #[allow(unused_imports)]
+            use __cl::comparisons::*;
+            let all = __cl::Compared(&[#(#name::#variants),*]);
+            VARIANTS.get_or_init(|| all.variants((&all).equality(), (&&all).order()))
+        }
+
         impl __cl::SortKey for #name {
             fn encode(key: __cl::Val<Self>, words: &mut __cl::KeyWords) {
-                __cl::variant_key(key, words);
+                variants().encode(key, words);
             }
         }
 
@@ -206,7 +216,11 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream>
 
         impl __cl::Equal for #name {
             fn equal(a: __cl::Val<Self>, b: __cl::Val<Self>) -> __cl::Val<bool> {
-                __cl::same_variant(a, b)
+                variants().equal(a, b)
+            }
+
+            fn is_bitwise() -> bool {
+                variants().are_distinct()
             }
         }
     })

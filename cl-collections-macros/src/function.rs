@@ -4,9 +4,10 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Error, FnArg, GenericArgument, Ident, ImplItem, ImplItemFn, Item};
+use syn::{GenericParam, Generics, TraitBound, TypeParamBound, WherePredicate};
 use syn::{ItemFn, ItemImpl, Pat, PathArguments, ReturnType, Signature, Type, parse_quote};
 
-use crate::body::{Context, Translator};
+use crate::body::{Context, Held, Translator};
 use crate::tokens::{
     erased, generate, is_primitive, over_elements, runtime, slice_item, twin, ungrouped,
 };
@@ -34,12 +35,15 @@ struct Staged {
     types: Vec<TokenStream>,
     result: TokenStream,
     body: TokenStream,
+    is_refused: bool,
 }
 
 impl Staged {
     fn new(signature: &Signature, block: &Block, context: Context) -> Staged {
         let runtime = runtime();
+        let is_method = matches!(context, Context::Method(_));
         let mut translator = Translator::new(context);
+        refuse_unknown_bounds(&mut translator, &signature.generics);
         if signature.asyncness.is_some() || signature.unsafety.is_some() {
             translator.refuse(&signature.ident, "a `#[cl_fn]` cannot be `async` or `unsafe`");
         }
@@ -54,7 +58,8 @@ impl Staged {
                 }
             };
             let name = translator.temporary();
-            let (handle, binding) = parameter(&mut translator, &pattern, ty, &name);
+            let is_receiver = is_method && matches!(input, FnArg::Receiver(_));
+            let (handle, binding) = parameter(&mut translator, &pattern, (ty, is_receiver), &name);
             let erased = erased(ty);
             types.push(generate!(ty => #runtime::#handle<#erased>));
             names.push(name);
@@ -71,7 +76,9 @@ impl Staged {
         };
         let value = translator.function_body(block, &result);
         let name = signature.ident.to_string();
-        let body = match translator.finish(quote!(#(#bindings)* #value)) {
+        let body = translator.finish(quote!(#(#bindings)* #value));
+        let is_refused = body.is_err();
+        let body = match body {
             Ok(body) => quote!(#runtime::inline(#name, || #body)),
             // The twin stays, so that its callers add no errors of their own.
             Err(errors) => {
@@ -79,7 +86,7 @@ impl Staged {
                 quote!({ #errors #runtime::never() })
             }
         };
-        Staged { names, types, result: quote!(#runtime::Val<#result>), body }
+        Staged { names, types, result: quote!(#runtime::Val<#result>), body, is_refused }
     }
 }
 
@@ -87,18 +94,26 @@ impl Staged {
 fn parameter(
     translator: &mut Translator,
     pattern: &Pat,
-    ty: &Type,
+    (ty, is_receiver): (&Type, bool),
     name: &Ident,
 ) -> (TokenStream, TokenStream) {
     match ungrouped(ty) {
         Type::Reference(reference) if reference.mutability.is_some() => {
+            if matches!(ungrouped(&reference.elem), Type::Reference(inner) if inner.mutability.is_some())
+            {
+                translator
+                    .refuse(ty, "a kernel cannot point a `&mut` elsewhere; take it by itself");
+            }
             let place = match slice_item(ty) {
                 Some(_) => quote!(#name.0),
                 None => quote!(#name.place()),
             };
-            (quote!(Mut), translator.by_reference(pattern, place, true))
+            (quote!(Mut), translator.irrefutable(pattern, place, &Held::Unique))
         }
-        Type::Reference(_) => (quote!(Val), translator.by_reference(pattern, quote!(#name), false)),
+        Type::Reference(_) if is_receiver => {
+            (quote!(Ref), translator.shared_parameter(pattern, quote!(#name.0)))
+        }
+        Type::Reference(_) => (quote!(Val), translator.shared_parameter(pattern, quote!(#name))),
         Type::ImplTrait(_) | Type::BareFn(_) => {
             translator.refuse(
                 ty,
@@ -106,8 +121,43 @@ fn parameter(
             );
             (quote!(Val), TokenStream::new())
         }
-        _ => (quote!(Val), translator.irrefutable(pattern, quote!(#name))),
+        _ => (quote!(Val), translator.irrefutable(pattern, quote!(#name), &Held::Value)),
     }
+}
+
+/// A kernel would call a built-in method in place of one of the same name that such a bound brings.
+fn refuse_unknown_bounds(translator: &mut Translator, generics: &Generics) {
+    const KNOWN: &str = "Element Num Int Float Copy Clone Default Debug Display Send Sync Sized \
+                         PartialEq Eq PartialOrd Ord Hash From Into TryFrom TryInto Sum Product \
+                         Neg Not";
+    let inline = generics.type_params().flat_map(|parameter| &parameter.bounds);
+    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let after_where = predicates.filter_map(|predicate| match predicate {
+        WherePredicate::Type(bounded) => Some(&bounded.bounds),
+        _ => None,
+    });
+    for bound in inline.chain(after_where.flatten()) {
+        let TypeParamBound::Trait(TraitBound { path, .. }) = bound else { continue };
+        let name = path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+        let is_known = KNOWN.split_whitespace().any(|known| known == name)
+            || BINARY_OPERATORS.contains(&name.trim_end_matches("Assign"))
+            || ["std", "core", "num_traits"].iter().any(|root| path.segments[0].ident == root);
+        if !is_known {
+            let message = "a kernel cannot see this trait's methods; use concrete types, or bound \
+                           the parameter by `Num`, `Int` or `Float`";
+            translator.refuse(path, message);
+        }
+    }
+}
+
+/// The function's own type and const parameters, as a turbofish.
+fn own_turbofish(generics: &Generics) -> TokenStream {
+    let names = generics.params.iter().filter_map(|parameter| match parameter {
+        GenericParam::Type(ty) => Some(&ty.ident),
+        GenericParam::Const(constant) => Some(&constant.ident),
+        GenericParam::Lifetime(_) => None,
+    });
+    quote!(::<#(#names),*>)
 }
 
 /// Lints have their say on the item itself, and would only repeat it on the twin.
@@ -120,6 +170,10 @@ fn conditions(attributes: &[Attribute]) -> TokenStream {
     quote!(#(#kept)*)
 }
 
+fn type_of(input: &FnArg) -> Option<&Type> {
+    if let FnArg::Typed(typed) = input { Some(&typed.ty) } else { None }
+}
+
 /// A type of the same name follows the function through imports and renames.
 fn free_function(ItemFn { vis, sig, block, .. }: &ItemFn) -> syn::Result<TokenStream> {
     if let Some(receiver) = sig.receiver() {
@@ -129,12 +183,22 @@ fn free_function(ItemFn { vis, sig, block, .. }: &ItemFn) -> syn::Result<TokenSt
         ));
     }
     let name = &sig.ident;
-    let Staged { names, types, result, body } =
+    let Staged { names, types, result, body, is_refused } =
         Staged::new(sig, block, Context::Function(name.clone()));
     let generics = over_elements(&sig.generics);
     let (generics, _, bounds) = generics.split_for_impl();
     let lints = no_lints();
     let twin = generate!(name => #vis enum #name {});
+    let (runtime, turbofish, label) = (runtime(), own_turbofish(&sig.generics), name.to_string());
+    let (plain_types, plain_result) = (sig.inputs.iter().filter_map(type_of), &sig.output);
+    // A refused signature may be one that `Fn` cannot spell, and its callers should add no errors.
+    let (like_the_function, check) = match is_refused {
+        true => (quote!(Sized), quote!()),
+        false => (
+            quote!(Fn(#(#plain_types),*) #plain_result + 'static),
+            quote!(#runtime::require_marked(#label, &called, &#name #turbofish);),
+        ),
+    };
     Ok(quote! {
         #[doc(hidden)]
         #[allow(non_camel_case_types, dead_code)]
@@ -143,7 +207,14 @@ fn free_function(ItemFn { vis, sig, block, .. }: &ItemFn) -> syn::Result<TokenSt
         #lints
         impl #name {
             #[doc(hidden)]
-            pub fn stage #generics((#(#names,)*): (#(#types,)*)) -> #result #bounds {
+            pub fn twin_of #generics(
+                called: impl #like_the_function,
+            ) -> fn((#(#types,)*)) -> #result #bounds {
+                #check
+                Self::stage #turbofish
+            }
+
+            fn stage #generics((#(#names,)*): (#(#types,)*)) -> #result #bounds {
                 #body
             }
         }
@@ -179,8 +250,12 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
     let methods: Vec<_> = (block.items.iter())
         .filter_map(|item| if let ImplItem::Fn(method) = item { Some(method) } else { None })
         .collect();
-    if let (Some(operator), Some(method)) = (Operator::of(&block)?, methods.first()) {
-        return Ok(operator.expand(&block, method));
+    let mut bounds_checker = Translator::new(Context::Operator);
+    refuse_unknown_bounds(&mut bounds_checker, &block.generics);
+    let refusals = bounds_checker.finish(TokenStream::new()).err().map(Error::into_compile_error);
+    if let Some(operator) = Operator::of(&block)? {
+        let twins = operator.expand(&block, &methods);
+        return Ok(quote!(#refusals #twins));
     }
     if let Type::Path(path) = ungrouped(&block.self_ty)
         && path.path.get_ident().is_some_and(is_primitive)
@@ -190,16 +265,27 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
     }
 
     let twins = methods.iter().map(|ImplItemFn { attrs, vis, sig, block: body, .. }| {
-        let Staged { names, types, result, body } =
+        let Staged { names, types, result, body, is_refused } =
             Staged::new(sig, body, Context::Method(sig.ident.clone()));
         let vis = if block.trait_.is_some() { quote!(pub) } else { quote!(#vis) };
         let (conditions, twin) = (conditions(attrs), twin(&sig.ident));
         let generics = over_elements(&sig.generics);
         let (generics, _, bounds) = generics.split_for_impl();
+        // A call by this name must mean the trait's method, and not an unmarked one of the type.
+        let is_not_hidden = block.trait_.as_ref().filter(|_| !is_refused).map(|(_, path, _)| {
+            let (runtime, name, turbofish) = (runtime(), &sig.ident, own_turbofish(&sig.generics));
+            let mut import = path.clone();
+            import.segments.iter_mut().for_each(|part| part.arguments = PathArguments::None);
+            generate!(name => if false {
+                use #import as _;
+                #runtime::same_function(<Self as #path>::#name #turbofish, Self::#name #turbofish);
+            })
+        });
         quote! {
             #conditions
             #[doc(hidden)]
             #vis fn #twin #generics(&self) -> fn((#(#types,)*)) -> #result #bounds {
+                #is_not_hidden
                 |(#(#names,)*)| #body
             }
         }
@@ -208,6 +294,7 @@ fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
     let (generics, _, bounds) = generics.split_for_impl();
     let (ty, lints) = (&block.self_ty, no_lints());
     Ok(quote! {
+        #refusals
         #lints
         impl #generics #ty #bounds {
             #(#twins)*
@@ -256,24 +343,32 @@ impl Operator {
         }
     }
 
-    fn expand(&self, block: &ItemImpl, method: &ImplItemFn) -> TokenStream {
-        let Staged { names, types, result, body } =
-            Staged::new(&method.sig, &method.block, Context::Operator);
+    fn expand(&self, block: &ItemImpl, methods: &[&ImplItemFn]) -> TokenStream {
         let (runtime, staged_trait, ty) = (runtime(), &self.staged_trait, &block.self_ty);
-        let (name, output, finish) = match self.is_equality {
-            true => (quote!(equal), result.clone(), quote!()),
-            false => (quote!(stage), quote!(#runtime::Untyped), quote!(.untyped())),
-        };
+        let twins = methods.iter().map(|ImplItemFn { attrs, sig, block: body, .. }| {
+            let Staged { names, types, result, body, .. } =
+                Staged::new(sig, body, Context::Operator);
+            let (name, output, finish) = match self.is_equality {
+                true if sig.ident == "ne" => (quote!(not_equal), result.clone(), quote!()),
+                true => (quote!(equal), result.clone(), quote!()),
+                false => (quote!(stage), quote!(#runtime::Untyped), quote!(.untyped())),
+            };
+            let conditions = conditions(attrs);
+            quote! {
+                #conditions
+                fn #name(#(#names: #types),*) -> #output {
+                    let result: #result = #body;
+                    result #finish
+                }
+            }
+        });
         let generics = over_elements(&block.generics);
         let (generics, _, bounds) = generics.split_for_impl();
         let lints = no_lints();
         quote! {
             #lints
             impl #generics #staged_trait for #ty #bounds {
-                fn #name(#(#names: #types),*) -> #output {
-                    let result: #result = #body;
-                    result #finish
-                }
+                #(#twins)*
             }
         }
     }

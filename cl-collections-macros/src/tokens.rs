@@ -2,6 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
+use syn::ext::IdentExt;
 use syn::{GenericArgument, Generics, Ident, PathArguments, Type, parse_quote};
 
 /// `quote!` for code that errors should point at `$at` for, but lints should see as generated.
@@ -30,6 +31,14 @@ pub fn twin(method: &Ident) -> Ident {
 /// Constants, variants and types are told from variables and functions by letter case.
 pub fn is_capitalized(name: &Ident) -> bool {
     name.to_string().trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+/// Whether two names are spelled alike, and were written in the same expansion of `macro_rules!`.
+pub fn is_same_name(a: &Ident, b: &Ident) -> bool {
+    // Stable Rust shows a span's hygiene only in print.
+    let printed = |span: Span| format!("{span:?}");
+    a.unraw() == b.unraw()
+        && (a == "self" || printed(a.span().resolved_at(b.span())) == printed(a.span()))
 }
 
 pub fn is_primitive(name: &Ident) -> bool {

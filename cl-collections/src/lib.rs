@@ -131,6 +131,11 @@ pub mod __private {
     pub use crate::stage::expansion::*;
     pub use crate::stage::{Element, Staged, Val};
 
+    /// For the tests, which try bare closures and totals as each profile has them.
+    pub fn check_overflow(checks: bool) {
+        crate::stage::LIBRARY_CHECKS_OVERFLOW.store(checks, std::sync::atomic::Ordering::SeqCst);
+    }
+
     /// For the tests, which make small messages take several rounds.
     pub fn limit_messages(bytes: usize) {
         crate::shard::LARGEST_ROUND.store(bytes, std::sync::atomic::Ordering::SeqCst);

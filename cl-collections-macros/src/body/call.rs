@@ -1,19 +1,30 @@
-//! Calls to functions, methods and constructors.
+//! Calls to functions and constructors, and the arguments of any call.
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{
-    Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, PathArguments, parse_quote,
-};
+use syn::punctuated::Punctuated;
+use syn::{Expr, ExprCall, ExprClosure, ExprPath, Ident, PathArguments, Token, parse_quote};
 
-use super::{Code, Context, Translator, iterator, location, peeled};
+use super::place::STORED_REFERENCE;
+use super::{Code, Context, Held, Translator, location, peeled};
 use crate::tokens::{generate, generated, is_capitalized, is_primitive, twin};
 
-const RECURSION: &str =
+pub const RECURSION: &str =
     "kernels have no call stack, so a `#[cl_fn]` cannot call itself; write a loop";
+/// Functions of a type that take nothing and give one of its values. The host calls them.
+const NAMED_VALUES: [&str; 9] = [
+    "default",
+    "zero",
+    "one",
+    "epsilon",
+    "infinity",
+    "neg_infinity",
+    "nan",
+    "min_value",
+    "max_value",
+];
 const ALLOCATING_TYPES: [&str; 9] =
     ["String", "Vec", "VecDeque", "Box", "Rc", "Arc", "HashMap", "HashSet", "BTreeMap"];
-const ATOMICS: [&str; 5] = ["fetch_add", "fetch_sub", "fetch_min", "fetch_max", "compare_exchange"];
 
 /// How many parameters the closure has that a method of this name takes last.
 fn closure_arity(method: &Ident) -> Option<usize> {
@@ -26,20 +37,13 @@ fn closure_arity(method: &Ident) -> Option<usize> {
     }
 }
 
-fn last_name(expression: &Expr) -> Option<&Ident> {
+pub fn last_name(expression: &Expr) -> Option<&Ident> {
     let Expr::Path(path) = peeled(expression) else { return None };
     path.path.segments.last().map(|segment| &segment.ident)
 }
 
-/// Keeps the user's import of a path used, where the expansion has replaced the path.
-fn using(path: &syn::Path, value: TokenStream) -> TokenStream {
-    let mut path = path.clone();
-    path.segments.iter_mut().for_each(|segment| segment.arguments = PathArguments::None);
-    quote!({
-        #[allow(unused_imports)]
-        use #path as _;
-        #value
-    })
+fn is_type(name: &Ident) -> bool {
+    is_capitalized(name) || is_primitive(name)
 }
 
 impl Translator {
@@ -57,18 +61,30 @@ impl Translator {
                     Ident::new(&variant.to_lowercase(), generated(name.span())),
                     self.value(inner),
                 );
-                generate!(call => __cl::#make(#inner))
+                generate!(call => __cl::variant(__cl::#make(#inner), #callee))
             }
             ("min" | "max", [a, b]) if owned_by("cmp") => {
-                let value = self.value(&parse_quote!((#a).#name(#b)));
-                using(&callee.path, value)
+                let (a, b) = (self.value(a), self.value(b));
+                let ours = Ident::new(&format!("cmp_{name}"), generated(name.span()));
+                let std = generate!(callee => ::core::cmp::#name);
+                generate!(callee => __cl::#ours(#a, #b, __cl::same_function(#std, #callee)))
             }
             ("swap", [a, b]) if owned_by("mem") => {
+                for operand in [a, b] {
+                    if let Expr::Reference(reference) = peeled(operand)
+                        && self.held_by(&reference.expr).has_unique()
+                    {
+                        self.refuse(operand, STORED_REFERENCE);
+                    }
+                }
                 let (a, b) = (self.argument(a), self.argument(b));
-                using(&callee.path, generate!(call => __cl::swap(#a, #b)))
+                generate!(callee => __cl::mem_swap(#a, #b, __cl::same_function(::core::mem::swap, #callee)))
             }
-            ("default", []) if owner.is_some() || callee.qself.is_some() => {
-                generate!(call => __cl::literal(#call))
+            (spelling, [])
+                if NAMED_VALUES.contains(&spelling)
+                    && (callee.qself.is_some() || owner.is_some_and(is_type)) =>
+            {
+                generate!(call => __cl::named_value(|| #call))
             }
             _ if is_capitalized(name) => {
                 let fields =
@@ -77,9 +93,7 @@ impl Translator {
             }
             _ if ALLOCATING_TYPES.into_iter().any(owned_by) => self
                 .refuse(callee, "a kernel cannot allocate; use an array, or capture a collection"),
-            _ if callee.qself.is_some()
-                || owner.is_some_and(|owner| is_capitalized(owner) || is_primitive(owner)) =>
-            {
+            _ if callee.qself.is_some() || owner.is_some_and(is_type) => {
                 self.associated_call(callee, name, call)
             }
             _ => self.function_call(callee, name, call),
@@ -99,7 +113,7 @@ impl Translator {
         }
         let mut path = callee.path.clone();
         let turbofish = path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
-        let (at, arguments) = (location(name), self.arguments(name, call.args.iter()));
+        let (at, arguments) = (location(name), self.arguments(name, &call.args));
         // The import finds the twin, a type of the function's name. Without one the outer name stands.
         generate!(callee => __cl::call(#at, {
             #[allow(unused_imports)]
@@ -107,7 +121,7 @@ impl Translator {
             {
                 #[allow(unused_imports)]
                 use #path as __Callee;
-                __Callee::stage #turbofish
+                __Callee::twin_of #turbofish(#callee)
             }
         }, (#(#arguments,)*)))
     }
@@ -125,111 +139,74 @@ impl Translator {
             turbofish = std::mem::take(&mut last.arguments);
         }
         let (at, twin) = (location(name), self.twin(name));
-        let arguments = self.arguments(name, call.args.iter());
+        let arguments = self.arguments(name, &call.args);
         generate!(name => __cl::call(#at, #dummy().#twin #turbofish(), (#(#arguments,)*)))
     }
 
-    pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> TokenStream {
-        let method = &call.method;
-        let is_named = |name: &str| method == name;
-        match peeled(&call.receiver) {
-            receiver if iterator::is_iterator(receiver) || iterator::starts_iterator(method) => {
-                return self.consume(call);
-            }
-            Expr::Index(element) if ATOMICS.into_iter().any(is_named) => {
-                return self.atomic(element, call);
-            }
-            receiver if is_named("clone") && call.args.is_empty() => return self.value(receiver),
-            receiver if is_named("expect") && call.args.len() == 1 => {
-                let unwrap = Ident::new("unwrap", method.span());
-                return self.value(&parse_quote!((#receiver).#unwrap()));
-            }
-            Expr::Path(receiver)
-                if receiver.path.is_ident("self")
-                    && matches!(&self.context, Context::Method(own) if own == method) =>
-            {
-                return self.refuse(method, RECURSION);
-            }
-            _ => {}
+    pub(super) fn twin(&mut self, method: &Ident) -> Ident {
+        if !self.called_methods.contains(method) {
+            self.called_methods.push(Ident::clone(method));
         }
-        let (name, place) = (self.temporary_for(&call.receiver), self.place(&call.receiver, false));
-        let receiver = match place.is_mutable() {
-            true => generate!(call.receiver => __cl::coerce(__cl::Mut(#name))),
-            false => generate!(call.receiver => __cl::coerce(#name)),
-        };
-        let (at, twin, turbofish, handle) =
-            (location(method), self.twin(method), &call.turbofish, place.handle);
-        let arguments = self.arguments(method, call.args.iter());
-        // Only a direct call lets rustc infer the parameters of a closure among the arguments.
-        generate!(method => {
-            let #name = #handle;
-            __cl::located(#at, || __cl::plain(#name).#twin #turbofish()((#receiver, #(#arguments,)*)))
-        })
+        twin(method)
     }
 
-    fn atomic(&mut self, element: &syn::ExprIndex, call: &ExprMethodCall) -> TokenStream {
-        let (output, index) = (self.value(&element.expr), self.value(&element.index));
-        let operands = if call.method == "compare_exchange" { 2 } else { 1 };
-        for ordering in call.args.iter().skip(operands) {
-            if last_name(ordering).is_none_or(|name| name != "Relaxed") {
-                self.refuse(
-                    ordering,
-                    "a kernel's atomics are all `Relaxed`; leave the ordering out",
-                );
-            }
-        }
-        let operands: Vec<_> =
-            call.args.iter().take(operands).map(|operand| self.value(operand)).collect();
-        let (at, method) = (location(&call.method), &call.method);
-        let orderings = call.args.iter().skip(operands.len());
-        generate!(element => {
-            #(let _: ::core::sync::atomic::Ordering = #orderings;)*
-            __cl::atomic(#at, #output, #index).#method(#(#operands),*)
-        })
-    }
-
-    fn twin(&mut self, method: &Ident) -> Ident {
-        let twin = twin(method);
-        if !self.called_twins.contains(&twin) {
-            self.called_twins.push(twin.clone());
-        }
-        twin
-    }
-
-    pub(super) fn arguments<'a>(
+    pub(super) fn arguments(
         &mut self,
         callee: &Ident,
-        arguments: impl ExactSizeIterator<Item = &'a Expr>,
+        arguments: &Punctuated<Expr, Token![,]>,
     ) -> Vec<TokenStream> {
-        let count = arguments.len();
+        let probes = "`partition_point` probes other items than std's does, so its closure can \
+                      change nothing outside it";
+        self.arguments_with(callee, arguments, &[], (callee == "partition_point").then_some(probes))
+    }
+
+    /// A closure among them gets these `parameters`, and else values.
+    pub(super) fn arguments_with(
+        &mut self,
+        callee: &Ident,
+        arguments: &Punctuated<Expr, Token![,]>,
+        parameters: &[Held],
+        frozen: Option<&'static str>,
+    ) -> Vec<TokenStream> {
+        let keeps_them = ["then_some", "unwrap_or", "map_or", "fold"].iter().any(|x| callee == x);
         let translate = |(position, argument): (usize, &Expr)| match (
             peeled(argument),
-            closure_arity(callee).filter(|_| position + 1 == count),
+            closure_arity(callee).filter(|_| position + 1 == arguments.len()),
         ) {
-            (Expr::Closure(closure), _) => self.inner_closure(closure, false),
+            (Expr::Closure(closure), _) => self.inner_closure(closure, parameters, frozen),
             (Expr::Path(function), Some(arity)) if self.is_function(function) => {
                 let names: Vec<_> = (0..arity).map(|_| self.temporary()).collect();
-                self.inner_closure(&parse_quote!(|#(#names),*| #function(#(#names),*)), false)
+                let closure = parse_quote!(|#(#names),*| #function(#(#names),*));
+                self.inner_closure(&closure, parameters, frozen)
+            }
+            (argument, _) if keeps_them && self.is_lent(argument) => {
+                self.refuse(argument, STORED_REFERENCE)
             }
             (argument, _) => self.argument(argument),
         };
-        arguments.enumerate().map(translate).collect()
+        arguments.iter().enumerate().map(translate).collect()
     }
 
     fn is_function(&self, path: &ExprPath) -> bool {
         path.path.get_ident().is_none_or(|name| self.lookup(name).is_none())
     }
 
+    /// Whether an argument is a `&mut`.
+    fn is_lent(&self, argument: &Expr) -> bool {
+        matches!(argument, Expr::Reference(reference) if reference.mutability.is_some())
+            || self.held_by(argument) == Held::Unique
+    }
+
     fn argument(&mut self, argument: &Expr) -> TokenStream {
-        let handle = match argument {
+        let handle = match peeled(argument) {
             Expr::Reference(reference) if reference.mutability.is_some() => {
                 let place = self.mutable_place(&reference.expr);
                 quote!(__cl::Mut(#place))
             }
             Expr::Reference(reference) => self.place(&reference.expr, false).handle,
-            _ if self.is_mutable_reference(argument) => {
-                let place = self.mutable_place(argument);
-                quote!(__cl::Mut(#place))
+            lent if self.is_lent(lent) => {
+                let place = self.place(lent, false);
+                place.lent(&place.handle)
             }
             Expr::Path(_) | Expr::Field(_) => self.read(argument),
             _ => return self.value(argument),
@@ -238,18 +215,32 @@ impl Translator {
     }
 
     /// A closure that a method takes. It is staged where the method calls it.
-    pub(super) fn inner_closure(
+    fn inner_closure(
         &mut self,
         closure: &ExprClosure,
-        takes_places: bool,
+        parameters: &[Held],
+        frozen: Option<&'static str>,
     ) -> TokenStream {
-        self.scoped(|this| {
-            let names: Vec<_> = closure.inputs.iter().map(|_| this.temporary()).collect();
-            let bindings: Vec<_> = (closure.inputs.iter().zip(&names))
-                .map(|(pattern, name)| this.bind_item(pattern, quote!(#name), takes_places))
-                .collect();
-            let result = this.closure_body(closure);
-            generate!(closure.or1_token => |#(#names),*| { #(#bindings)* #result })
-        })
+        let (outer, outer_frozen) = (self.locals.clone(), self.frozen);
+        let copies = closure.capture.map(|_| self.moved_copies(&closure.body));
+        let names: Vec<_> = closure.inputs.iter().map(|_| self.temporary()).collect();
+        let mut bindings = TokenStream::new();
+        for (position, (pattern, name)) in closure.inputs.iter().zip(&names).enumerate() {
+            let held = parameters.get(position).unwrap_or(&Held::Value);
+            bindings.extend(self.irrefutable(pattern, quote!(#name), held));
+        }
+        for (position, local) in self.locals.iter_mut().enumerate() {
+            if position < outer.len() || local.held.has_unique() {
+                local.frozen = local.frozen.or(frozen);
+            }
+        }
+        self.frozen = self.frozen.or(frozen);
+        let result = self.closure_body(closure);
+        (self.locals, self.frozen) = (outer, outer_frozen);
+        let staged = generate!(closure.or1_token => |#(#names),*| { #bindings #result });
+        match copies {
+            Some(copies) => quote!({ #copies move #staged }),
+            None => staged,
+        }
     }
 }

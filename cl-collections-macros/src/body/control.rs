@@ -14,9 +14,13 @@ use syn::{
 };
 use syn::{Pat, ReturnType, Stmt, parse_quote};
 
-use super::pattern::{alternatives, for_witness, witness};
-use super::{Binding, Code, Translator, peeled};
-use crate::tokens::{erased, generate};
+use super::iterator::Later;
+use super::pattern::{Matched, alternatives, for_witness, split_annotation, witness};
+use super::{Code, Held, Translator, peeled};
+use crate::tokens::{erased, generate, is_same_name};
+
+/// A longer chain of `else if`s is staged side by side, not each inside the one before.
+const MAX_NESTED_BRANCHES: usize = 8;
 
 /// Collects the results of a construct's ways out.
 pub struct Outcome {
@@ -170,6 +174,15 @@ impl Translator {
     }
 
     fn block(&mut self, block: &Block) -> Code {
+        if !block.stmts.iter().any(|statement| matches!(statement, Stmt::Item(_))) {
+            return self.statements(block);
+        }
+        // Its items can hide the variables outside the closure.
+        let (captures, code) = self.capturing(|this| this.statements(block));
+        code.after(captures)
+    }
+
+    fn statements(&mut self, block: &Block) -> Code {
         self.scoped(|this| {
             let (mut statements, mut diverges) = (TokenStream::new(), false);
             for (position, statement) in block.stmts.iter().enumerate() {
@@ -208,9 +221,9 @@ impl Translator {
         let Some(init) = &local.init else {
             return self.uninitialized(&local.pat);
         };
-        let value = self.value(&init.expr);
+        let (value, held) = self.scrutinee(&init.expr);
         let Some((_, otherwise)) = &init.diverge else {
-            return self.irrefutable(&local.pat, value);
+            return self.irrefutable(&local.pat, value, &held);
         };
         let Code::Diverges(otherwise) = self.code(otherwise) else {
             return self.refuse(
@@ -218,7 +231,7 @@ impl Translator {
                 "the `else` of a `let` must `return`, `break`, `continue` or `panic!`",
             );
         };
-        let (setup, matched) = self.let_clause(&local.pat, value);
+        let (setup, matched) = self.let_clause(&local.pat, value, &held);
         let mismatch = matched.test().map(|test| only_if(Some(quote!(!(#test))), otherwise));
         let bindings = matched.bindings;
         quote!(#setup #mismatch #bindings)
@@ -230,11 +243,11 @@ impl Translator {
             Pat::Type(typed) => (&*typed.pat, erased(&typed.ty)),
             _ => (pattern, quote!(_)),
         };
-        let Pat::Ident(syn::PatIdent { ident, .. }) = inner else {
+        let Pat::Ident(syn::PatIdent { ident, by_ref: None, subpat: None, .. }) = inner else {
             return self
                 .refuse(pattern, "give this pattern a value, or declare each variable by itself");
         };
-        self.locals.push((ident.clone(), Binding::Mutable));
+        self.declare(ident, true, Held::Value);
         generate!(pattern => let #ident = __cl::variable::<#ty>(__cl::never());)
     }
 
@@ -242,10 +255,14 @@ impl Translator {
         &mut self,
         pattern: &Pat,
         value: TokenStream,
-    ) -> (TokenStream, super::pattern::Matched) {
+        held: &Held,
+    ) -> (TokenStream, Matched) {
         let (name, plain) = (self.temporary(), for_witness(pattern));
         let check = witness(pattern, quote!(if let #plain = __cl::plain(#name) {}));
-        (quote!(let #name = #value; #check), self.refutable(pattern, &quote!(#name)))
+        let (pattern, annotation) = split_annotation(pattern);
+        let matched = self.refutable(pattern, &quote!(#name), held);
+        let checks = &matched.checks;
+        (quote!(let #name #annotation = #value; #check #checks), matched)
     }
 
     /// Stages `inside` where all the clauses hold, with their variables in scope.
@@ -257,8 +274,8 @@ impl Translator {
         self.scoped(|this| match clauses.split_first() {
             None => inside(this),
             Some((Expr::Let(clause), rest)) => {
-                let value = this.value(&clause.expr);
-                let (setup, matched) = this.let_clause(&clause.pat, value);
+                let (value, held) = this.scrutinee(&clause.expr);
+                let (setup, matched) = this.let_clause(&clause.pat, value, &held);
                 let (bindings, rest) = (&matched.bindings, this.guarded(rest, inside));
                 let matching = only_if(matched.test(), quote!(#bindings #rest));
                 quote!({ #setup #matching })
@@ -268,32 +285,47 @@ impl Translator {
     }
 
     pub(super) fn branch(&mut self, branch: &ExprIf) -> Code {
-        let mut outcome = self.outcome();
-        let done = self.temporary();
-        let is_pattern = has_let(&branch.cond);
-        let then = if is_pattern {
-            self.guarded(&clauses(&branch.cond), &mut |this| {
-                let then = outcome.store(this.block(&branch.then_branch));
-                quote!(#then #done.exit();)
-            })
-        } else {
-            let condition = self.value(&branch.cond);
-            let then = outcome.store(self.block(&branch.then_branch));
-            generate!(branch.cond => __cl::begin_if(#condition); #then)
-        };
-        let otherwise = outcome.store(match &branch.else_branch {
-            Some((_, otherwise)) => self.code(otherwise),
-            None => Code::Unit(TokenStream::new()),
-        });
-        outcome.finish(match (is_pattern, &branch.else_branch) {
-            (true, _) => in_scope(&done, quote!(#then #otherwise)),
-            (false, Some(_)) => quote!(#then __cl::begin_else(); #otherwise __cl::end();),
-            (false, None) => quote!(#then __cl::end();),
+        let chain = Vec::from_iter(std::iter::successors(Some(branch), |&link| {
+            match link.else_branch.as_ref().map(|(_, otherwise)| &**otherwise) {
+                Some(Expr::If(next)) => Some(next),
+                _ => None,
+            }
+        }));
+        if chain.len() > MAX_NESTED_BRANCHES {
+            return self.first_that_holds(&chain);
+        }
+        if has_let(&branch.cond) {
+            return self.first_that_holds(&[branch]);
+        }
+        let (mut outcome, condition) = (self.outcome(), self.value(&branch.cond));
+        let then = outcome.store(self.block(&branch.then_branch));
+        let then = generate!(branch.cond => __cl::begin_if(#condition); #then);
+        let otherwise = outcome.store(self.otherwise(branch));
+        outcome.finish(match &branch.else_branch {
+            Some(_) => quote!(#then __cl::begin_else(); #otherwise __cl::end();),
+            None => quote!(#then __cl::end();),
         })
     }
 
+    fn otherwise(&mut self, branch: &ExprIf) -> Code {
+        self.result_of(branch.else_branch.as_ref().map(|(_, otherwise)| &**otherwise))
+    }
+
+    /// Each branch leaves a scope around them all, which ends in the last one's `else`.
+    fn first_that_holds(&mut self, branches: &[&ExprIf]) -> Code {
+        let (mut outcome, done, mut cases) = (self.outcome(), self.temporary(), TokenStream::new());
+        for branch in branches {
+            cases.extend(self.guarded(&clauses(&branch.cond), &mut |this| {
+                let then = outcome.store(this.block(&branch.then_branch));
+                quote!(#then #done.exit();)
+            }));
+        }
+        cases.extend(branches.last().map(|last| outcome.store(self.otherwise(last))));
+        outcome.finish(in_scope(&done, cases))
+    }
+
     pub(super) fn choice(&mut self, choice: &ExprMatch) -> Code {
-        let (name, value) = (self.temporary(), self.value(&choice.expr));
+        let (name, (value, held)) = (self.temporary(), self.scrutinee(&choice.expr));
         let (mut outcome, done) = (self.outcome(), self.temporary());
         let (mut arms, mut checks) = (TokenStream::new(), TokenStream::new());
         for arm in &choice.arms {
@@ -308,14 +340,17 @@ impl Translator {
             // The witness proves that the last arm takes whatever is left.
             let is_last = position + 1 == cases.len() && arm.guard.is_none();
             arms.extend(self.scoped(|this| {
-                let matched = this.refutable(pattern, &quote!(#name));
+                let matched = this.refutable(pattern, &quote!(#name), &held);
                 let guard = arm.guard.as_ref().map(|(_, guard)| clauses(guard)).unwrap_or_default();
                 let body = this.guarded(&guard, &mut |this| {
                     let body = outcome.store(this.code(&arm.body));
                     if is_last { body } else { quote!(#body #done.exit();) }
                 });
-                let bindings = &matched.bindings;
-                only_if(matched.test().filter(|_| !is_last), quote!({ #bindings #body }))
+                let Matched { bindings, checks, .. } = &matched;
+                // Its test is still type-checked, since that is what confirms a constant.
+                let unused = matched.test().filter(|_| is_last).map(|test| quote!(let _ = #test;));
+                let arm = quote!({ #checks #unused #bindings #body });
+                only_if(matched.test().filter(|_| !is_last), arm)
             }));
         }
         let scrutinee = generate!(choice.expr => __cl::plain(#name));
@@ -357,11 +392,10 @@ impl Translator {
     }
 
     pub(super) fn for_loop(&mut self, counted: &ExprForLoop) -> Code {
-        let (each, iterator) = (self.temporary(), self.iterable(&counted.expr));
+        let (each, iterator) = (self.temporary(), self.iterable(&counted.expr, Later::default()));
         let (round, Target { exit, next, .. }) =
             self.targeted(Kind::Loop, counted.label.as_ref(), |this, _, _| {
-                let bindings =
-                    this.bind_item(&counted.pat, quote!(#each.item), iterator.is_mutable);
+                let bindings = this.irrefutable(&counted.pat, quote!(#each.item), &iterator.item);
                 let body = this.block(&counted.body).into_statements();
                 quote!(#bindings #body)
             });
@@ -379,7 +413,9 @@ impl Translator {
         let mut reachable =
             self.targets.iter_mut().rev().take_while(|target| target.kind != Kind::Function);
         reachable.find(|target| match label {
-            Some(label) => target.label.as_ref() == Some(label),
+            Some(label) => {
+                target.label.as_ref().is_some_and(|own| is_same_name(&own.ident, &label.ident))
+            }
             None => target.kind == Kind::Loop,
         })
     }

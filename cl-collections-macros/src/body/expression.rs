@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprStruct, ExprUnary, Lit, Member, Stmt, UnOp};
 
+use super::scope::Held;
 use super::{Code, Translator, location, member_name, peeled};
 use crate::tokens::generate;
 
@@ -64,9 +65,10 @@ impl Translator {
             Expr::Binary(binary) => return self.binary(binary),
             Expr::Try(question) => self.question_mark(question),
             Expr::Path(_) | Expr::Field(_) | Expr::Index(_) => self.read(expression),
+            Expr::Unary(ExprUnary { op: UnOp::Deref(_), .. }) => self.read(expression),
             Expr::Unary(unary) => self.unary(unary),
             Expr::Reference(reference) if reference.mutability.is_none() => {
-                self.value(&reference.expr)
+                self.operand(&reference.expr)
             }
             Expr::Cast(ExprCast { expr, ty, as_token, .. }) => {
                 let value = self.value(expr);
@@ -86,7 +88,7 @@ impl Translator {
                 let (item, len) = (self.value(&repeat.expr), &repeat.len);
                 generate!(repeat => __cl::repeat(#item, [(); #len]))
             }
-            Expr::Struct(ExprStruct { path, fields, rest, .. }) => {
+            Expr::Struct(ExprStruct { qself: None, path, fields, rest, .. }) => {
                 let fields = fields.iter().map(|field| (field.member.clone(), &field.expr));
                 self.structure(path, fields.collect(), rest.as_deref())
             }
@@ -95,14 +97,24 @@ impl Translator {
         })
     }
 
+    /// An operand of an arithmetic operator. On a reference, only a number's is known.
+    pub(super) fn operator_operand(&mut self, expression: &Expr) -> TokenStream {
+        let value = self.operand(expression);
+        match self.held_by(expression) {
+            Held::Shared | Held::Unique => generate!(expression => __cl::referent(#value)),
+            Held::Value | Held::Tuple(_) => value,
+        }
+    }
+
     fn unary(&mut self, unary: &ExprUnary) -> TokenStream {
-        let (value, operator) = (self.value(&unary.expr), unary.op);
+        let (value, operator) = (self.operator_operand(&unary.expr), unary.op);
         let marker = match operator {
             UnOp::Neg(_) => quote!(Neg),
             UnOp::Not(_) => quote!(Not),
-            _ => return value,
+            _ => return self.refuse(operator, "this operator is not available in a kernel"),
         };
-        generate!(operator => __cl::unary(__cl::op::#marker, #value, |a| #operator a))
+        let at = location(operator);
+        generate!(operator => __cl::unary(#at, __cl::op::#marker, #value, |a| #operator a))
     }
 
     fn binary(&mut self, binary: &ExprBinary) -> Code {
@@ -112,7 +124,10 @@ impl Translator {
         if let Some((marker, true)) = &arithmetic {
             return self.compound_assignment(binary, marker);
         }
-        let (left, right) = (self.value(&binary.left), self.value(&binary.right));
+        let [left, right] = [&binary.left, &binary.right].map(|side| match arithmetic {
+            Some(_) => self.operator_operand(side),
+            None => self.operand(side),
+        });
         let at = location(operator);
         Code::Value(match (arithmetic, operator) {
             (Some((marker, _)), _) => generate!(operator =>

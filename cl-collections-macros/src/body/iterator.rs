@@ -3,10 +3,11 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprBlock, ExprClosure, ExprMethodCall, ExprRange, GenericArgument, Ident, Pat};
+use syn::{Expr, ExprBlock, ExprClosure, ExprMethodCall, ExprRange, GenericArgument, Ident};
 use syn::{RangeLimits, Stmt, parse_quote};
 
-use super::{Translator, location, peeled};
+use super::place::STORED_REFERENCE;
+use super::{Held, Translator, location, peeled};
 use crate::tokens::generate;
 
 const ADAPTORS: [&str; 5] = ["map", "filter", "copied", "cloned", "into_iter"];
@@ -20,11 +21,41 @@ const CONSUMERS: [&str; 12] = [
 /// What `with_iterator_flattened` calls on an iterator. No user writes this name.
 const FLATTEN: &str = "__flatten";
 
+const IN_FLAT_MAP: &str = "`flat_map` computes its items side by side, so they can share no state; \
+                           compute each from its position";
+const LEFT_OPEN: &str = "Rust leaves open how often this closure runs, before a `zip` or two of \
+                         `skip`, `step_by` and `take`; change the variable in a `for` loop";
+
 pub struct Chain {
     pub tokens: TokenStream,
-    /// Its items are places, from `iter_mut`.
-    pub is_mutable: bool,
+    pub item: Held,
     is_filtered: bool,
+}
+
+/// What the rest of a chain means for the closures so far.
+#[derive(Clone, Copy, Default)]
+pub struct Later {
+    /// Why they may change nothing outside them.
+    frozen: Option<&'static str>,
+    passes_over_items: bool,
+}
+
+impl Later {
+    /// The same for what comes before `method`.
+    fn before(self, method: &Ident) -> Later {
+        match method.to_string().as_str() {
+            FLATTEN => Later { frozen: Some(IN_FLAT_MAP), ..self },
+            "zip" => Later { frozen: self.frozen.or(Some(LEFT_OPEN)), ..self },
+            "skip" | "step_by" | "take" => self.passing_over(),
+            _ => self,
+        }
+    }
+
+    /// std's adaptors take short cuts through each other, which change what an earlier closure sees.
+    fn passing_over(self) -> Later {
+        let frozen = self.frozen.or(self.passes_over_items.then_some(LEFT_OPEN));
+        Later { frozen, passes_over_items: true }
+    }
 }
 
 fn is_one_of(name: &Ident, names: &[&str]) -> bool {
@@ -68,45 +99,34 @@ pub fn with_iterator_flattened(closure: &ExprClosure) -> ExprClosure {
 
 impl Translator {
     /// What `for` or `zip` iterates over.
-    pub(super) fn iterable(&mut self, expression: &Expr) -> Chain {
-        let source = |tokens, is_mutable| Chain { tokens, is_mutable, is_filtered: false };
-        let (whole, is_mutable) = match peeled(expression) {
-            Expr::Range(range) => return source(self.range(range), false),
+    pub(super) fn iterable(&mut self, expression: &Expr, later: Later) -> Chain {
+        let source = |tokens, item| Chain { tokens, item, is_filtered: false };
+        let (whole, item) = match peeled(expression) {
+            Expr::Range(range) => return source(self.range(range), Held::Value),
             Expr::MethodCall(call) if is_iterator(&call.receiver) && is_iterator(expression) => {
-                return self.adapt(call);
+                return self.adapt(call, later);
+            }
+            Expr::MethodCall(call) if starts_iterator(&call.method) && !call.args.is_empty() => {
+                (self.refuse(&call.args, "this method of std takes no argument"), Held::Value)
             }
             Expr::MethodCall(call) if call.method == "iter_mut" => {
-                (self.mutable_place(&call.receiver), true)
+                (self.mutable_place(&call.receiver), Held::Unique)
             }
             Expr::MethodCall(call) if call.method == "iter" => {
-                (self.place(&call.receiver, false).handle, false)
+                (self.place(&call.receiver, false).handle, Held::Shared)
             }
             Expr::MethodCall(call) if call.method == "into_iter" => {
-                (self.value(&call.receiver), false)
+                return self.iterable(&call.receiver, later);
             }
             Expr::Reference(reference) if reference.mutability.is_some() => {
-                (self.mutable_place(&reference.expr), true)
+                (self.mutable_place(&reference.expr), Held::Unique)
             }
-            Expr::Reference(reference) => (self.place(&reference.expr, false).handle, false),
-            other if self.is_mutable_reference(other) => (self.mutable_place(other), true),
-            other => (self.value(other), false),
+            Expr::Reference(reference) => (self.place(&reference.expr, false).handle, Held::Shared),
+            other => self.scrutinee(other),
         };
-        match is_mutable {
-            true => source(generate!(expression => __cl::items_mut(#whole)), true),
-            false => source(generate!(expression => __cl::items(#whole)), false),
-        }
-    }
-
-    pub(super) fn bind_item(
-        &mut self,
-        pattern: &Pat,
-        item: TokenStream,
-        is_place: bool,
-    ) -> TokenStream {
-        if is_place {
-            self.by_reference(pattern, item, true)
-        } else {
-            self.irrefutable(pattern, item)
+        match item {
+            Held::Unique => source(generate!(expression => __cl::items_mut(#whole)), item),
+            _ => source(generate!(expression => __cl::items(#whole)), item),
         }
     }
 
@@ -117,7 +137,10 @@ impl Translator {
             (None, ..) => {
                 self.refuse(range, "a range needs a start to be iterated; write `0..end`")
             }
-            (Some(start), None, _) => generate!(range => __cl::range_from(#start)),
+            (Some(start), None, _) => {
+                let at = location(range.limits);
+                generate!(range => __cl::range_from(#at, #start))
+            }
             (Some(start), Some(end), RangeLimits::HalfOpen(_)) => {
                 generate!(range => __cl::range(#start, #end))
             }
@@ -128,8 +151,8 @@ impl Translator {
     }
 
     /// The chain that `call` is a method of, if that method can follow it.
-    fn receiver_of(&mut self, call: &ExprMethodCall) -> Chain {
-        let chain = self.iterable(&call.receiver);
+    fn receiver_of(&mut self, call: &ExprMethodCall, later: Later) -> Chain {
+        let chain = self.iterable(&call.receiver, later.before(&call.method));
         if chain.is_filtered && is_one_of(&call.method, &POSITIONAL) {
             self.refuse(
                 &call.method,
@@ -139,35 +162,46 @@ impl Translator {
         chain
     }
 
-    fn adapt(&mut self, call: &ExprMethodCall) -> Chain {
-        let (mut chain, method) = (self.receiver_of(call), &call.method);
-        let arguments = match call.args.first() {
-            _ if method == "into_iter" => return chain,
+    fn adapt(&mut self, call: &ExprMethodCall, later: Later) -> Chain {
+        let (Chain { tokens, mut item, is_filtered }, method) =
+            (self.receiver_of(call, later), &call.method);
+        if let Some(turbofish) = &call.turbofish {
+            self.refuse(turbofish, "in a kernel, state this type in the closure or on a `let`");
+        }
+        let arguments = match (method.to_string().as_str(), call.args.first()) {
+            ("into_iter", _) => return Chain { tokens, item, is_filtered },
             _ if !is_one_of(method, &ADAPTORS) && !is_one_of(method, &POSITIONAL) => {
                 vec![self.refuse(
                     method,
                     "this iterator method is not available in a kernel; write a `for` loop",
                 )]
             }
-            Some(other) if method == "zip" => {
-                let other = self.iterable(other);
+            ("zip", Some(other)) => {
+                let other = self.iterable(other, later.passing_over());
                 if other.is_filtered {
                     self.refuse(
                         &call.args,
                         "in a kernel `zip` must come before `filter`; or write a `for` loop",
                     );
                 }
-                chain.is_mutable |= other.is_mutable;
+                item = Held::Tuple(vec![item, other.item]);
                 vec![other.tokens]
             }
-            Some(step) if method == "step_by" => vec![location(method), self.value(step)],
-            _ => self.arguments(method, call.args.iter()),
+            ("step_by", Some(step)) => vec![location(method), self.value(step)],
+            ("enumerate", _) => {
+                item = Held::Tuple(vec![Held::Value, item]);
+                self.arguments(method, &call.args)
+            }
+            ("map" | "copied" | "cloned", _) => {
+                let parameters = [std::mem::replace(&mut item, Held::Value)];
+                self.arguments_with(method, &call.args, &parameters, later.frozen)
+            }
+            _ => self.arguments_with(method, &call.args, &[], later.frozen),
         };
-        let tokens = &chain.tokens;
         Chain {
             tokens: generate!(method => #tokens.#method(#(#arguments),*)),
-            is_mutable: chain.is_mutable && method != "map",
-            is_filtered: chain.is_filtered || method == "filter",
+            item,
+            is_filtered: is_filtered || method == "filter",
         }
     }
 
@@ -180,7 +214,7 @@ impl Translator {
             return self.range_contains(range, item);
         }
         if method == FLATTEN {
-            let chain = self.iterable(&call.receiver).tokens;
+            let chain = self.receiver_of(call, Later::default()).tokens;
             return generate!(method => #chain.flatten());
         }
         if method == "collect" {
@@ -193,13 +227,19 @@ impl Translator {
             );
             return self.refuse(method, message);
         }
-        let Chain { tokens, is_mutable, .. } = self.receiver_of(call);
-        let arguments = match call.args.first().map(peeled) {
-            Some(Expr::Closure(closure)) if method == "for_each" => {
-                vec![self.inner_closure(closure, is_mutable)]
+        let Chain { tokens, item, .. } = self.receiver_of(call, Later::default());
+        let parameters = match method.to_string().as_str() {
+            "find" | "reduce" | "min" | "max" if item.has_unique() => {
+                return self.refuse(method, STORED_REFERENCE);
             }
-            _ => self.arguments(method, call.args.iter()),
+            "find" | "reduce" => vec![],
+            "fold" => vec![Held::Value, item],
+            _ => vec![item],
         };
+        let mut arguments = self.arguments_with(method, &call.args, &parameters, None);
+        if method == "sum" || method == "product" {
+            arguments.push(location(method));
+        }
         let result = generate!(method => #tokens.#method(#(#arguments),*));
         match call.turbofish.as_ref().and_then(|turbofish| turbofish.args.first()) {
             Some(GenericArgument::Type(ty)) => generate!(ty => __cl::read::<#ty>(#result)),
@@ -208,17 +248,18 @@ impl Translator {
     }
 
     fn range_contains(&mut self, range: &ExprRange, item: &Expr) -> TokenStream {
-        let [start, end] =
-            [&range.start, &range.end].map(|bound| bound.as_ref().map(|bound| self.value(bound)));
-        let (name, item) = (self.temporary(), self.value(item));
-        let below = match range.limits {
-            RangeLimits::HalfOpen(_) => quote!(lt),
-            RangeLimits::Closed(_) => quote!(le),
+        let above_end = match range.limits {
+            RangeLimits::HalfOpen(_) => quote!(gt),
+            RangeLimits::Closed(_) => quote!(ge),
         };
-        let (start, end) = (start.into_iter(), end.into_iter());
-        generate!(range => {
-            let #name = #item;
-            __cl::literal(true) #(& __cl::le(#start, #name))* #(& __cl::#below(#name, #end))*
-        })
+        let (mut bounds, mut tests, name) = (TokenStream::new(), Vec::new(), self.temporary());
+        for (bound, compare) in [(&range.start, quote!(le)), (&range.end, above_end)] {
+            let Some(bound) = bound else { continue };
+            let (kept, value) = (self.temporary(), self.value(bound));
+            bounds.extend(quote!(let #kept = #value;));
+            tests.push(generate!(range => __cl::#compare(#kept, #name)));
+        }
+        let item = self.operand(item);
+        generate!(range => { #bounds let #name = #item; __cl::literal(true) #(& #tests)* })
     }
 }

@@ -7,39 +7,61 @@ use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprLit, Ident, Lit, Macro, Pat, Token, parse_quote, parse_quote_spanned};
 
-use super::{Code, Translator, local_name, location, peeled};
+use super::scope::local_name;
+use super::{Code, Translator, location, peeled};
 use crate::tokens::{generate, is_capitalized};
+
+const OPAQUE: &str =
+    "`cl!` cannot see inside this macro; write its expansion, or a function with `#[cl_fn]`";
+
+/// A witness: rustc finds the name ambiguous if a macro other than std's has it where it is used.
+fn is_of_std(call: &Macro) -> TokenStream {
+    let Some(name) = call.path.get_ident() else { return TokenStream::new() };
+    generate!(name => #[allow(unused_imports)] {
+        use __cl::macros_of_std::*;
+        use #name as _;
+    };)
+}
 
 impl Translator {
     pub(super) fn macro_call(&mut self, call: &Macro) -> Code {
-        self.known_macro(call).unwrap_or_else(|error| Code::Value(self.refuse(call, error)))
+        match self.known_macro(call) {
+            Ok(code) => code.after(is_of_std(call)),
+            Err(error) => Code::Value(self.refuse(call, error)),
+        }
     }
 
     fn known_macro(&mut self, call: &Macro) -> syn::Result<Code> {
         let refusal = |message: &str| Err(syn::Error::new_spanned(call, message));
-        let Some(name) = call.path.segments.last().map(|segment| &segment.ident) else {
-            return refusal("this macro has no name");
+        let segments: Vec<_> = call.path.segments.iter().map(|segment| &segment.ident).collect();
+        let (name, spelling) = match segments[..] {
+            [name] => (name, name.to_string()),
+            [root, name] if root == "std" || root == "core" => (name, name.to_string()),
+            _ => return refusal(OPAQUE),
         };
-        let (at, span) = (location(name), name.span());
-        let condition: Expr = match name.to_string().as_str() {
+        let mentions = self.mentions(call);
+        Ok(match spelling.as_str() {
             "panic" | "unreachable" | "todo" | "unimplemented" => {
-                let mentions = self.mentions(call);
-                return Ok(Code::Diverges(generate!(name => #mentions __cl::panic(#at);)));
+                let at = location(name);
+                Code::Diverges(generate!(name => #mentions __cl::panic(#at);))
             }
-            // Kernels behave as a release build does.
+            "assert" | "assert_eq" | "assert_ne" => {
+                Code::Unit(self.assertion(name, call)?).after(mentions)
+            }
+            // A release build leaves it out whole, so there it may say what a kernel cannot.
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
-                return Ok(Code::Unit(self.mentions(call)));
+                let outer = self.errors.take();
+                let (captures, assertion) = self.capturing(|this| this.assertion(name, call));
+                let checked = match std::mem::replace(&mut self.errors, outer) {
+                    Some(errors) => errors.into_compile_error(),
+                    None => [captures, assertion?].into_iter().collect(),
+                };
+                Code::Unit(quote!(#mentions #[cfg(debug_assertions)] { #checked };))
             }
-            "matches" => return Ok(self.code(&call.parse_body_with(matches_as_match)?)),
-            assertion @ ("assert" | "assert_eq" | "assert_ne") => {
-                let arguments =
-                    call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?;
-                match (assertion, arguments.first(), arguments.get(1)) {
-                    ("assert", Some(condition), _) => condition.clone(),
-                    ("assert_eq", Some(a), Some(b)) => parse_quote_spanned!(span=> (#a) == (#b)),
-                    ("assert_ne", Some(a), Some(b)) => parse_quote_spanned!(span=> (#a) != (#b)),
-                    _ => return refusal("this assertion lacks an argument"),
-                }
+            "matches" => {
+                let choice = call.parse_body_with(matches_as_match)?;
+                self.refuse_conditional_code(&choice);
+                self.code(&choice)
             }
             "vec" | "format" => {
                 return refusal("a kernel cannot allocate; use an array, or capture a collection");
@@ -47,14 +69,23 @@ impl Translator {
             "print" | "println" | "eprint" | "eprintln" | "dbg" => {
                 return refusal("a kernel cannot print; return the value, and print it afterwards");
             }
-            _ => {
-                return refusal(
-                    "`cl!` cannot see inside this macro; write its expansion, or a function with `#[cl_fn]`",
-                );
-            }
-        };
-        let (mentions, condition) = (self.mentions(call), self.value(&condition));
-        Ok(Code::Unit(generate!(name => #mentions __cl::assert(#at, #condition);)))
+            _ => return refusal(OPAQUE),
+        })
+    }
+
+    fn assertion(&mut self, name: &Ident, call: &Macro) -> syn::Result<TokenStream> {
+        let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?;
+        let (at, span, spelling) = (location(name), name.span(), name.to_string());
+        let condition: Expr =
+            match (spelling.trim_start_matches("debug_"), arguments.first(), arguments.get(1)) {
+                ("assert", Some(condition), _) => condition.clone(),
+                ("assert_eq", Some(a), Some(b)) => parse_quote_spanned!(span=> (#a) == (#b)),
+                ("assert_ne", Some(a), Some(b)) => parse_quote_spanned!(span=> !((#a) == (#b))),
+                _ => return Err(syn::Error::new_spanned(call, "this assertion lacks an argument")),
+            };
+        self.refuse_conditional_code(&condition);
+        let condition = self.value(&condition);
+        Ok(generate!(name => __cl::assert(#at, #condition);))
     }
 
     /// Keeps rustc from calling a variable unused because a kernel drops the message that shows it.

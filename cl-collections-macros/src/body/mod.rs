@@ -2,14 +2,20 @@
 //!
 //! Every value becomes a `Val<T>` of its plain type `T`. Where only rustc can tell a result's
 //! type, the expansion adds a *witness*: the same operation on plain values, checked but never run.
+//!
+//! A macro sees spellings, not meanings. So wherever it takes a name or a symbol for std's, a
+//! witness or a bound makes rustc confirm that, and whatever is not known here is refused.
 
+mod assignment;
 mod call;
 mod control;
 mod expression;
 mod iterator;
 mod macros;
+mod method;
 mod pattern;
 mod place;
+mod scope;
 
 use std::fmt::Display;
 
@@ -21,7 +27,9 @@ use syn::{Attribute, Error, Expr, Ident, Item, Member};
 
 use self::control::Target;
 pub use self::iterator::with_iterator_flattened;
-use crate::tokens::runtime;
+pub use self::scope::Held;
+use self::scope::{Captured, Local};
+use crate::tokens::{runtime, twin};
 
 /// What is being translated. A function knows its name, to refuse calling itself.
 pub enum Context {
@@ -67,22 +75,15 @@ impl Code {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Binding {
-    Immutable,
-    Mutable,
-    /// A `&mut`, which passes on as one.
-    MutableReference,
-}
-
 pub struct Translator {
     context: Context,
-    locals: Vec<(Ident, Binding)>,
+    locals: Vec<Local>,
+    /// Why the closure that is being translated may change nothing outside it.
+    frozen: Option<&'static str>,
     /// What `break`, `continue` and `return` can leave, innermost last.
     targets: Vec<Target>,
-    /// Each captured path is taken once: its text, its name, and the statement that takes it.
-    captures: Vec<(String, Ident, TokenStream)>,
-    called_twins: Vec<Ident>,
+    captures: Vec<Captured>,
+    called_methods: Vec<Ident>,
     temporaries: usize,
     errors: Option<Error>,
 }
@@ -92,22 +93,23 @@ impl Translator {
         Translator {
             context,
             locals: Vec::new(),
+            frozen: None,
             targets: Vec::new(),
             captures: Vec::new(),
-            called_twins: Vec::new(),
+            called_methods: Vec::new(),
             temporaries: 0,
             errors: None,
         }
     }
 
     /// Wraps translated statements in a block that has all that they refer to.
-    pub fn finish(self, body: TokenStream) -> syn::Result<TokenStream> {
+    pub fn finish(mut self, body: TokenStream) -> syn::Result<TokenStream> {
         if let Some(errors) = self.errors {
             return Err(errors);
         }
-        let runtime = runtime();
-        let captures = self.captures.iter().map(|(_, _, statement)| statement);
-        let twins = &self.called_twins;
+        let (runtime, staging) = (runtime(), self.temporary());
+        let (captures, methods) = (self.take_captures(), &self.called_methods);
+        let twins: Vec<_> = methods.iter().map(twin).collect();
         // Lookup tries `&mut self` last, so these only word the error for a method with no twin.
         let unmarked = (!twins.is_empty()).then(|| {
             quote! {
@@ -124,12 +126,19 @@ impl Translator {
                     }
                 )*}
                 impl<__T> __Unmarked for __T {}
+
+                #[allow(dead_code, non_snake_case, clippy::all)]
+                mod __rivals {
+                    pub(super) trait WhatAKernelWouldCall: Sized { #(fn #methods(self) {})* }
+                    impl<__T> WhatAKernelWouldCall for __T {}
+                }
             }
         });
         Ok(quote!({
             use #runtime as __cl;
             #unmarked
-            #(#captures)*
+            let #staging = __cl::translated(::core::cfg!(debug_assertions));
+            #captures
             #body
         }))
     }
@@ -161,7 +170,7 @@ impl Translator {
         struct Search<'a>(&'a mut Translator);
         impl VisitMut for Search<'_> {
             fn visit_attribute_mut(&mut self, attribute: &mut Attribute) {
-                if attribute.path().is_ident("cfg") {
+                if attribute.path().is_ident("cfg") || attribute.path().is_ident("cfg_attr") {
                     let message = "`#[cfg]` is not applied inside a kernel; put it on a constant";
                     self.0.refuse(attribute, message);
                 }
@@ -171,26 +180,6 @@ impl Translator {
             fn visit_item_mut(&mut self, _: &mut Item) {}
         }
         Search(self).visit_expr_mut(&mut body.clone());
-    }
-
-    /// Forgets the variables that `translate` declares.
-    fn scoped<R>(&mut self, translate: impl FnOnce(&mut Self) -> R) -> R {
-        let outer = self.locals.len();
-        let result = translate(self);
-        self.locals.truncate(outer);
-        result
-    }
-
-    fn lookup(&self, name: &Ident) -> Option<Binding> {
-        self.locals.iter().rev().find(|(local, _)| local == name).map(|(_, binding)| *binding)
-    }
-}
-
-/// A twin has no `self`, so the receiver goes by another name.
-fn local_name(name: &Ident) -> Ident {
-    match name == "self" {
-        true => Ident::new("__self", crate::tokens::generated(name.span())),
-        false => name.clone(),
     }
 }
 

@@ -4,10 +4,13 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Pat, PatIdent, PatRange, PatSlice, PatTuple, PatTupleStruct, RangeLimits, parse_quote};
+use syn::{
+    Pat, PatIdent, PatRange, PatSlice, PatTuple, PatTupleStruct, RangeLimits, Token, parse_quote,
+};
 
-use super::place::field;
-use super::{Binding, Translator, local_name};
+use super::Translator;
+use super::place::{STORED_REFERENCE, field};
+use super::scope::{Held, local_name};
 use crate::tokens::{erased, generate, is_capitalized};
 
 /// A pattern, applied to a value.
@@ -16,6 +19,8 @@ pub struct Matched {
     /// The value matches if all of these `Val<bool>`s are true.
     tests: Vec<TokenStream>,
     pub bindings: TokenStream,
+    /// Witnesses that the pattern means what the tests take it to.
+    pub checks: TokenStream,
 }
 
 impl Matched {
@@ -64,131 +69,133 @@ pub fn witness(at: impl syn::spanned::Spanned, check: TokenStream) -> TokenStrea
     )
 }
 
-fn is_simple(pattern: &Pat) -> bool {
-    match pattern {
-        Pat::Type(typed) => is_simple(&typed.pat),
-        Pat::Ident(name) => name.subpat.is_none(),
-        other => matches!(other, Pat::Wild(_)),
+/// The pattern without its type, and that type as a `let` of the expansion states it.
+pub fn split_annotation(pattern: &Pat) -> (&Pat, Option<TokenStream>) {
+    let Pat::Type(typed) = pattern else { return (pattern, None) };
+    let ty = erased(&typed.ty);
+    (&typed.pat, Some(generate!(typed.ty => : __cl::Val<#ty>)))
+}
+
+/// What the part of a value holds that `pattern` matches, at a position from one of its ends.
+fn held_by_part(whole: &Held, pattern: &Pat, position: impl FnOnce(usize) -> usize) -> Held {
+    match (whole, pattern) {
+        (Held::Tuple(parts), _) => parts.get(position(parts.len())).cloned().unwrap_or(Held::Value),
+        // Behind a reference, `mut` binds a copy.
+        (_, Pat::Ident(PatIdent { mutability: Some(_), .. })) => Held::Value,
+        _ => whole.clone(),
     }
 }
 
 impl Translator {
     /// `let pattern = value;`.
-    pub fn irrefutable(&mut self, pattern: &Pat, value: TokenStream) -> TokenStream {
-        self.declare(pattern, value, None)
-    }
-
-    /// Binds a pattern to a place, without copying it.
-    pub fn by_reference(
-        &mut self,
-        pattern: &Pat,
-        place: TokenStream,
-        is_mutable: bool,
-    ) -> TokenStream {
-        let binding = if is_mutable { Binding::MutableReference } else { Binding::Immutable };
-        self.declare(pattern, place, Some(binding))
-    }
-
-    fn declare(
-        &mut self,
-        pattern: &Pat,
-        value: TokenStream,
-        reference: Option<Binding>,
-    ) -> TokenStream {
+    pub fn irrefutable(&mut self, pattern: &Pat, value: TokenStream, held: &Held) -> TokenStream {
         let name = self.temporary();
         let mut matched = Matched::default();
-        let check = match pattern {
+        let (untyped, annotation) = split_annotation(pattern);
+        let check = match untyped {
             Pat::Ident(single) if single.subpat.is_none() => {
-                self.bind(single, &quote!(#name), reference, &mut matched);
+                self.bind(single, &quote!(#name), held, &mut matched);
                 None
             }
+            Pat::Wild(_) => None,
             _ => {
-                self.destructure(pattern, &quote!(#name), reference, &mut matched);
+                self.destructure(untyped, &quote!(#name), held, &mut matched);
                 let plain = for_witness(pattern);
-                (!is_simple(pattern))
-                    .then(|| witness(pattern, quote!(let #plain = __cl::plain(#name);)))
+                Some(witness(pattern, quote!(let #plain = __cl::plain(#name);)))
             }
         };
-        let annotation = match pattern {
-            Pat::Type(typed) => {
-                let ty = erased(&typed.ty);
-                Some(generate!(typed.ty => : __cl::Val<#ty>))
-            }
-            _ => None,
-        };
+        // No test can fail, but each confirms that a name in capitals is a constant.
+        let tests = matched.test().map(|test| quote!(let _ = #test;));
         let bindings = matched.bindings;
-        quote!(let #name #annotation = #value; #check #bindings)
+        quote!(let #name #annotation = #value; #check #tests #bindings)
+    }
+
+    /// Binds a `&` parameter without copying what it points to.
+    pub fn shared_parameter(&mut self, pattern: &Pat, place: TokenStream) -> TokenStream {
+        match pattern {
+            Pat::Ident(PatIdent {
+                by_ref: None, mutability: None, subpat: None, ident, ..
+            }) => {
+                self.declare(ident, false, Held::Shared);
+                let name = local_name(ident);
+                quote!(let #name = #place;)
+            }
+            _ => self.irrefutable(pattern, place, &Held::Shared),
+        }
     }
 
     /// Declares the pattern's variables in the current scope.
-    pub(super) fn refutable(&mut self, pattern: &Pat, value: &TokenStream) -> Matched {
+    pub(super) fn refutable(&mut self, pattern: &Pat, value: &TokenStream, held: &Held) -> Matched {
         let mut matched = Matched::default();
-        self.destructure(pattern, value, None, &mut matched);
+        self.destructure(pattern, value, held, &mut matched);
         matched
     }
 
-    fn bind(
-        &mut self,
-        name: &PatIdent,
-        value: &TokenStream,
-        reference: Option<Binding>,
-        out: &mut Matched,
-    ) {
+    fn bind(&mut self, name: &PatIdent, value: &TokenStream, held: &Held, out: &mut Matched) {
         if let Some(by_ref) = name.by_ref {
             self.refuse(by_ref, "kernels have no references; bind the value, without `ref`");
         }
-        let (binding, value) = match reference {
-            _ if name.mutability.is_some() => {
-                (Binding::Mutable, generate!(name => __cl::variable(#value)))
-            }
-            Some(binding) => (binding, value.clone()),
-            None => (Binding::Immutable, generate!(name => __cl::bind(#value))),
+        // A `mut` binding of a `&mut` still points to the same place, since it cannot be assigned.
+        let is_copy = name.mutability.is_some() && *held != Held::Unique;
+        let value = match (is_copy, held.has_unique()) {
+            (true, true) => self.refuse(name, STORED_REFERENCE),
+            (true, false) => generate!(name => __cl::variable(#value)),
+            (false, true) => value.clone(),
+            (false, false) => generate!(name => __cl::bind(#value)),
         };
-        self.locals.push((name.ident.clone(), binding));
+        let is_tuple_of_values = matches!(held, Held::Tuple(_)) && !held.has_unique();
+        let held = if is_tuple_of_values { Held::Value } else { held.clone() };
+        self.declare(&name.ident, is_copy, held);
         let name = local_name(&name.ident);
         out.bindings.extend(quote!(let #name = #value;));
     }
 
-    fn destructure(
-        &mut self,
-        pattern: &Pat,
-        value: &TokenStream,
-        reference: Option<Binding>,
-        out: &mut Matched,
-    ) {
+    fn destructure(&mut self, pattern: &Pat, value: &TokenStream, held: &Held, out: &mut Matched) {
         let by_position = |position: usize| field(value, &position.into());
-        self.trailing(pattern, value, reference, out);
+        // A variant that is not written as one would match every value.
+        let only_a_struct = |path: &syn::Path| {
+            witness(pattern, generate!(path => let #path { .. } = __cl::plain(#value);))
+        };
+        self.trailing(pattern, value, held, out);
         match pattern {
             Pat::Wild(_) => {}
-            Pat::Paren(inner) => self.destructure(&inner.pat, value, reference, out),
-            Pat::Type(inner) => self.destructure(&inner.pat, value, reference, out),
-            Pat::Reference(inner) => self.destructure(&inner.pat, value, None, out),
+            Pat::Paren(inner) => self.destructure(&inner.pat, value, held, out),
+            Pat::Reference(inner) => self.destructure(&inner.pat, value, &Held::Value, out),
             Pat::Ident(name) if is_binding(name) => {
-                self.bind(name, value, reference, out);
+                self.bind(name, value, held, out);
                 if let Some((_, inner)) = &name.subpat {
-                    self.destructure(inner, value, reference, out);
+                    self.destructure(inner, value, held, out);
                 }
             }
+            Pat::Ident(PatIdent { by_ref: Some(_), .. }) => {
+                self.refuse(pattern, "kernels have no references; bind the value, without `ref`");
+            }
             Pat::Ident(PatIdent { ident, .. }) if ident == "None" => {
-                out.tests.push(generate!(pattern => !__cl::is_some(#value)));
+                out.tests.push(generate!(pattern => __cl::is_variant(#value, #pattern)));
             }
             Pat::Path(path)
                 if path.path.segments.last().is_some_and(|last| last.ident == "None") =>
             {
-                out.tests.push(generate!(pattern => !__cl::is_some(#value)));
+                out.tests.push(generate!(pattern => __cl::is_variant(#value, #pattern)));
             }
-            Pat::Ident(_) | Pat::Path(_) | Pat::Lit(_) => {
-                out.tests.push(generate!(pattern => __cl::eq(#value, __cl::literal(#pattern))));
+            // `const` refuses a variable in capitals, which Rust would bind anew.
+            Pat::Ident(_) => {
+                out.tests.push(generate!(pattern => __cl::is_constant(#value, const { #pattern })));
+            }
+            Pat::Path(_) | Pat::Lit(_) => {
+                out.tests.push(generate!(pattern => __cl::is_constant(#value, #pattern)));
             }
             Pat::Range(range) => out.tests.extend(range_tests(range, value)),
-            Pat::Tuple(tuple) => self.leading(tuple.elems.iter(), by_position, reference, out),
+            Pat::Tuple(tuple) => self.leading(&tuple.elems, by_position, held, out),
             Pat::Slice(array) => {
                 let item = |position: usize| generate!(pattern => __cl::item(#value, #position));
-                self.leading(array.elems.iter(), item, reference, out);
+                self.leading(&array.elems, item, held, out);
             }
             Pat::Struct(structure) => {
+                out.checks.extend(only_a_struct(&structure.path));
                 for part in &structure.fields {
-                    self.destructure(&part.pat, &field(value, &part.member), reference, out);
+                    let held = held_by_part(held, &part.pat, |_| 0);
+                    self.destructure(&part.pat, &field(value, &part.member), &held, out);
                 }
             }
             Pat::TupleStruct(variant) => {
@@ -198,17 +205,22 @@ impl Translator {
                         (quote!(__cl::is_some(#value)), quote!(__cl::payload(#value)))
                     }
                     Some("Err") => (quote!(!__cl::is_some(#value)), quote!(__cl::error_of(#value))),
-                    _ => return self.leading(variant.elems.iter(), by_position, reference, out),
+                    _ => {
+                        out.checks.extend(only_a_struct(&variant.path));
+                        return self.leading(&variant.elems, by_position, held, out);
+                    }
                 };
                 out.tests.push(test);
-                self.leading(variant.elems.iter(), |_| inner.clone(), reference, out);
+                self.leading(&variant.elems, |_| inner.clone(), held, out);
             }
             Pat::Or(alternatives) => {
-                let cases: Vec<_> =
-                    alternatives.cases.iter().map(|case| self.refutable(case, value)).collect();
+                let cases: Vec<_> = (alternatives.cases.iter())
+                    .map(|case| self.refutable(case, value, held))
+                    .collect();
                 if cases.iter().any(|case| !case.bindings.is_empty()) {
                     self.refuse(pattern, "in a kernel a pattern with `|` can bind variables only in a `match`; write one");
                 }
+                out.checks.extend(cases.iter().map(|case| case.checks.clone()));
                 if let Some(tests) = cases.iter().map(Matched::test).collect::<Option<Vec<_>>>() {
                     out.tests.push(quote!((#(#tests)|*)));
                 }
@@ -221,26 +233,22 @@ impl Translator {
     }
 
     /// Matches the parts that come before any `..`.
-    fn leading<'a>(
+    fn leading(
         &mut self,
-        patterns: impl Iterator<Item = &'a Pat>,
+        patterns: &Punctuated<Pat, Token![,]>,
         part: impl Fn(usize) -> TokenStream,
-        reference: Option<Binding>,
+        held: &Held,
         out: &mut Matched,
     ) {
-        for (position, pattern) in patterns.take_while(|pattern| !is_rest(pattern)).enumerate() {
-            self.destructure(pattern, &part(position), reference, out);
+        let before = patterns.iter().take_while(|pattern| !is_rest(pattern));
+        for (position, pattern) in before.enumerate() {
+            let held = held_by_part(held, pattern, |_| position);
+            self.destructure(pattern, &part(position), &held, out);
         }
     }
 
     /// Matches the parts that follow a `..`, whose positions only rustc knows.
-    fn trailing(
-        &mut self,
-        pattern: &Pat,
-        value: &TokenStream,
-        reference: Option<Binding>,
-        out: &mut Matched,
-    ) {
+    fn trailing(&mut self, pattern: &Pat, value: &TokenStream, held: &Held, out: &mut Matched) {
         let mut shape = pattern.clone();
         let (Pat::Tuple(PatTuple { elems, .. })
         | Pat::TupleStruct(PatTupleStruct { elems, .. })
@@ -254,7 +262,10 @@ impl Translator {
         *elems = Punctuated::from_iter([Pat::Verbatim(quote!(..))]);
         elems.extend(names.iter().map(|name| -> Pat { parse_quote!(#name) }));
         let parts = generate!(pattern => __cl::trailing(#value, |#shape| (#(#names,)*)));
-        self.leading(after.iter(), |position| field(&parts, &position.into()), reference, out);
+        for (position, part) in after.iter().enumerate() {
+            let held = held_by_part(held, part, |len| (len + position).wrapping_sub(after.len()));
+            self.destructure(part, &field(&parts, &position.into()), &held, out);
+        }
     }
 }
 

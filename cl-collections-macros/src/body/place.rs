@@ -1,16 +1,23 @@
-//! Variables, captures, fields and indexing: what can be read, and what can be assigned.
+//! Variables, captures, fields and indexing: what can be read, and what can be changed.
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Expr, ExprAssign, ExprBinary, ExprPath, Ident, Member, UnOp};
+use syn::{Expr, ExprIndex, ExprUnary, Member, UnOp};
 
-use super::{Binding, Code, Translator, local_name, location, member_name, peeled};
-use crate::tokens::{generate, is_capitalized};
+use super::scope::{Held, Local, local_name};
+use super::{Translator, location, member_name, peeled};
+use crate::tokens::generate;
+
+pub const STORED_REFERENCE: &str = "a kernel cannot keep this `&mut` inside another value; read it \
+                                    with `*`, or write through it where it is";
 
 /// Where a chain of fields and indices starts.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Root {
-    Local(Binding),
+    Immutable,
+    Mutable,
+    /// It can change, but not in this closure, for this reason.
+    Frozen(&'static str),
     Capture,
     Temporary,
 }
@@ -19,17 +26,37 @@ pub enum Root {
 pub struct Place {
     pub handle: TokenStream,
     pub root: Root,
+    pub held: Held,
     is_indexed: bool,
 }
 
 impl Place {
-    pub fn is_mutable(&self) -> bool {
-        !matches!(self.root, Root::Capture | Root::Local(Binding::Immutable))
+    fn new(handle: TokenStream, root: Root, held: Held) -> Place {
+        Place { handle, root, held, is_indexed: false }
+    }
+
+    fn of(local: &Local, name: &syn::Ident) -> Place {
+        let root = match local.frozen {
+            _ if !local.is_mutable && !local.held.has_unique() => Root::Immutable,
+            Some(reason) => Root::Frozen(reason),
+            None => Root::Mutable,
+        };
+        let name = local_name(name);
+        Place::new(quote!(#name), root, local.held.clone())
+    }
+
+    /// `handle`, which stands for this place, wrapped to say whether a callee may change it.
+    pub fn lent(&self, handle: &TokenStream) -> TokenStream {
+        match self.root {
+            Root::Mutable | Root::Temporary => quote!(__cl::Mut(#handle)),
+            Root::Frozen(_) => quote!(__cl::Frozen(#handle)),
+            Root::Immutable | Root::Capture => handle.clone(),
+        }
     }
 
     pub fn read(self, at: &Expr) -> TokenStream {
         let handle = &self.handle;
-        match self.is_mutable() || self.is_indexed {
+        match !matches!(self.root, Root::Capture | Root::Immutable) || self.is_indexed {
             true => generate!(at => __cl::read(#handle)),
             false => self.handle,
         }
@@ -38,144 +65,149 @@ impl Place {
 
 pub fn field(whole: &TokenStream, member: &Member) -> TokenStream {
     let name = member_name(member);
-    generate!(member => __cl::field(#whole, #name, |whole| whole.#member))
+    // Naming a field borrows nothing, so the borrow checker objects only if `Deref` leads to it.
+    generate!(member => __cl::field(#whole, #name, |mut spell_out_the_field_behind_deref| {
+        let borrow = &mut spell_out_the_field_behind_deref;
+        let _ = spell_out_the_field_behind_deref.#member;
+        let _still_borrowed = borrow;
+        spell_out_the_field_behind_deref.#member
+    }))
 }
 
 impl Translator {
+    /// The value of a place, where it may be kept.
     pub(super) fn read(&mut self, expression: &Expr) -> TokenStream {
-        self.place(expression, false).read(expression)
+        match self.place(expression, false) {
+            place if place.held.has_unique() => self.refuse(expression, STORED_REFERENCE),
+            place => place.read(expression),
+        }
+    }
+
+    /// A value that is only looked at, so that a copy does as well as a `&mut`.
+    pub(super) fn operand(&mut self, expression: &Expr) -> TokenStream {
+        match self.held_by(expression).has_unique() {
+            true => self.place(expression, false).read(expression),
+            false => self.value(expression),
+        }
+    }
+
+    pub(super) fn held_by(&self, expression: &Expr) -> Held {
+        match peeled(expression) {
+            Expr::Path(path) => (path.path.get_ident().and_then(|name| self.lookup(name)))
+                .map_or(Held::Value, |local| local.held.clone()),
+            Expr::Field(access) => match (self.held_by(&access.base), &access.member) {
+                (Held::Tuple(parts), Member::Unnamed(position)) => {
+                    parts.into_iter().nth(position.index as usize).unwrap_or(Held::Value)
+                }
+                _ => Held::Value,
+            },
+            Expr::Reference(reference) if reference.mutability.is_none() => Held::Shared,
+            _ => Held::Value,
+        }
+    }
+
+    /// What a pattern is matched against. A `&mut` in it stays the place that it points to.
+    pub(super) fn scrutinee(&mut self, expression: &Expr) -> (TokenStream, Held) {
+        if let Expr::Tuple(tuple) = peeled(expression) {
+            let (items, parts): (Vec<_>, _) =
+                tuple.elems.iter().map(|item| self.scrutinee(item)).unzip();
+            return (generate!(tuple => __cl::pack((#(#items,)*))), Held::Tuple(parts));
+        }
+        match self.held_by(expression) {
+            held if held.has_unique() => (self.mutable_place(expression), held),
+            held => (self.value(expression), held),
+        }
     }
 
     /// With `for_writing`, an indexed immutable variable must be an output of `for_each`.
     pub(super) fn place(&mut self, expression: &Expr, for_writing: bool) -> Place {
         let expression = peeled(expression);
-        let rooted = |handle, root| Place { handle, root, is_indexed: false };
         if let Some(path) = self.free_root(expression) {
-            return rooted(self.capture(expression, path), Root::Capture);
+            return Place::new(self.capture(expression, path), Root::Capture, Held::Value);
         }
+        let held = self.held_by(expression);
         match expression {
             Expr::Path(path) => {
                 let name = &path.path.segments[0].ident;
-                let (binding, name) =
-                    (self.lookup(name).unwrap_or(Binding::Immutable), local_name(name));
-                rooted(quote!(#name), Root::Local(binding))
+                let unknown = || Place::new(quote!(#name), Root::Immutable, Held::Value);
+                self.lookup(name).map_or_else(unknown, |local| Place::of(local, name))
             }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
-                self.place(&unary.expr, for_writing)
+                self.target(unary, for_writing)
             }
             Expr::Reference(reference) if reference.mutability.is_none() => {
-                self.place(&reference.expr, false)
+                Place { held, ..self.place(&reference.expr, false) }
             }
             Expr::Field(access) => {
                 let whole = self.place(&access.base, for_writing);
-                Place { handle: field(&whole.handle, &access.member), ..whole }
+                // Of a tuple that holds a `&mut`, only that part leads to a place.
+                let is_copy = matches!(whole.held, Held::Tuple(_)) && !held.has_unique();
+                let root = if is_copy { Root::Immutable } else { whole.root };
+                Place { handle: field(&whole.handle, &access.member), root, held, ..whole }
             }
-            Expr::Index(access) => {
-                let Place { mut handle, mut root, .. } = self.place(&access.expr, for_writing);
-                if for_writing && root == Root::Local(Binding::Immutable) {
-                    handle = generate!(access.expr => __cl::writable(#handle));
-                    root = Root::Local(Binding::Mutable);
+            Expr::Index(access) => self.element(access, for_writing),
+            _ => Place::new(self.value(expression), Root::Temporary, held),
+        }
+    }
+
+    /// What `*` gives.
+    fn target(&mut self, star: &ExprUnary, for_writing: bool) -> Place {
+        let mut place = self.place(&star.expr, for_writing);
+        if for_writing && place.held != Held::Unique && place.root != Root::Capture {
+            let message = "a kernel writes through `*` only to a `&mut` parameter or an item of \
+                           `iter_mut`; assign to the variable itself";
+            return Place::new(self.refuse(star, message), Root::Mutable, Held::Value);
+        }
+        if !matches!(place.held, Held::Shared | Held::Unique) {
+            let (name, handle) = (self.temporary(), &place.handle);
+            place.handle = generate!(star.op => {
+                let #name = #handle;
+                if false {
+                    use __cl::star::*;
+                    __cl::plain(#name).__cl_star();
                 }
-                let index = match peeled(&access.index) {
-                    Expr::Range(range) => self.refuse(
-                        range,
-                        "a kernel cannot take a sub-slice; add the offset to each index",
-                    ),
-                    index => self.value(index),
-                };
-                let at = location(access.bracket_token.span.open());
-                Place {
-                    handle: generate!(access => __cl::index(#at, #handle, #index)),
-                    root,
-                    is_indexed: true,
-                }
+                #name
+            });
+        }
+        Place { held: Held::Value, ..place }
+    }
+
+    fn element(&mut self, access: &ExprIndex, for_writing: bool) -> Place {
+        let Place { mut handle, mut root, .. } = self.place(&access.expr, for_writing);
+        if for_writing && root == Root::Immutable {
+            handle = generate!(access.expr => __cl::writable(#handle));
+            root = self.frozen.map_or(Root::Mutable, Root::Frozen);
+        }
+        let index = match peeled(&access.index) {
+            Expr::Range(range) => {
+                self.refuse(range, "a kernel cannot take a sub-slice; add the offset to each index")
             }
-            _ => rooted(self.value(expression), Root::Temporary),
-        }
+            index => self.value(index),
+        };
+        let at = location(access.bracket_token.span.open());
+        let handle = generate!(access => __cl::index(#at, #handle, #index));
+        Place { handle, root, held: Held::Value, is_indexed: true }
     }
 
-    pub(super) fn is_mutable_reference(&self, expression: &Expr) -> bool {
-        let Expr::Path(path) = peeled(expression) else { return false };
-        path.path.get_ident().and_then(|name| self.lookup(name)) == Some(Binding::MutableReference)
-    }
-
-    /// The path that a chain of fields starts from, unless that is a local variable.
-    pub(super) fn free_root<'a>(&self, expression: &'a Expr) -> Option<&'a ExprPath> {
-        match peeled(expression) {
-            Expr::Field(access) => self.free_root(&access.base),
-            Expr::Path(path) => match path.path.get_ident() {
-                Some(name) if path.qself.is_none() && self.lookup(name).is_some() => None,
-                _ => Some(path),
-            },
-            _ => None,
-        }
-    }
-
-    fn capture(&mut self, expression: &Expr, root: &ExprPath) -> TokenStream {
-        if root.path.segments.last().is_some_and(|segment| segment.ident == "None") {
-            return generate!(expression => __cl::none());
-        }
-        if root.qself.is_some() || root.path.get_ident().is_none_or(is_capitalized) {
-            return generate!(expression => __cl::constant(&#expression));
-        }
-        let text = quote!(#expression).to_string();
-        if let Some((_, name, _)) = self.captures.iter().find(|(known, ..)| *known == text) {
-            return quote!(#name);
-        }
-        let name = self.temporary_for(expression);
-        let statement = generate!(expression => let #name = __cl::capture(&#expression););
-        self.captures.push((text, name.clone(), statement));
-        quote!(#name)
-    }
-
+    /// A place that is lent as `&mut`.
     pub(super) fn mutable_place(&mut self, expression: &Expr) -> TokenStream {
         let place = self.place(expression, true);
+        self.changeable(place, expression)
+    }
+
+    pub(super) fn changeable(&mut self, place: Place, expression: &Expr) -> TokenStream {
         match place.root {
             Root::Capture => self.refuse(
                 expression,
                 "a kernel cannot change a captured variable; return the value and `sum` or \
                  `reduce` it, or write to an output of `for_each`",
             ),
-            Root::Local(Binding::Immutable) => self.refuse(
+            Root::Immutable => self.refuse(
                 expression,
                 "cannot change an immutable variable; declare it with `let mut`",
             ),
-            Root::Local(_) | Root::Temporary => place.handle,
+            Root::Frozen(reason) => self.refuse(expression, reason),
+            Root::Mutable | Root::Temporary => place.handle,
         }
-    }
-
-    pub(super) fn assignment(&mut self, assignment: &ExprAssign) -> Code {
-        let (name, value) = (self.temporary(), self.value(&assignment.right));
-        let stores = self.assign_to(&assignment.left, quote!(#name));
-        Code::Unit(quote!(let #name = #value; #stores))
-    }
-
-    fn assign_to(&mut self, target: &Expr, value: TokenStream) -> TokenStream {
-        match peeled(target) {
-            Expr::Infer(_) => TokenStream::new(),
-            Expr::Tuple(tuple) => {
-                let blanks = tuple.elems.iter().map(|_| quote!(_));
-                let mut stores = generate!(tuple => let _: __cl::Val<(#(#blanks,)*)> = #value;);
-                for (position, part) in tuple.elems.iter().enumerate() {
-                    stores.extend(self.assign_to(part, field(&value, &position.into())));
-                }
-                stores
-            }
-            _ => {
-                let place = self.mutable_place(target);
-                generate!(target => __cl::assign(#place, #value);)
-            }
-        }
-    }
-
-    /// As for Rust's numbers, the right side is computed first.
-    pub(super) fn compound_assignment(&mut self, assignment: &ExprBinary, marker: &Ident) -> Code {
-        let (name, value) = (self.temporary(), self.value(&assignment.right));
-        let (place, operator) = (self.mutable_place(&assignment.left), assignment.op);
-        let at = location(operator);
-        Code::Unit(generate!(operator =>
-            let #name = #value;
-            __cl::compound(#at, __cl::op::#marker, #place, #name, |mut a, b| { a #operator b; let _ = a; });
-        ))
     }
 }

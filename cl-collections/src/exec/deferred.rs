@@ -74,7 +74,8 @@ pub fn planned_len(node: &Arc<Node>) -> Option<usize> {
                 Operation::Map(_)
                 | Operation::Alias
                 | Operation::Scan(_)
-                | Operation::SegmentedScan(_),
+                | Operation::SegmentedScan(_)
+                | Operation::SegmentTotals(_),
                 [input],
             ) => source = input.node().clone(),
             _ => return None,

@@ -18,11 +18,11 @@ pub use self::explain::explain;
 pub use self::handwritten::{Given, launch};
 use self::kept::Kept;
 pub use self::lanes::{Crew, Job, Jobs, Pass, Results, idle};
-pub use self::write::for_each;
+pub use self::write::{Writers, for_each};
 use crate::device::{self, Device};
 use crate::element::layout_of;
 use crate::error::{Error, Result};
-use crate::ir::Primitive;
+use crate::ir::{Op, Primitive, Ty};
 
 use crate::plan::{
     Body, FusedReduce, Fuser, Handle, Need, Node, Operation, Recipe, State, Step, Task, schedule,
@@ -217,10 +217,28 @@ fn reduce_with(
         if step.len == 0 {
             return Ok(None);
         }
-        let scalars =
-            repeatable(device, node, operator, || stream::reduce(device, &step, node, operator))?;
+        let scalars = repeatable(device, node, operator, || {
+            let scalars = stream::reduce(device, &step, node, operator)?;
+            if !may_have_overflowed_out_of_order(&step, operator, &scalars) {
+                return Ok(scalars);
+            }
+            step.keep_order();
+            stream::reduce(device, &step, node, operator)
+        })?;
         Ok((scalars.get(node.layout.scalars.len()) != Some(&0)).then_some(scalars))
     })
+}
+
+/// Floats are summed fastest out of order, where large ones may miss the neighbours that cancel them.
+fn may_have_overflowed_out_of_order(step: &Step, operator: &Body, total: &[u64]) -> bool {
+    let is_finite = |(ty, &bits): (Ty, &u64)| match ty {
+        Ty::F32 => f32::from_bits(bits as u32).is_finite(),
+        Ty::F64 => f64::from_bits(bits).is_finite(),
+        _ => true,
+    };
+    !operator.function.output_types().zip(total).all(is_finite)
+        && step.reorders()
+        && operator.function.applies_to_floats(Op::Add)
 }
 
 /// Gives what the same float reduce of this node gave before, if that was fused.

@@ -30,12 +30,20 @@ pub fn reduce(device: &Device, step: &Step, node: &Arc<Node>, operator: &Body) -
         return step::reduce(device, step);
     }
 
+    let reorders = step.reorders();
+    let whole = move |device: &Device, elements: &Handle| {
+        let _kept = prepare(device, elements.node(), Need::Fused, Some(operator))?;
+        let mut step = Fuser::new(&[]).reduce(elements.node(), operator)?;
+        if !reorders {
+            step.keep_order();
+        }
+        step::reduce(device, &Step { site: site::current(), ..step })
+    };
     let (mut start, extent, mut partials) = (0, windows.extent, Vec::new());
     let jobs = Box::new(move |wanted: usize| {
         let range = start..start + wanted.min(extent - start);
         start = range.end;
-        let (span, run) =
-            (range.len(), move || whole(&Device::current()?, &windows.get(range)?, operator));
+        let (span, run) = (range.len(), move || whole(&Device::current()?, &windows.get(range)?));
         Ok((span > 0).then(|| Job::new(span, run)))
     });
     // A second queue would need its own copy of what is only on the device.
@@ -50,13 +58,7 @@ pub fn reduce(device: &Device, step: &Step, node: &Arc<Node>, operator: &Body) -
         return Ok(vec![0; scalars + 1]);
     }
     let partials = Stored::of_scalars(&node.layout, &partials)?;
-    whole(&Device::host(), &Handle::stored(node.layout.clone(), None, partials), operator)
-}
-
-fn whole(device: &Device, elements: &Handle, operator: &Body) -> Result<Vec<u64>> {
-    let _kept = prepare(device, elements.node(), Need::Fused, Some(operator))?;
-    let step = Fuser::new(&[]).reduce(elements.node(), operator)?;
-    step::reduce(device, &Step { site: site::current(), ..step })
+    whole(&Device::host(), &Handle::stored(node.layout.clone(), None, partials))
 }
 
 /// Whether the device has room for what the step would upload.

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use super::lanes::{InColumn, Mask, with_scalar};
 use super::simd::{self, SimdLevel};
@@ -101,27 +101,47 @@ impl<'a> Memory<'a> {
         active: &[Mask],
         old: &mut [u8],
     ) {
-        macro_rules! update {
-            ($word:ty, $atomic:ty) => {{
-                let [values, expected]: [&[$word]; 2] = operands.map(bytemuck::cast_slice);
-                let old: &mut [$word] = bytemuck::cast_slice_mut(old);
-                for (lane, cell) in self.cells::<$atomic>(offsets, active) {
-                    old[lane] = match op {
-                        AtomicOp::Add => cell.fetch_add(values[lane], Relaxed),
-                        AtomicOp::Min => cell.fetch_min(values[lane], Relaxed),
-                        AtomicOp::Max => cell.fetch_max(values[lane], Relaxed),
-                        AtomicOp::CompareExchange(_) => cell
-                            .compare_exchange(expected[lane], values[lane], Relaxed, Relaxed)
-                            .unwrap_or_else(|found| found),
-                    };
+        macro_rules! each_cell {
+            ($lane:ty, $atomic:ty, |$cell:ident, $value:ident, $expected:pat_param| $update:expr) => {{
+                let [values, expected]: [&[$lane]; 2] = operands.map(bytemuck::cast_slice);
+                let old: &mut [$lane] = bytemuck::cast_slice_mut(old);
+                for (lane, $cell) in self.cells::<$atomic>(offsets, active) {
+                    let ($value, $expected) = (values[lane], expected[lane]);
+                    old[lane] = $update;
                 }
             }};
         }
+        macro_rules! on_integers {
+            ($word:ty, $lane:ty, $atomic:ty) => {
+                each_cell!($lane, $atomic, |cell, value, expected| <$lane>::from(match op {
+                    AtomicOp::Add => cell.fetch_add(value as $word, Relaxed),
+                    AtomicOp::Min => cell.fetch_min(value as $word, Relaxed),
+                    AtomicOp::Max => cell.fetch_max(value as $word, Relaxed),
+                    AtomicOp::CompareExchange(_) => cell
+                        .compare_exchange(expected as $word, value as $word, Relaxed, Relaxed)
+                        .unwrap_or_else(|found| found),
+                }))
+            };
+        }
+        macro_rules! add_floats {
+            ($float:ty, $atomic:ty) => {
+                each_cell!($float, $atomic, |cell, value, _| {
+                    let sum = |bits| Some((<$float>::from_bits(bits) + value).to_bits());
+                    <$float>::from_bits(
+                        cell.fetch_update(Relaxed, Relaxed, sum).unwrap_or_default(),
+                    )
+                })
+            };
+        }
         match ty {
-            Ty::I32 => update!(i32, AtomicI32),
-            Ty::I64 => update!(i64, AtomicI64),
-            Ty::U64 => update!(u64, AtomicU64),
-            _ => update!(u32, AtomicU32),
+            Ty::Bool | Ty::U8 | Ty::I8 => on_integers!(u8, u32, AtomicU8),
+            Ty::U16 | Ty::I16 => on_integers!(u16, u32, AtomicU16),
+            Ty::U32 => on_integers!(u32, u32, AtomicU32),
+            Ty::I32 => on_integers!(i32, i32, AtomicI32),
+            Ty::U64 => on_integers!(u64, u64, AtomicU64),
+            Ty::I64 => on_integers!(i64, i64, AtomicI64),
+            Ty::F32 => add_floats!(f32, AtomicU32),
+            Ty::F64 => add_floats!(f64, AtomicU64),
         }
     }
 }

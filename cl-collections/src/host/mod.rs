@@ -19,7 +19,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 
 pub use self::memory::Memory;
-use self::primitives::{Work, count, distribute, map, reduce, scan, select, stretches};
+use self::primitives::{
+    Work, count, distribute, map, nested_scan, reduce, scan, select, stretches,
+};
 use self::program::Program;
 pub use self::simd::SimdLevel;
 use crate::counters::Counters;
@@ -61,6 +63,9 @@ impl Host {
         self.run(launch, |work| {
             let columns = match &launch.kernel.primitive {
                 Primitive::Map(layout) => map::run(work, layout),
+                Primitive::Scan(monoid, layout) if monoid.nests_carries => {
+                    nested_scan::run(work, monoid, layout)
+                }
                 Primitive::Scan(monoid, layout) => scan::run(work, monoid, layout),
                 Primitive::Select(layout) => return select::run(work, layout),
                 Primitive::Count => count::count(work, extra.output_len),

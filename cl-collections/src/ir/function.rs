@@ -26,7 +26,8 @@ impl From<Site> for Error {
     }
 }
 
-/// Each works on 32- and 64-bit integers, and gives the old value.
+/// Each gives the old value, and works on 32- and 64-bit integers. `Add` also works on floats, and
+/// `CompareExchange` on narrower unsigned integers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AtomicOp {
     Add,
@@ -232,31 +233,5 @@ impl Function {
         self.insts().all(|inst| {
             matches!(inst, Inst::Input(_) | Inst::Param(_) | Inst::Const(_) | Inst::Apply(..))
         })
-    }
-
-    /// Whether it is an operator that adds each scalar of two elements.
-    pub fn is_sum(&self) -> bool {
-        self.commutative_identity().is_some()
-            && self
-                .outputs
-                .iter()
-                .all(|&output| matches!(self.inst(output), Inst::Apply(Op::Add, _)))
-    }
-
-    pub fn is_integer_sum(&self) -> bool {
-        self.is_sum() && !self.output_types().any(Ty::is_float)
-    }
-
-    /// The identity of an operator that applies one commutative operation to each scalar.
-    pub fn commutative_identity(&self) -> Option<Vec<u64>> {
-        let scalars = self.outputs.len() as u32;
-        let identity = |(scalar, &output): (u32, &Value)| {
-            let Inst::Apply(op, [a, b, _]) = self.inst(output) else { return None };
-            let pair = [Inst::Input(scalar), Inst::Input(scalar + scalars)];
-            let operands = [self.inst(a), self.inst(b)];
-            op.identity(self.ty(output))
-                .filter(|_| pair.iter().all(|input| operands.contains(input)))
-        };
-        (0..).zip(&self.outputs).map(identity).collect::<Option<_>>().filter(|_| self.is_total())
     }
 }

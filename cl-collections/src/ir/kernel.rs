@@ -65,7 +65,12 @@ pub struct Monoid {
     /// From the scalars of two elements to those of one.
     pub operator: Function,
     pub identity: Vec<u64>,
+    /// Whether operands may change places.
     pub commutes: bool,
+    /// Whether a scan must add the carries to an element one by one, from the nearest, where each
+    /// carry is the last result of the part that it stands for. A running sum of floats then
+    /// never falls where they are positive, since each rounding keeps the order.
+    pub nests_carries: bool,
 }
 
 impl Primitive {

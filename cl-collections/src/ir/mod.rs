@@ -1,20 +1,26 @@
 //! The intermediate representation: scalar values and structured control flow, as plain
 //! hashable data. Captured values appear only as slots, so a new value is the same kernel.
 
+mod associativity;
 mod display;
 mod function;
 mod kernel;
 mod math;
 mod narrow;
+mod nesting;
+mod number;
 mod op;
+mod operator;
 mod prune;
 mod relax;
 mod ty;
+pub mod updates;
 
 pub use function::{AtomicOp, Function, Inst, Site, Value};
 pub use kernel::{BufferType, Extra, Kernel, Monoid, Primitive};
 pub use math::Math;
 pub(crate) use math::math_table;
 pub use narrow::Narrowing;
+pub use nesting::Nesting;
 pub use op::Op;
 pub use ty::{ColumnType, Layout, Ty};

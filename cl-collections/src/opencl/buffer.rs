@@ -57,6 +57,11 @@ impl DeviceBuffer {
         DeviceBuffer { stamp: self.device.queue().map_or(0, |queue| queue.stamp()), ..self }
     }
 
+    /// Whether this is the very memory that the column has on the device.
+    pub fn is_copy_in(&self, column: &Column) -> bool {
+        self.device.resident(column).is_some_and(|own| Arc::ptr_eq(&own.memory, &self.memory))
+    }
+
     fn loss(&self) -> Option<CallFailed> {
         self.device.queue().ok()?.loss_at(self.stamp)
     }
@@ -111,6 +116,11 @@ impl OpenCl {
     /// Waits for all that has been launched.
     pub fn finish(&self) -> Result<(), Obstacle> {
         Ok(self.queue()?.finish()?)
+    }
+
+    /// Waits for a failure that would otherwise show only after its call has returned, and pass.
+    pub fn finish_unless_failures_stick(&self) -> Result<(), Obstacle> {
+        if self.capabilities().failures_stick { Ok(()) } else { self.finish() }
     }
 
     /// A profile times each piece of work by itself.
@@ -181,13 +191,15 @@ impl OpenCl {
         Ok(DeviceBuffer { status: original.status.clone(), ..copy })
     }
 
+    fn resident(&self, column: &Column) -> Option<DeviceBuffer> {
+        let copy: Arc<dyn Any + Send + Sync> = column.device_copy(self.id())?;
+        copy.downcast_ref().cloned()
+    }
+
     /// The column on this device, where it then stays.
     pub fn upload(&'static self, column: &Column) -> Result<DeviceBuffer, Obstacle> {
-        let resident = column.device_copy(self.id()).map(|copy| copy as Arc<dyn Any + Send + Sync>);
-        if let Some(buffer) =
-            resident.as_deref().and_then(|copy| copy.downcast_ref::<DeviceBuffer>())
-        {
-            return Ok(buffer.clone());
+        if let Some(buffer) = self.resident(column) {
+            return Ok(buffer);
         }
         let (data, queue) = (column.host_data()?, self.queue()?);
         let losses = queue.losses();

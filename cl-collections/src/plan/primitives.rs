@@ -14,6 +14,19 @@ fn of_len(output_len: usize) -> Extra {
     Extra { output_len, ..Extra::default() }
 }
 
+impl Step {
+    /// Whether it is a reduce whose operands may change places.
+    pub fn reorders(&self) -> bool {
+        matches!(&self.kernel.primitive, Primitive::Reduce(monoid) if monoid.commutes)
+    }
+
+    pub fn keep_order(&mut self) {
+        if let Primitive::Reduce(monoid) = &mut self.kernel.primitive {
+            monoid.commutes = false;
+        }
+    }
+}
+
 impl Fuser<'_> {
     /// The step that stores `node`.
     pub fn store(mut self, node: &Arc<Node>) -> Result<Step> {
@@ -23,12 +36,17 @@ impl Fuser<'_> {
         {
             self.site = recipe.site;
             match &recipe.operation {
-                Operation::Scan(operator) | Operation::SegmentedScan(operator) => {
+                Operation::Scan(operator)
+                | Operation::SegmentedScan(operator)
+                | Operation::SegmentTotals(operator) => {
                     let mut produced = self.produce_dense(input.node(), INDEX)?;
                     let (len, starts) =
                         (produced.extent, produced.scalars.split_off(layout.scalars.len()));
-                    let (producer, monoid) =
+                    let (producer, mut monoid) =
                         self.monoid(produced, starts.first().copied(), operator);
+                    monoid.commutes &= !operator.function.applies_to_floats(Op::Add);
+                    monoid.nests_carries = operator.function.is_running_float_sum()
+                        && !matches!(recipe.operation, Operation::SegmentTotals(_));
                     return Ok(self.finish(
                         len,
                         of_len(len),
@@ -149,8 +167,11 @@ impl Fuser<'_> {
             true => self.lift(operator, &left[..=count], &right[..=count]),
             false => self.inline(operator, &[&left[..count], &right[..count]].concat()),
         };
+        // Out of order, a product of floats soon leaves their range.
+        let commutes =
+            !is_lifted && starts.is_none() && !operator.function.applies_to_floats(Op::Mul);
         let operator = self.take_function([combined, flags].concat());
-        (producer, Monoid { operator, identity, commutes: !is_lifted && starts.is_none() })
+        (producer, Monoid { operator, identity, commutes, nests_carries: false })
     }
 
     fn or_identity(&mut self, is_there: Value, scalars: &[Value], identity: &[u64]) -> Vec<Value> {

@@ -32,6 +32,8 @@ pub enum Operation {
     Scan(Body),
     /// As `Scan`, where the input ends in a flag that starts afresh, and that is not stored.
     SegmentedScan(Body),
+    /// As `SegmentedScan`, where only the last result of each segment will be read.
+    SegmentTotals(Body),
     /// How often the input's scalars name each of its own indices.
     Count,
     /// For each bin that the input's first scalar can name, a count and the sum of each other scalar.
@@ -135,6 +137,7 @@ impl Recipe {
             Operation::Map(body)
             | Operation::Scan(body)
             | Operation::SegmentedScan(body)
+            | Operation::SegmentTotals(body)
             | Operation::SortStretches { key: body, .. }
             | Operation::Distribute { digit: body, .. } => Some(body),
             _ => None,

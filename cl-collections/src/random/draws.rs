@@ -26,7 +26,7 @@ pub fn draw<T: Random>(seed: u64, index: Val<usize>) -> Val<T> {
                 Val::constant(&block),
                 Val::constant(&0),
             ];
-            words.extend(<[u32; 4]>::unpack(philox::stage((counter.pack(), key))));
+            words.extend(<[u32; 4]>::unpack(philox::twin_of(philox)((counter.pack(), key))));
             block += 1;
         }
         words.remove(0)

@@ -30,7 +30,8 @@ pub fn philox(counter: [u32; 4], key: [u32; 2]) -> [u32; 4] {
 
 #[cl_fn]
 fn round(([a, b, c, d], [low, high]): ([u32; 4], [u32; 2])) -> ([u32; 4], [u32; 2]) {
-    let (first, second) = (a as u64 * 0xD251_1F53, c as u64 * 0xCD9E_8D57);
+    let first = (a as u64).wrapping_mul(0xD251_1F53);
+    let second = (c as u64).wrapping_mul(0xCD9E_8D57);
     let counter = [
         (second >> 32) as u32 ^ b ^ low,
         second as u32,

@@ -9,10 +9,10 @@ use super::part::{Part, Shape};
 use super::{Cluster, ShardedVec, on_host, operator, staged};
 use crate::error::{Error, Result};
 use crate::exec::{self, idle};
-use crate::plan::{Body, Operation};
+use crate::plan::Operation;
 use crate::stage::toolkit::{Equal, branch, eq};
-use crate::stage::{Element, Staged};
-use crate::vec::{CLVec, argument};
+use crate::stage::{self, Element, Staged};
+use crate::vec::{CLVec, Combiner, argument};
 
 trait Carry<T>: Send + Sync + 'static {
     type Value: Element;
@@ -31,7 +31,7 @@ trait Carry<T>: Send + Sync + 'static {
     }
 }
 
-fn last<T: Element>(shard: &CLVec<T>) -> Result<Option<T>> {
+pub fn last<T: Element>(shard: &CLVec<T>) -> Result<Option<T>> {
     shard.positions()?.checked_sub(1).map_or(Ok(None), |last| shard.get(last))
 }
 
@@ -59,26 +59,41 @@ impl<T: Element> Carry<T> for Position {
     }
 }
 
-struct Scan(Body);
+struct Scan(Combiner);
 
+impl Scan {
+    fn wrapping_total<T: Element>(&self, elements: &CLVec<T>) -> Result<Option<T>> {
+        elements.reduce_by(&Combiner { wrapping: self.0.wrapping.clone(), checked: None })
+    }
+}
+
+/// A scan that checks for overflow has to start from its carry, so all its work is in `finish`.
 impl<T: Element> Carry<T> for Scan {
     type Value = T;
     type Output = T;
 
     fn local(&self, shard: CLVec<T>) -> Result<(CLVec<T>, Option<T>)> {
-        let scanned = shard.apply(None, Ok(self.0.clone()), Operation::Scan);
+        if self.0.checked.is_some() {
+            return self.wrapping_total(&shard).map(|total| (shard, total));
+        }
+        let scanned = shard.scan_by(Ok(self.0.clone()), None);
         exec::submit(scanned.handle.node())?;
         last(&scanned).map(|total| (scanned, total))
     }
 
     fn combine(&self, totals: &[T]) -> Result<Option<T>> {
-        on_host(totals).reduce_by(&self.0)
+        self.wrapping_total(&on_host(totals))
     }
 
-    fn finish(&self, scanned: CLVec<T>, before: Option<T>) -> Result<CLVec<T>> {
-        let Some(before) = before else { return Ok(scanned) };
-        let pairs = CLVec::repeat_n(before, scanned.positions()?).zip(&scanned);
-        Ok(pairs.apply(None, Ok(self.0.clone()), Operation::Map))
+    fn finish(&self, local: CLVec<T>, before: Option<T>) -> Result<CLVec<T>> {
+        if self.0.checked.is_some() {
+            let scanned =
+                CLVec::from(before.as_slice()).chain(&local).scan_by(Ok(self.0.clone()), None);
+            return Ok(scanned.skip(before.iter().len()));
+        }
+        let Some(before) = before else { return Ok(local) };
+        let pairs = CLVec::repeat_n(before, local.positions()?).zip(&local);
+        Ok(pairs.apply(None, Ok(self.0.wrapping.clone()), Operation::Map))
     }
 }
 
@@ -171,7 +186,7 @@ impl<'a, T: Element> ShardedVec<'a, T> {
         self.derive(move |cluster, part| carried(cluster, part, Shift(init))).inclusive_scan(op)
     }
 
-    fn scan_by(&self, operator: Result<Body>) -> Self {
+    pub(super) fn scan_by(&self, operator: Result<Combiner>) -> Self {
         self.derive(move |cluster, part| carried(cluster, part, Scan(operator.clone()?)))
     }
 }
@@ -185,10 +200,11 @@ impl<K: Equal, V: Element> ShardedVec<'_, (K, V)> {
             let [(first, last, total, is_one_run), (next, key, value, is_next_one_run)] =
                 [(); 2].map(|()| argument::<(K, K, V, bool)>());
             let goes_on = is_next_one_run & eq(last.pack(), next.pack());
-            let total = branch(goes_on, || op(total, value).pack(), || value.pack());
+            let total = branch(goes_on, || stage::user(|| op(total, value)), || value.pack());
             (first, key, total, is_one_run & goes_on)
         });
         let stretches = self.map(|(key, value)| (key, key, value, true));
+        let join = operator::<V, R>(&op).and(join).and_then(Combiner::new);
         stretches.scan_by(join).map(|(_, key, total, _)| (key, total))
     }
 }

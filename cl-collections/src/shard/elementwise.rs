@@ -8,14 +8,14 @@ use crate::plan::Operation;
 use crate::site;
 use crate::stage::toolkit::payload;
 use crate::stage::{Element, Staged};
-use crate::vec::argument;
+use crate::vec::called_on_input;
 
 impl<'a, T: Element> ShardedVec<'a, T> {
     /// As [`CLVec::map`](crate::CLVec::map).
     #[must_use]
     #[track_caller]
     pub fn map<R: Staged>(&self, f: impl Fn(T::Sym) -> R) -> ShardedVec<'a, R::Elem> {
-        let (body, site) = (staged(|| f(argument::<T>())), site::caller());
+        let (body, site) = (staged(|| called_on_input::<T, R>(f)), site::caller());
         self.derive(move |_, part| {
             let (body, shape) = (Arc::new(body.clone()?), part.shape);
             Ok(part.then(shape, move |shard| {

@@ -38,7 +38,7 @@ use crate::error::{Error, Result};
 use crate::plan::Body;
 use crate::site;
 use crate::stage::{self, Element, Staged};
-use crate::vec::{CLVec, argument};
+use crate::vec::{CLVec, Combiner, called_on_two_inputs};
 
 /// Reading recurses once for each step.
 const MOST_STEPS: usize = 256;
@@ -113,8 +113,8 @@ fn staged<R: Staged>(closure: impl FnOnce() -> R) -> Result<Body> {
     Body::new(stage::stage(closure)?, &[])
 }
 
-fn operator<T: Element, R: Staged<Elem = T>>(op: impl Fn(T::Sym, T::Sym) -> R) -> Result<Body> {
-    staged(|| op(argument::<T>(), argument::<T>()))
+fn operator<T: Element, R: Staged<Elem = T>>(op: impl Fn(T::Sym, T::Sym) -> R) -> Result<Combiner> {
+    staged(|| called_on_two_inputs::<T, R>(op)).and_then(Combiner::new)
 }
 
 /// For the few values that shards leave.

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+use super::carrying::last;
 use super::part::share;
 use super::{ShardedVec, on_host, operator};
 use crate::error::Result;
 use crate::exec::Results;
+use crate::ir::Op;
+use crate::site;
 use crate::stage::{Arithmetic, Element, Int, Num, Ordered, SortKey, Staged};
-use crate::vec::CLVec;
+use crate::vec::{CLVec, Combiner, Total};
 
 impl<T: Element> ShardedVec<'_, T> {
     /// `reduce` serves the shards and their results alike.
@@ -29,8 +32,11 @@ impl<T: Element> ShardedVec<'_, T> {
         &self,
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Result<Option<T>> {
-        let operator = operator::<T, R>(op);
-        self.combined(|shard| shard.reduce_by(operator.as_ref().map_err(Clone::clone)?))
+        match operator::<T, R>(op) {
+            // Only the total of the earlier shards tells whether Rust's fold overflows in this one.
+            checked @ Ok(Combiner { checked: Some(_), .. }) => self.scan_by(checked).combined(last),
+            other => self.combined(|shard| shard.reduce_by(other.as_ref().map_err(Clone::clone)?)),
+        }
     }
 
     /// As [`CLVec::any`].
@@ -107,13 +113,26 @@ impl<T: Arithmetic> ShardedVec<'_, T> {
     /// As [`CLVec::sum`].
     #[track_caller]
     pub fn sum(&self) -> Result<T> {
-        Ok(self.reduce(|a, b| T::sum_of(a.pack(), b.pack()))?.unwrap_or_else(T::empty_sum))
+        self.total(Op::Add)
     }
 
     /// As [`CLVec::product`].
     #[track_caller]
     pub fn product(&self) -> Result<T> {
-        Ok(self.reduce(|a, b| T::product_of(a.pack(), b.pack()))?.unwrap_or_else(T::empty_product))
+        self.total(Op::Mul)
+    }
+
+    #[track_caller]
+    fn total(&self, op: Op) -> Result<T> {
+        let total = Total::of::<T>(op)?;
+        let partial = self.read(|cluster, part| {
+            let each = |shard: CLVec<T>| total.partial(&shard.handle);
+            let own = part.fold(&cluster.crew, each, |partials| total.combined(partials))?;
+            let mut partials = cluster.ranks.gather_values(&own.unwrap_or_default())?;
+            partials.retain(|partial| !partial.is_empty());
+            total.combined(&partials)
+        })?;
+        site::at(site::caller(), || total.finish(partial))
     }
 }
 

@@ -22,7 +22,7 @@ use crate::stage::toolkit::{is_less, table};
 use crate::stage::{Element, GroupKey, SortKey, Staged};
 use crate::storage::Stored;
 use crate::sync::lock;
-use crate::vec::{CLVec, argument};
+use crate::vec::{CLVec, Combiner, argument, called_on_input};
 
 /// A bucket's size then varies by about a sixteenth.
 const SAMPLES_PER_BUCKET: usize = 256;
@@ -250,7 +250,7 @@ impl<'a, T: Element> ShardedVec<'a, T> {
     #[must_use]
     #[track_caller]
     pub fn sorted_by_key<R: Staged<Elem: SortKey>>(&self, key: impl Fn(T::Sym) -> R) -> Self {
-        match staged(|| key(argument::<T>())) {
+        match staged(|| called_on_input::<T, R>(&key)) {
             // Devices can round a key differently, and cutting a run must see the keys that sorted it.
             Ok(body) if computes_with_floats(&body.function) => {
                 let keyed = self.map(|element| (key(element), element));
@@ -274,7 +274,18 @@ impl<K: GroupKey, V: Element> ShardedVec<'_, (K, V)> {
     #[must_use]
     #[track_caller]
     pub fn reduce_by_key<R: Staged<Elem = V>>(&self, op: impl Fn(V::Sym, V::Sym) -> R) -> Self {
-        let operator = operator::<V, R>(op);
+        match operator::<V, R>(&op) {
+            // Only the total of a key's earlier values tells whether Rust's fold overflows.
+            Ok(Combiner { checked: Some(_), .. }) => {
+                let running = self.sorted_by_key(|(key, _)| key).scan_runs(op);
+                running.grouped(operator::<V, _>(|_, last| last))
+            }
+            other => self.grouped(other),
+        }
+    }
+
+    #[track_caller]
+    fn grouped(&self, operator: Result<Combiner>) -> Self {
         let key = operator.clone().and_then(|_| staged(|| argument::<(K, V)>().0));
         self.regrouped::<K>(key, true, move |shard| shard.group_by(operator.clone(), None))
     }

@@ -2,6 +2,8 @@
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::error::{Error, Location, Result};
@@ -19,7 +21,7 @@ pub struct Closure {
     pub tables: Vec<Table>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub enum Param {
     Bits(u64),
     LengthOf { table: usize },
@@ -103,41 +105,53 @@ pub struct Builder {
     pub call_depth: usize,
     /// Where the operation being staged is written.
     pub location: Option<Location>,
+    /// Whether arithmetic faults on overflow, as in a debug build. The library's own never does.
+    pub checks_overflow: bool,
+    /// The instructions of the expansion that ended last.
+    pub last_translated: Option<Range<usize>>,
     pub error: Option<Error>,
 }
 
+/// How far a closure has been staged.
+#[derive(Clone, Copy, Default)]
+pub struct Mark {
+    pub instructions: usize,
+    pub params: usize,
+    buffers: usize,
+    tables: usize,
+    sequences: usize,
+}
+
 thread_local! {
-    /// A stack, since a closure may itself use collections.
-    static ACTIVE: RefCell<Vec<Builder>> = const { RefCell::new(Vec::new()) };
+    /// It is empty between closures. Without a destructor it also serves a thread that is ending.
+    static ACTIVE: RefCell<ManuallyDrop<Option<Builder>>> =
+        const { RefCell::new(ManuallyDrop::new(None)) };
 }
 
 /// Outside any closure the work goes to a builder that is thrown away.
-pub fn with<R: Default>(work: impl FnOnce(&mut Builder) -> R) -> R {
-    ACTIVE
-        .try_with(|active| match active.borrow_mut().last_mut() {
-            Some(builder) => work(builder),
-            None => work(&mut Builder::default()),
-        })
-        .unwrap_or_default()
+pub fn with<R>(work: impl FnOnce(&mut Builder) -> R) -> R {
+    ACTIVE.with_borrow_mut(|active| match active.as_mut() {
+        Some(builder) => work(builder),
+        None => work(&mut Builder::default()),
+    })
 }
 
 /// Runs `body`, which gives the outputs, with a new builder.
 pub fn build(body: impl FnOnce() -> Vec<Value>) -> Result<Closure> {
     static EPOCH: AtomicU32 = AtomicU32::new(1);
-    struct PopOnExit;
-    impl Drop for PopOnExit {
+    /// A closure may itself use collections.
+    struct Outer(Option<Builder>);
+    impl Drop for Outer {
         fn drop(&mut self) {
-            let _ = ACTIVE.try_with(|active| active.borrow_mut().pop());
+            ACTIVE.with_borrow_mut(|active| std::mem::swap(&mut **active, &mut self.0));
         }
     }
 
-    let epoch = EPOCH.fetch_add(2, Ordering::Relaxed);
-    ACTIVE
-        .try_with(|active| active.borrow_mut().push(Builder { epoch, ..Builder::default() }))
-        .map_err(|_| Error::Closure { reason: "its thread is ending".into() })?;
-    let _pop = PopOnExit;
+    let builder = Builder { epoch: EPOCH.fetch_add(2, Ordering::Relaxed), ..Builder::default() };
+    let _outer = Outer(ACTIVE.with_borrow_mut(|active| active.replace(builder)));
     let outputs = body();
-    let Builder { mut closure, error, .. } = with(std::mem::take);
+    let (mut closure, error) =
+        with(|builder| (std::mem::take(&mut builder.closure), builder.error.take()));
     if let Some(error) = error {
         return Err(error);
     }
@@ -167,6 +181,31 @@ pub fn refuse(reason: &str) {
 }
 
 impl Builder {
+    /// How many instructions there are.
+    pub fn len(&self) -> usize {
+        self.closure.function.body.len()
+    }
+
+    pub fn mark(&self) -> Mark {
+        let Closure { params, buffers, tables, .. } = &self.closure;
+        Mark {
+            instructions: self.len(),
+            params: params.len(),
+            buffers: buffers.len(),
+            tables: tables.len(),
+            sequences: self.sequences.len(),
+        }
+    }
+
+    /// Forgets what was staged after `mark`.
+    pub fn rewind(&mut self, mark: Mark) {
+        self.closure.function.body.truncate(mark.instructions);
+        self.closure.params.truncate(mark.params);
+        self.closure.buffers.truncate(mark.buffers);
+        self.closure.tables.truncate(mark.tables);
+        self.sequences.truncate(mark.sequences);
+    }
+
     /// Only the first error counts: the rest follow from it.
     pub fn refuse(&mut self, reason: &str) {
         self.error.get_or_insert_with(|| Error::Closure { reason: reason.into() });

@@ -7,15 +7,19 @@ use super::control::{At, located};
 use super::place::Mut;
 use super::sequence::{Indexed, Slice};
 use super::value::{Val, never, read};
+use super::witness::cloned;
 use super::{Element, Output, builder};
 use crate::element::from_bits;
 
 const MAX_CALL_DEPTH: usize = 64;
-/// A larger value is passed by reference without a copy.
-const MOST_SCALARS_COPIED: usize = 16;
 
-pub fn call<A, R>(at: At, function: fn(A) -> R, arguments: A) -> R {
-    located(at, || function(arguments))
+pub fn call<A, R>(at: At, function: fn(A) -> Val<R>, arguments: A) -> Val<R> {
+    called(at, || function(arguments))
+}
+
+/// A result is a copy, even where it is a part of what a reference parameter points to.
+pub fn called<R>(at: At, call: impl FnOnce() -> Val<R>) -> Val<R> {
+    read(located(at, call))
 }
 
 /// Stages the body of a `#[cl_fn]`.
@@ -46,6 +50,72 @@ pub trait Dummy: Sized {
 
 impl<T> Dummy for T {}
 
+pub trait CloneTwin: Element {
+    fn __cl_clone(&self) -> fn((Ref<Self>,)) -> Val<Self> {
+        |(value,)| cloned(value.0)
+    }
+}
+
+impl<T: Element> CloneTwin for T {}
+
+/// The `&self` of a method.
+#[derive(Clone, Copy)]
+pub struct Ref<T>(pub Val<T>);
+
+/// The `&self` of a slice's method, which an array or a `Vec` reaches only by coercion.
+#[derive(Clone, Copy)]
+pub struct Items<T>(pub Val<T>);
+
+/// A variable that may change, but not in the closure that passes it on.
+pub struct Frozen<T>(pub Val<T>);
+
+/// How a method takes `self`.
+pub trait Receiver: Copy {
+    /// The types on which Rust tries traits' methods before it comes to this one.
+    type Rivals;
+
+    /// Runs before the arguments, which may change the receiver.
+    fn taken(self) -> Self {
+        self
+    }
+
+    fn rivals(self) -> Self::Rivals {
+        unreachable!("a witness never runs")
+    }
+}
+
+/// Its own methods hide those that std gives every type.
+pub struct NoRival;
+
+impl NoRival {
+    pub fn into(self) {}
+    pub fn try_into(self) {}
+}
+
+impl<T> Receiver for Val<T> {
+    type Rivals = (NoRival, NoRival);
+
+    fn taken(self) -> Self {
+        read(self)
+    }
+}
+
+impl<T: Element> Receiver for Ref<T> {
+    type Rivals = (T, NoRival);
+}
+
+impl<T: Element> Receiver for Mut<T> {
+    type Rivals = (T, &'static T);
+}
+
+impl<S: Indexed> Receiver for Items<S> {
+    type Rivals = (S::Owner, &'static S::Owner);
+}
+
+pub fn receiver<A: Coerce<P>, P: Receiver>(place: A) -> P {
+    place.coerce().taken()
+}
+
 /// Turns an argument into what the parameter takes.
 #[diagnostic::on_unimplemented(
     message = "this argument does not fit the parameter",
@@ -74,12 +144,39 @@ macro_rules! coercions {
 coercions! {
     [] Val<T> => Val<T>: |value| value;
     [] Mut<T> => Mut<T>: |place| place;
-    [] Mut<T> => Val<T>: |place| if T::SCALARS > MOST_SCALARS_COPIED { place.0 } else { read(place.0) };
+    [] Mut<T> => Val<T>: |place| place.0;
+    [] Val<T> => Ref<T>: |value| Ref(value);
+    [] Mut<T> => Ref<T>: |place| Ref(place.0);
+    [] Val<T> => Items<T>: |value| Items(value);
+    [] Mut<T> => Items<T>: |place| Items(place.0);
     [const N: usize] Val<[T; N]> => Val<Slice<T>>: |array| Indexed::sequence(array).register();
     [const N: usize] Mut<[T; N]> => Val<Slice<T>>: |array| array.0.coerce();
     [const N: usize] Mut<[T; N]> => Mut<Slice<T>>: |array| Mut(array.place().coerce());
     [] Val<Output<T>> => Mut<Slice<T>>: |output| Mut(output.retype());
     [] Mut<Output<T>> => Mut<Slice<T>>: |output| Mut(output.0.retype());
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this closure cannot change what is outside it",
+    label = "changed here",
+    note = "a kernel does not run it as often, or in the order, that Rust would; write a `for` loop"
+)]
+pub trait ReadOnly {}
+
+#[diagnostic::do_not_recommend]
+impl<T> ReadOnly for Val<T> {}
+#[diagnostic::do_not_recommend]
+impl<T> ReadOnly for Ref<T> {}
+#[diagnostic::do_not_recommend]
+impl<T> ReadOnly for Items<T> {}
+
+impl<T, P: ReadOnly> Coerce<P> for Frozen<T>
+where
+    Mut<T>: Coerce<P>,
+{
+    fn coerce(self) -> P {
+        Mut(self.0).coerce()
+    }
 }
 
 /// Nothing implements this: it only words the error for an immutable value passed as `&mut`.
@@ -114,7 +211,7 @@ pub trait MarkedMethod {}
 pub enum Unmarked {}
 
 impl Unmarked {
-    pub fn stage<A: MarkedFunction, R: Element>(_: A) -> Val<R> {
-        never()
+    pub fn twin_of<A: MarkedFunction, R: Element>(_: impl Sized) -> fn(A) -> Val<R> {
+        |_| never()
     }
 }

@@ -3,11 +3,11 @@
 use std::cmp::Ordering;
 
 use super::Element;
-use super::control::{branch, select};
+use super::control::{and, branch, select};
 use super::methods::option::{is_some, payload};
 use super::term::Term;
-use super::value::{Val, item};
-use crate::element::{Scalar, for_each_tuple};
+use super::value::{Val, item, read};
+use crate::element::{Scalar, for_each_tuple, layout_of};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be compared with `==` in a kernel",
@@ -15,6 +15,17 @@ use crate::element::{Scalar, for_each_tuple};
 )]
 pub trait Equal: Element {
     fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool>;
+
+    #[doc(hidden)]
+    fn not_equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {
+        !Self::equal(a, b)
+    }
+
+    /// Whether two values are equal exactly if their bits are.
+    #[doc(hidden)]
+    fn is_bitwise() -> bool {
+        false
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -45,7 +56,7 @@ pub fn eq<T: Equal>(a: Val<T>, b: Val<T>) -> Val<bool> {
 }
 
 pub fn ne<T: Equal>(a: Val<T>, b: Val<T>) -> Val<bool> {
-    !T::equal(a, b)
+    T::not_equal(a, b)
 }
 
 pub fn lt<T: Ordered>(a: Val<T>, b: Val<T>) -> Val<bool> {
@@ -64,19 +75,42 @@ pub fn ge<T: Ordered>(a: Val<T>, b: Val<T>) -> Val<bool> {
     T::less(b, a, true)
 }
 
-/// Equality of fieldless enums.
-pub fn same_variant<T: super::operator::Castable>(a: Val<T>, b: Val<T>) -> Val<bool> {
-    eq::<T::Scalar>(a.retype(), b.retype())
+/// Whether a value matches the pattern of a fieldless variant. An enum's tag is its first scalar.
+pub fn is_variant<T: Element>(value: Val<T>, variant: T) -> Val<bool> {
+    let tags = value.terms().into_iter().zip(Val::constant(&variant).terms()).next();
+    Val::from_term(tags.map_or_else(|| Term::flag(true), |(a, b)| a.eq(b)))
 }
 
-fn all(conditions: impl IntoIterator<Item = Val<bool>>) -> Val<bool> {
-    conditions.into_iter().reduce(|a, b| a & b).unwrap_or_else(|| Val::constant(&true))
+/// Whether a value matches a constant in a pattern, which an enum's own `==` has no say in.
+pub fn is_constant<T: Equal>(value: Val<T>, constant: T) -> Val<bool> {
+    match T::SCALARS == 1 && !layout_of::<T>().columns[0].ty.is_float() {
+        true => is_variant(value, constant),
+        false => eq(value, Val::constant(&constant)),
+    }
+}
+
+/// `all && a == b`. A user's `==` can fault, so it is not reached after a difference.
+fn and_equal<T: Equal>(all: Option<Val<bool>>, a: Val<T>, b: Val<T>) -> Option<Val<bool>> {
+    let (a, b) = (read(a), read(b));
+    Some(match all {
+        None => eq(a, b),
+        Some(all) if T::is_bitwise() => all & eq(a, b),
+        Some(all) => and(all, || eq(a, b)),
+    })
+}
+
+fn or_true(all: Option<Val<bool>>) -> Val<bool> {
+    all.unwrap_or_else(|| Val::constant(&true))
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Scalar> Equal for T {
     fn equal(a: Val<T>, b: Val<T>) -> Val<bool> {
         Val::from_term(a.number().eq(b.number()))
+    }
+
+    fn is_bitwise() -> bool {
+        !T::TY.is_float() && !T::IS_HALF
     }
 }
 
@@ -98,7 +132,7 @@ impl<T: Scalar> Ordered for T {
 
 impl Equal for Ordering {
     fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {
-        same_variant(a, b)
+        eq::<i8>(a.retype(), b.retype())
     }
 }
 
@@ -110,7 +144,11 @@ impl Equal for std::num::FpCategory {
 
 impl<T: Equal, const N: usize> Equal for [T; N] {
     fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {
-        all((0..N).map(|index| eq(item(a, index), item(b, index))))
+        or_true((0..N).fold(None, |all, index| and_equal(all, item(a, index), item(b, index))))
+    }
+
+    fn is_bitwise() -> bool {
+        T::is_bitwise()
     }
 }
 
@@ -125,7 +163,14 @@ macro_rules! tuple {
     ($($field:ident $index:tt),*) => {
         impl<$($field: Equal),*> Equal for ($($field,)*) {
             fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {
-                all([$(eq::<$field>(a.named_part(stringify!($index)), b.named_part(stringify!($index)))),*])
+                let all = None;
+                $(let [x, y] = [a, b].map(|whole| whole.named_part::<$field>(stringify!($index)));
+                let all = and_equal(all, x, y);)*
+                or_true(all)
+            }
+
+            fn is_bitwise() -> bool {
+                $($field::is_bitwise())&&*
             }
         }
 

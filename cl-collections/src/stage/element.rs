@@ -6,6 +6,9 @@ use half::f16;
 
 use super::value::{self, Val};
 use crate::element::{Plain, Scalar, for_each_tuple};
+use crate::ir::Ty;
+
+pub type Types = smallvec::SmallVec<[Ty; 4]>;
 
 /// A type that a [`CLVec`](crate::CLVec) can hold.
 ///
@@ -85,15 +88,8 @@ macro_rules! tuple {
         }
 
         impl<$($field: Arithmetic),*> Arithmetic for ($($field,)*) {
-            fn identity(operation: Operation) -> Self {
-                ($($field::identity(operation),)*)
-            }
-
-            fn combine(operation: Operation, a: Val<Self>, b: Val<Self>) -> Val<Self> {
-                Val::concat(&[$({
-                    let part = |whole: Val<Self>| whole.named_part(stringify!($index));
-                    $field::combine(operation, part(a), part(b)).untyped()
-                }),*])
+            fn computed_types(types: &mut Types) {
+                $($field::computed_types(types);)*
             }
         }
     };
@@ -139,65 +135,26 @@ macro_rules! opaque_element {
 pub(super) use opaque_element;
 opaque_element!([] (), [] std::cmp::Ordering, [] std::num::FpCategory, [T: Element] Option<T>, [T: Element, E: Element] Result<T, E>);
 
-#[derive(Clone, Copy)]
-pub enum Operation {
-    Sum,
-    Product,
-}
-
 /// Numbers, and tuples, arrays and vectors of them, which add and multiply by component.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no sum or product",
     note = "use `reduce` with an operator of your own"
 )]
 pub trait Arithmetic: Element {
-    fn identity(operation: Operation) -> Self;
-    fn combine(operation: Operation, a: Val<Self>, b: Val<Self>) -> Val<Self>;
-
-    fn sum_of(a: Val<Self>, b: Val<Self>) -> Val<Self> {
-        Self::combine(Operation::Sum, a, b)
-    }
-
-    fn product_of(a: Val<Self>, b: Val<Self>) -> Val<Self> {
-        Self::combine(Operation::Product, a, b)
-    }
-
-    fn empty_sum() -> Self {
-        Self::identity(Operation::Sum)
-    }
-
-    fn empty_product() -> Self {
-        Self::identity(Operation::Product)
-    }
+    /// Lists the type that each scalar's total is kept in.
+    fn computed_types(types: &mut Types);
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Num> Arithmetic for T {
-    fn identity(operation: Operation) -> T {
-        // As in std, a float sum starts from -0.0.
-        T::from_wide_float(match operation {
-            Operation::Sum => -0.0,
-            Operation::Product => 1.0,
-        })
-    }
-
-    fn combine(operation: Operation, a: Val<T>, b: Val<T>) -> Val<T> {
-        Val::from_number(match operation {
-            Operation::Sum => a.number() + b.number(),
-            Operation::Product => a.number() * b.number(),
-        })
+    fn computed_types(types: &mut Types) {
+        types.push(if T::IS_HALF { Ty::F32 } else { T::TY });
     }
 }
 
 impl<T: Arithmetic, const N: usize> Arithmetic for [T; N] {
-    fn identity(operation: Operation) -> Self {
-        [T::identity(operation); N]
-    }
-
-    fn combine(operation: Operation, a: Val<Self>, b: Val<Self>) -> Val<Self> {
-        value::array(std::array::from_fn(|index| {
-            T::combine(operation, value::item(a, index), value::item(b, index))
-        }))
+    fn computed_types(types: &mut Types) {
+        (0..N).for_each(|_| T::computed_types(types));
     }
 }
 
@@ -217,7 +174,7 @@ pub trait Num:
 pub trait Int: Num + Integer + num_traits::PrimInt {}
 
 /// `f32`, `f64` or `half::f16`, for generic code. It is sealed.
-pub trait Float: Num + num_traits::Float {}
+pub trait Float: Num + HasSign + num_traits::Float {}
 
 pub trait Primitive: Scalar {
     /// The unsigned integer of the same size.
@@ -232,6 +189,29 @@ pub trait Primitive: Scalar {
 pub trait Integer {
     type Signed: Int;
 }
+
+#[diagnostic::on_unimplemented(
+    message = "std's `{Self}` has no such method, so a kernel has none either",
+    label = "only for signed types",
+    note = "a kernel cannot call a trait's method on a number; write a function with `#[cl_fn]`"
+)]
+pub trait HasSign {}
+
+#[diagnostic::on_unimplemented(
+    message = "std's `{Self}` has no such method, so a kernel has none either",
+    label = "only for unsigned integers",
+    note = "a kernel cannot call a trait's method on a number; write a function with `#[cl_fn]`"
+)]
+pub trait HasNoSign {}
+
+macro_rules! mark {
+    ($marker:ident: $($ty:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl $marker for $ty {}
+    )*};
+}
+mark!(HasSign: i8, i16, i32, i64, isize, f16, f32, f64);
+mark!(HasNoSign: u8, u16, u32, u64, usize);
 
 /// The types that `&`, `|`, `^` and `!` work on.
 pub trait Bits: Scalar {}

@@ -1,28 +1,25 @@
-//! Iterators inside a closure. Each is a count, and a way to get the item at a position.
+//! Iterators inside a closure: their sources, and the typed shell over `Positions`.
 
+use std::marker::PhantomData;
 use std::rc::Rc;
 
 use super::builder::{self, Term, statement};
-use super::control::{At, begin_loop, begin_scope, branch, end, exit_unless, located};
+use super::control::{At, begin_else, begin_loop, begin_scope, branch, end, exit_unless, located};
 use super::element::{Arithmetic, Element, Int, Staged};
 use super::flatten::Flattened;
 use super::methods::option::{is_some, none, payload, some};
+use super::operator::check_overflow;
 use super::place::{assign, variable};
+use super::positions::{End, Positions};
 use super::sequence::Indexed;
 use super::term::{Label, Var, when};
-use super::value::{Val, never, read};
+use super::total::Total;
+use super::value::{Untyped, Val, never, read};
+use super::witness::cloned;
 use crate::error::FaultKind;
 use crate::ir::{Inst, Op, Ty};
 
-/// The macro refuses what needs positions after a `filter`, which leaves gaps.
-pub struct Iter<'a, T> {
-    /// Unsigned, and saturated for a range over all 64-bit integers.
-    count: Term,
-    /// The last position, if there is one.
-    last: Term,
-    /// Gives the item at a position, or exits the label to leave it out.
-    get: Rc<dyn Fn(Term, Label) -> Val<T> + 'a>,
-}
+pub struct Iter<'a, T>(Positions<'a>, PhantomData<T>);
 
 /// A `for` loop whose body is being staged.
 pub struct ForLoop<T> {
@@ -41,76 +38,93 @@ impl<T> ForLoop<T> {
     }
 }
 
-fn counted<'a, T>(count: Term, get: impl Fn(Term, Label) -> Val<T> + 'a) -> Iter<'a, T> {
-    Iter { count, last: count - count.like(1), get: Rc::new(get) }
+fn begin(items: &Positions) -> ForLoop<()> {
+    let position = Var::new(items.count.like(0));
+    let exit = begin_loop();
+    let current = position.get();
+    when(!current.lt(items.count), || {
+        items.exhaust(End::Front);
+        exit.exit();
+    });
+    let next = begin_scope();
+    ForLoop { item: items.get(current, next, End::Front), exit, next, position }
 }
 
-fn offset_from<T: Int>(start: Term) -> impl Fn(Term, Label) -> Val<T> {
-    move |position, _| match start.as_constant() {
-        Some(0) => Val::from_number(position),
-        _ => Val::from_term(start + position),
-    }
+fn typed<T>(positions: Positions<'_>) -> Iter<'_, T> {
+    Iter(positions, PhantomData)
+}
+
+fn offset(start: Term, position: Term) -> Untyped {
+    Val::from_term(match start.as_constant() {
+        Some(0) => position.cast(start.ty),
+        _ => start + position,
+    })
 }
 
 pub fn range<'a, T: Int>(start: Val<T>, end: Val<T>) -> Iter<'a, T> {
-    let (start, end) = (start.term(), end.term());
+    typed(half_open(start.term(), end.term()))
+}
+
+fn half_open<'a>(start: Term, end: Term) -> Positions<'a> {
     let count = match start.as_constant() {
-        Some(0) if !T::TY.is_signed_int() => end,
+        Some(0) if !start.ty.is_signed_int() => end,
         _ => start.lt(end).select(end - start, start.like(0)).unsigned(),
     };
-    counted(count.cast(if T::TY.bits() > 32 { Ty::U64 } else { Ty::U32 }), offset_from(start))
+    let count = count.cast(if start.ty.bits() > 32 { Ty::U64 } else { Ty::U32 });
+    Positions::counted(count, Rc::new(move |position| offset(start, position)))
 }
 
 pub fn range_inclusive<'a, T: Int>(start: Val<T>, end: Val<T>) -> Iter<'a, T> {
-    let (start, end) = (start.term(), end.term());
-    let last = (end - start).unsigned().cast(if T::TY.bits() > 16 { Ty::U64 } else { Ty::U32 });
-    Iter { count: count_through(start.le(end), last), last, get: Rc::new(offset_from(start)) }
+    typed(closed(start.term(), end.term()))
 }
 
-pub fn range_from<'a, T: Int>(start: Val<T>) -> Iter<'a, T> {
-    range_inclusive(start, Val::constant(&T::max_value()))
+fn closed<'a>(start: Term, end: Term) -> Positions<'a> {
+    let last = (end - start).unsigned().cast(if start.ty.bits() > 16 { Ty::U64 } else { Ty::U32 });
+    Positions::through(start.le(end), last, Rc::new(move |position| offset(start, position)))
 }
 
-fn count_through(has_items: Term, last: Term) -> Term {
-    has_items.select(last + last.ne(last.like(-1)), last.like(0))
+pub fn range_from<'a, T: Int>(at: At, start: Val<T>) -> Iter<'a, T> {
+    typed(endless(at, start.term()))
+}
+
+/// As in std, the next value is computed before one is given, so the largest overflows.
+fn endless<'a>(at: At, start: Term) -> Positions<'a> {
+    let room = move || (Term::constant(start.ty, start.ty.max_bits()) - start).unsigned();
+    let get = move |position: Term| {
+        located(at, || check_overflow(|| room().cast(Ty::U64).le(position)));
+        offset(start, position)
+    };
+    Positions::counted(Term::constant(Ty::U64, u64::MAX), Rc::new(get))
 }
 
 pub fn items_mut<'a, S: Indexed>(whole: Val<S>) -> Iter<'a, S::Item> {
     let sequence = S::sequence(whole);
-    counted(sequence.len, move |position, _| sequence.at(position.cast(Ty::USIZE)))
+    let len = sequence.len;
+    typed(Positions::counted(len, Rc::new(move |position| sequence.at(position.cast(Ty::USIZE)))))
 }
 
 pub fn items<'a, S: Indexed>(whole: Val<S>) -> Iter<'a, S::Item> {
-    items_mut(whole).map(read)
+    typed(items_mut(whole).0.adapt(Rc::new(|item, _, _| read(item))))
+}
+
+fn every_nth<'a>(items: Positions<'a>, at: At, step: Term) -> Positions<'a> {
+    if step.as_constant().is_some_and(|step| (1..1 << 32).contains(&step)) {
+        return items.step_by(step);
+    }
+    located(at, || step.is(0).fault_if(FaultKind::InvalidArgument));
+    items.widened().step_by(step)
 }
 
 impl<'a, T: Element> Iter<'a, T> {
-    fn adapt<U>(self, adapt: impl Fn(Val<T>, Term, Label) -> Val<U> + 'a) -> Iter<'a, U> {
-        let Iter { count, last, get } = self;
-        let get = Rc::new(move |position, skip| adapt(get(position, skip), position, skip));
-        Iter { count, last, get }
-    }
-
-    fn reorder(self, count: Term, last: Term, source: impl Fn(Term) -> Term + 'a) -> Self {
-        let get = Rc::new(move |position, skip| (self.get)(source(position), skip));
-        Iter { count, last, get }
-    }
-
-    /// Counts in 64 bits from here on.
-    fn widened(self) -> Self {
-        let (count, last, ty) = (self.count.cast(Ty::U64), self.last.cast(Ty::U64), self.count.ty);
-        self.reorder(count, last, move |position| position.cast(ty))
-    }
-
     pub fn map<U>(self, f: impl Fn(Val<T>) -> Val<U> + 'a) -> Iter<'a, U> {
-        self.adapt(move |item, _, _| f(item))
+        typed(self.0.with_closure().adapt(Rc::new(move |item, _, _| f(item.retype()).untyped())))
     }
 
     pub fn filter(self, keep: impl Fn(Val<T>) -> Val<bool> + 'a) -> Self {
-        self.adapt(move |item, _, skip| {
-            exit_unless(keep(item), skip);
+        typed(self.0.adapt(Rc::new(move |item, _, skip| {
+            exit_unless(keep(item.retype()), skip);
             item
-        })
+        })))
     }
 
     pub fn copied(self) -> Self {
@@ -118,57 +132,40 @@ impl<'a, T: Element> Iter<'a, T> {
     }
 
     pub fn cloned(self) -> Self {
+        cloned(never::<T>());
         self
     }
 
     pub fn enumerate(self) -> Iter<'a, (usize, T)> {
-        self.adapt(|item, position, _| (Val::<usize>::from_number(position), item).pack())
+        let numbered = |item, position: Term, _| {
+            Val::concat(&[Val::from_term(position.cast(Ty::USIZE)), item])
+        };
+        typed(self.0.adapt(Rc::new(numbered)))
     }
 
     pub fn zip<U: Element>(self, other: Iter<'a, U>) -> Iter<'a, (T, U)> {
-        let (left, right) = (self.widened(), other.widened());
-        counted(left.count.binary(Op::Min, right.count), move |position, skip| {
-            ((left.get)(position, skip), (right.get)(position, skip)).pack()
-        })
+        typed(self.0.zip(other.0))
     }
 
     pub fn rev(self) -> Self {
-        let (count, last) = (self.count, self.last);
-        self.reorder(count, last, move |position| last - position)
+        typed(self.0.rev())
     }
 
     pub fn step_by(self, at: At, step: Val<usize>) -> Self {
-        let step = step.term();
-        let is_small = step.as_constant().is_some_and(|step| (1..1 << 32).contains(&step));
-        if !is_small {
-            located(at, || step.is(0).fault_if(FaultKind::InvalidArgument));
-        }
-        let source = if is_small { self } else { self.widened() };
-        let last = source.last / step;
-        let count = count_through(!source.count.is(0), last);
-        source.reorder(count, last, move |position| position * step)
+        typed(every_nth(self.0, at, step.term()))
     }
 
     pub fn take(self, n: Val<usize>) -> Self {
-        let source = self.widened();
-        let count = source.count.binary(Op::Min, n.term().cast(Ty::U64));
-        source.reorder(count, count - count.like(1), |position| position)
+        typed(self.0.take(n.term()))
     }
 
     pub fn skip(self, n: Val<usize>) -> Self {
-        let (source, n) = (self.widened(), n.term().cast(Ty::U64));
-        let last = source.last - n;
-        let count = count_through(!source.count.is(0) & n.le(source.last), last);
-        source.reorder(count, last, move |position| position + n)
+        typed(self.0.skip(n.term()))
     }
 
     pub fn begin(self) -> ForLoop<T> {
-        let position = Var::new(self.count.like(0));
-        let exit = begin_loop();
-        let current = position.get();
-        exit.exit_if(!current.lt(self.count));
-        let next = begin_scope();
-        ForLoop { item: (self.get)(current, next), exit, next, position }
+        let ForLoop { item, exit, next, position } = begin(&self.0);
+        ForLoop { item: item.retype(), exit, next, position }
     }
 
     /// `step` may exit the label to stop early.
@@ -224,28 +221,41 @@ impl<'a, T: Element> Iter<'a, T> {
             );
             return never();
         };
-        let (source, item) = (self.widened(), variable(none()));
+        let (source, item) = (self.0.widened(), variable(none()));
         let position = position.cast(Ty::U64);
         when(position.lt(source.count), || {
             let skip = begin_scope();
-            assign(item, some((source.get)(position, skip)));
+            assign(item, some(source.get(position, skip, End::Front).retype::<T>()));
             end();
+            begin_else();
+            source.exhaust(End::Front);
         });
         (Val::<usize>::from_number(source.count), read(item)).pack().retype()
     }
 
     pub fn count(self) -> Val<usize> {
-        self.fold(Val::constant(&0), |count, _| count + Val::constant(&1))
+        self.fold(Val::constant(&0), |count, _| count.wrapping_add(Val::constant(&1)))
     }
 }
 
 impl<T: Arithmetic> Iter<'_, T> {
-    pub fn sum(self) -> Val<T> {
-        self.fold(Val::constant(&T::empty_sum()), T::sum_of)
+    pub fn sum(self, at: At) -> Val<T> {
+        self.total(at, Op::Add)
     }
 
-    pub fn product(self) -> Val<T> {
-        self.fold(Val::constant(&T::empty_product()), T::product_of)
+    pub fn product(self, at: At) -> Val<T> {
+        self.total(at, Op::Mul)
+    }
+
+    fn total(self, at: At, op: Op) -> Val<T> {
+        let total = Total::of::<T>(op, false);
+        let kept = Vec::from_iter(total.of_none().map(Var::new));
+        let current = || Vec::from_iter(kept.iter().map(|scalar| scalar.get()));
+        let each = self.begin();
+        let next = located(at, || total.with_item(&current(), &each.item.terms()));
+        kept.iter().zip(next).for_each(|(scalar, next)| scalar.set(next));
+        each.end();
+        Val::from_terms(total.narrowed(&current()))
     }
 }
 

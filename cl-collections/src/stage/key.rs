@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use super::compare::Equal;
-use super::operator::Castable;
 use super::term::Term;
 use super::value::item;
 use super::{Capture, Element, Int, Source, Staged, Val};
@@ -14,8 +13,14 @@ use crate::ir::{Op, Ty};
 pub struct KeyWords {
     /// The most significant first.
     words: Vec<Term>,
-    /// The floats that some of them came from.
-    floats: Vec<Term>,
+    /// Each float, with the position of the word that came from it.
+    floats: Vec<(usize, Term)>,
+}
+
+impl KeyWords {
+    pub(super) fn push(&mut self, word: Term) {
+        self.words.push(word);
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -48,8 +53,9 @@ pub trait GroupKey: SortKey + Equal {}
 #[diagnostic::do_not_recommend]
 impl<T: Scalar> SortKey for T {
     fn encode(key: Val<T>, words: &mut KeyWords) {
-        words.floats.extend((T::TY.is_float() || T::IS_HALF).then(|| key.number()));
-        words.words.push(ordered_bits(key));
+        let is_float = T::TY.is_float() || T::IS_HALF;
+        words.floats.extend(is_float.then(|| (words.words.len(), key.number())));
+        words.push(ordered_bits(key));
     }
 }
 
@@ -101,19 +107,19 @@ pub fn is_less<K: SortKey>(a: Val<K>, b: Val<K>) -> Val<bool> {
 }
 
 pub fn has_nan<K: SortKey>(key: Val<K>) -> Val<bool> {
-    let is_nan = words_of(key).floats.into_iter().map(|float| float.ne(float));
+    let is_nan = words_of(key).floats.into_iter().map(|(_, float)| float.ne(float));
     Val::from_term(is_nan.fold(Term::flag(false), |any, is_nan| any | is_nan))
 }
 
 fn words_of<K: SortKey>(key: Val<K>) -> KeyWords {
     let mut words = KeyWords::default();
     K::encode(key, &mut words);
+    // A NaN's sign differs between devices, so every NaN comes last, in either direction.
+    for &(position, float) in &words.floats {
+        let word = &mut words.words[position];
+        *word = float.ne(float).select(word.like(-1), *word);
+    }
     words
-}
-
-/// The key of a fieldless enum.
-pub fn variant_key<T: Castable>(key: Val<T>, words: &mut KeyWords) {
-    T::Scalar::encode(key.retype(), words);
 }
 
 impl<K: SortKey, const N: usize> SortKey for [K; N] {
@@ -164,6 +170,10 @@ impl<K: SortKey> SortKey for Reverse<K> {
 impl<K: Equal> Equal for Reverse<K> {
     fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {
         K::equal(a.retype(), b.retype())
+    }
+
+    fn is_bitwise() -> bool {
+        K::is_bitwise()
     }
 }
 

@@ -18,11 +18,16 @@ mod methods;
 mod operator;
 mod output;
 mod place;
+mod positions;
 mod sequence;
 mod term;
 pub mod toolkit;
+mod total;
+mod user;
 mod value;
+mod variants;
 pub mod vector;
+mod witness;
 
 pub use builder::{BufferSlot, Closure, Param, Table};
 pub use capture::{Capture, Source, collection};
@@ -33,6 +38,8 @@ pub use flatten::{Flatten, flatten_at};
 pub use key::{GroupKey, SortKey};
 pub use output::output;
 pub use sequence::{Output, Slice};
+pub use total::Total;
+pub use user::{LIBRARY_CHECKS_OVERFLOW, user};
 pub use value::{Val, input, stage};
 
 /// What the macros expand into.
@@ -42,20 +49,23 @@ pub mod expansion {
     pub use super::compare::*;
     pub use super::control::*;
     pub use super::iter::{Iter, items, items_mut, range, range_from, range_inclusive};
-    pub use super::key::{GroupKey, KeyWords, SortKey, variant_key};
-    pub use super::methods::option::{err, error_of, is_some, none, ok, payload, some};
+    pub use super::key::{GroupKey, KeyWords, SortKey};
+    pub use super::methods::option::{err, error_of, expect, is_some, none, ok, payload, some};
     pub use super::operator::*;
     pub use super::output::{atomic, writable};
-    pub use super::place::{Mut, assign, bind, swap, variable};
+    pub use super::place::{Mut, assign, bind, variable};
     pub use super::sequence::{Slice, index};
+    pub use super::user::translated;
     pub use super::value::{
-        Untyped, array, build, field, item, literal, never, pack, plain, read, repeat,
+        Struct, Untyped, array, build, field, item, literal, never, pack, plain, read, repeat,
         require_copy, require_element, trailing, witness,
     };
+    pub use super::variants::{Compared, Variants, comparisons};
+    pub use super::witness::*;
 
     /// The traits that hold the staged forms of built-in methods.
     pub mod twins {
-        pub use super::super::call::Dummy as _;
+        pub use super::super::call::{CloneTwin as _, Dummy as _};
         pub use super::super::methods::twins::*;
         pub use super::super::vector::twins::*;
     }

@@ -4,8 +4,10 @@ use std::ops;
 
 use half::f16;
 
+use super::builder;
 use super::control::{At, located};
 use super::element::{Bits, Element, Int, Num, Staged};
+use super::methods::overflow;
 use super::place::{Mut, assign};
 use super::term::Term;
 use super::value::{Untyped, Val, read};
@@ -34,6 +36,9 @@ pub trait Binary<O, B>: Sized {
     note = "for your own type, put `#[cl_fn]` on the operator's `impl`"
 )]
 pub trait Compound<O, B>: Sized {
+    /// Whether Rust computes the right side before the place, as it does for its own numbers.
+    const IS_BUILT_IN: bool = false;
+
     fn stage(place: Mut<Self>, b: Val<B>) -> Untyped;
 }
 
@@ -76,8 +81,24 @@ pub fn compound<O, A: Compound<O, B>, B>(at: At, _: O, a: Val<A>, b: Val<B>, _: 
     located(at, || A::stage(Mut(a), b));
 }
 
-pub fn unary<O, A: Unary<O>, R>(_: O, a: Val<A>, _: impl FnOnce(A) -> R) -> Val<R> {
-    A::stage(a).retype()
+/// As `compound`, where computing one side can change the other.
+pub fn compound_in_order<O, A: Compound<O, B>, B>(
+    at: At,
+    op: O,
+    value: impl FnOnce() -> Val<B>,
+    place: impl FnOnce() -> Val<A>,
+    witness: impl FnOnce(A, B),
+) {
+    let (a, b);
+    match A::IS_BUILT_IN {
+        true => (b, a) = (value(), place()),
+        false => (a, b) = (place(), value()),
+    }
+    compound(at, op, a, b, witness);
+}
+
+pub fn unary<O, A: Unary<O>, R>(at: At, _: O, a: Val<A>, _: impl FnOnce(A) -> R) -> Val<R> {
+    located(at, || A::stage(a)).retype()
 }
 
 pub fn cast<A: Castable, B: Num>(value: Val<A>) -> Val<B> {
@@ -105,12 +126,36 @@ pub(super) fn division_overflows(dividend: Term, divisor: Term) -> Term {
     }
 }
 
-fn apply<T: Scalar, U: Scalar>(op: Op, a: Val<T>, b: Val<U>) -> Val<T> {
-    let (a, b) = (a.number(), b.number());
-    if matches!(op, Op::Div | Op::Rem) {
-        check_division(a, b);
+/// In a debug build, faults if what `overflows` stages is true.
+pub(super) fn check_overflow(overflows: impl FnOnce() -> Term) {
+    if builder::with(|builder| builder.checks_overflow) {
+        overflows().fault_if(FaultKind::Overflow);
     }
-    Val::from_number(a.binary(op, b.cast(a.ty)))
+}
+
+/// `a op b`, with the faults of Rust's operator.
+pub(super) fn checked(op: Op, a: Term, b: Term) -> Term {
+    match op {
+        _ if a.ty.is_float() => {}
+        Op::Div | Op::Rem => check_division(a, b),
+        Op::Add => check_overflow(|| overflow::add(a, b)[1]),
+        Op::Sub => check_overflow(|| overflow::sub(a, b)[1]),
+        Op::Mul => check_overflow(|| overflow::mul(a, b)[1]),
+        Op::Shl | Op::Shr if b.as_constant().is_none_or(|n| n >= a.ty.bits().into()) => {
+            check_overflow(|| b.unsigned().like(a.ty.bits().into()).le(b.unsigned()));
+        }
+        _ => {}
+    }
+    a.binary(op, b.cast(a.ty))
+}
+
+fn apply<T: Scalar, U: Scalar>(op: Op, a: Val<T>, b: Val<U>) -> Val<T> {
+    Val::from_number(checked(op, a.number(), b.number()))
+}
+
+/// `-a`.
+pub fn negated<T: Unary<op::Neg>>(a: Val<T>) -> Val<T> {
+    T::stage(a).retype()
 }
 
 /// An operator whose result has its operands' type.
@@ -126,6 +171,8 @@ pub(super) fn update<O, T: Element + Binary<O, B>, B>(Mut(place): Mut<T>, b: Val
 
 #[diagnostic::do_not_recommend]
 impl<O, T: Scalar + Binary<O, B>, B> Compound<O, B> for T {
+    const IS_BUILT_IN: bool = !T::IS_HALF;
+
     fn stage(place: Mut<T>, b: Val<B>) -> Untyped {
         update::<O, T, B>(place, b)
     }
@@ -186,7 +233,11 @@ all_operators!(u8, i8, u16, i16, u32, i32, u64, i64, usize, isize);
 #[diagnostic::do_not_recommend]
 impl<T: Num> Unary<op::Neg> for T {
     fn stage(a: Val<T>) -> Untyped {
-        Val::<T>::from_number(-a.number()).untyped()
+        let a = a.number();
+        if !a.ty.is_float() {
+            check_overflow(|| overflow::neg(a)[1]);
+        }
+        Val::<T>::from_number(-a).untyped()
     }
 }
 
@@ -201,7 +252,7 @@ impl<T: Num + ops::Neg> ops::Neg for Val<T> {
     type Output = Val<T>;
 
     fn neg(self) -> Val<T> {
-        <T as Unary<op::Neg>>::stage(self).retype()
+        negated(self)
     }
 }
 

@@ -82,9 +82,9 @@ impl<T: Num> Atomic<T> {
         }
     }
 
-    /// Floats have no atomics of their own: their bits are exchanged until that succeeds.
+    /// Floats have no atomic minimum or maximum: their bits are exchanged until that succeeds.
     fn update(&self, atomic_op: AtomicOp, op: Op, operand: Term) -> Val<T> {
-        if !T::TY.is_float() {
+        if !T::TY.is_float() || atomic_op == AtomicOp::Add {
             return Val::from_term(self.apply(atomic_op, operand));
         }
         let zero = Term::constant(T::TY.unsigned(), 0);
@@ -92,6 +92,7 @@ impl<T: Num> Atomic<T> {
         forever(|done| {
             let old = guess.get();
             let new = old.bitcast(T::TY).binary(op, operand).unsigned();
+            done.exit_if(new.eq(old));
             let found = self.apply(AtomicOp::CompareExchange(old.value), new);
             done.exit_if(found.eq(old));
             guess.set(found);

@@ -11,6 +11,7 @@ use crate::ir::{AtomicOp, Inst, Layout, Value};
 const LONGEST_UNROLLED_FILL: usize = 16;
 
 /// A value that the closure may assign to.
+#[derive(Clone, Copy)]
 pub struct Mut<T>(pub Val<T>);
 
 impl<T: Element> Mut<T> {

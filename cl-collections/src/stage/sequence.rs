@@ -44,6 +44,7 @@ macro_rules! handle {
 
         impl<T: Element> Indexed for $name<T> {
             type Item = T;
+            type Owner = Vec<T>;
 
             fn sequence(handle: Val<Self>) -> Sequence {
                 Sequence::registered::<T>(handle.retype())
@@ -67,6 +68,8 @@ handle! {
 )]
 pub trait Indexed: Element {
     type Item: Element;
+    /// What it may be in plain Rust.
+    type Owner: 'static;
 
     fn sequence(value: Val<Self>) -> Sequence;
 
@@ -82,6 +85,7 @@ pub trait Indexed: Element {
 
 impl<T: Element, const N: usize> Indexed for [T; N] {
     type Item = T;
+    type Owner = Self;
 
     fn sequence(array: Val<Self>) -> Sequence {
         let leaves = array.leaves();

@@ -5,11 +5,11 @@ use std::marker::PhantomData;
 
 use smallvec::SmallVec;
 
-use super::builder::{self, Closure, Leaf, Param, Term, push};
+use super::builder::{self, Builder, Closure, Leaf, Param, Term, push};
 use super::{Element, Staged};
 use crate::element::{Plain, Scalar, from_bits, layout_of};
 use crate::error::Result;
-use crate::ir::{Inst, Op};
+use crate::ir::{Inst, Op, Value};
 
 /// Most values are a scalar or two, and staging them should not allocate.
 type Few<T> = SmallVec<[T; 2]>;
@@ -63,16 +63,26 @@ impl<T> Val<T> {
         Val::from_leaves(&[Leaf::Term(term)])
     }
 
+    fn leaves_in(self, builder: &Builder) -> Option<&[Leaf]> {
+        let range = self.first_leaf as usize..(self.first_leaf + self.leaves) as usize;
+        builder.leaves.get(range).filter(|_| self.epoch == builder.epoch)
+    }
+
+    /// The instructions that give its scalars, but for those that are still in memory.
+    pub(super) fn values_in(self, builder: &Builder) -> impl Iterator<Item = Value> {
+        self.leaves_in(builder).into_iter().flatten().filter_map(|leaf| match leaf {
+            Leaf::Term(term) | Leaf::Mirrored(term, _) => Some(term.value),
+            Leaf::Cell(_) => None,
+        })
+    }
+
     /// Looks at the leaves, unless the value is not this closure's.
     fn inspect<R>(self, look: impl FnOnce(&[Leaf]) -> Option<R>) -> Option<R> {
-        builder::with(|builder| {
-            let range = self.first_leaf as usize..(self.first_leaf + self.leaves) as usize;
-            match builder.leaves.get(range) {
-                Some(leaves) if self.epoch == builder.epoch => look(leaves),
-                _ => {
-                    builder.refuse(LEAKED);
-                    None
-                }
+        builder::with(|builder| match self.leaves_in(builder) {
+            Some(leaves) => look(leaves),
+            None => {
+                builder.refuse(LEAKED);
+                None
             }
         })
     }
@@ -131,12 +141,7 @@ impl<T: Plain> Val<T> {
 
     #[doc(hidden)]
     pub fn named_part<U: Plain>(self, name: &str) -> Val<U> {
-        self.part(T::field_offset(name).unwrap_or_else(|| {
-            builder::refuse(&format!(
-                "it reaches the field `{name}` through `Deref`; spell it out"
-            ));
-            0
-        }))
+        self.part(T::field_offset(name).unwrap_or(0))
     }
 }
 
@@ -211,12 +216,18 @@ pub fn require_copy<T: Copy>() {}
 pub fn witness(_: impl FnOnce()) {}
 
 /// The value as it is now, whatever is assigned later.
-pub fn read<T: Element>(value: Val<T>) -> Val<T> {
-    let snapshot = |leaf| match leaf {
-        Leaf::Cell(cell) => Leaf::Term(cell.load()),
-        value => value,
+pub fn read<T>(value: Val<T>) -> Val<T> {
+    snapshot(value.untyped()).retype()
+}
+
+fn snapshot(value: Untyped) -> Untyped {
+    let has_cell = |leaves: &[Leaf]| leaves.iter().any(|leaf| matches!(leaf, Leaf::Cell(_)));
+    let Some(leaves) = value.inspect(|leaves| has_cell(leaves).then(|| Few::from_slice(leaves)))
+    else {
+        return value;
     };
-    Val::from_leaves(&value.leaves().into_iter().map(snapshot).collect::<Few<_>>())
+    let load = |leaf| if let Leaf::Cell(cell) = leaf { Leaf::Term(cell.load()) } else { leaf };
+    Val::from_leaves(&leaves.into_iter().map(load).collect::<Few<_>>())
 }
 
 pub fn field<T: Element, F: Element>(whole: Val<T>, name: &str, _: impl FnOnce(T) -> F) -> Val<F> {
@@ -240,8 +251,16 @@ pub fn repeat<T: Element, const N: usize>(item: Val<T>, _: [(); N]) -> Val<[T; N
     array([item; N])
 }
 
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot build `{Self}` from fields",
+    note = "write `Some(x)`, `Ok(x)` and `Err(x)` by these names, and a fieldless variant without braces"
+)]
+pub trait Struct: Element {}
+
+impl<T: Element> Struct for std::cmp::Reverse<T> {}
+
 /// A struct of the named fields, with the others taken from `base`.
-pub fn build<T: Element>(
+pub fn build<T: Struct>(
     fields: &[(&str, Untyped)],
     base: Option<Val<T>>,
     _: impl FnOnce() -> T,

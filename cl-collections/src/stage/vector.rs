@@ -6,10 +6,11 @@ use cl_collections_macros::builtin;
 use half::f16;
 
 use super::compare::Equal;
-use super::element::{Arithmetic, Operation};
+use super::element::{Arithmetic, Types};
 use super::operator::{Binary, Compound, Unary, op, update};
 use super::place::Mut;
-use super::value::Untyped;
+use super::value::{Struct, Untyped};
+use super::witness::Referent;
 use super::{Element, Float, Num, Staged, Val};
 use crate::element::Plain;
 use crate::ir::{Layout, Ty};
@@ -207,14 +208,15 @@ macro_rules! vector {
         }
 
         impl<T: Num> Arithmetic for $vector<T> {
-            fn identity(operation: Operation) -> Self {
-                $vector::splat(T::identity(operation))
-            }
-
-            fn combine(operation: Operation, a: Val<Self>, b: Val<Self>) -> Val<Self> {
-                <[T; $width]>::combine(operation, a.retype(), b.retype()).retype()
+            fn computed_types(types: &mut Types) {
+                <[T; $width]>::computed_types(types);
             }
         }
+
+        impl<T: Num> Struct for $vector<T> {}
+
+        #[diagnostic::do_not_recommend]
+        impl<T: Num> Referent for $vector<T> {}
 
         impl<T: Num> Equal for $vector<T> {
             fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {

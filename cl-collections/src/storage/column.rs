@@ -126,6 +126,11 @@ impl Column {
         }
     }
 
+    /// For a column that is on the host.
+    pub fn forget_device_copies(&self) {
+        lock(&self.devices).clear();
+    }
+
     pub fn is_lost(&self) -> bool {
         !self.is_on_host() && lock(&self.devices).first().is_some_and(|copy| copy.is_lost())
     }

@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::panic::Location;
 
 use super::CLVec;
+use super::edges::edges;
 use crate::plan::{Len, Operation, Recipe};
-use crate::stage::toolkit::{checked_index, le, lt, select, widening_mul};
-use crate::stage::{Divisor, Element, Float, Int, Num, Staged, Val};
+use crate::stage::toolkit::{branch, checked_index, le, lt, select, unchecked, widening_mul};
+use crate::stage::{Capture, Divisor, Element, Float, Int, Num, Source, Staged, Val};
 
 const MOST_BINS: usize = i32::MAX as usize;
 /// A bin that is past the last, and so not counted.
@@ -53,8 +54,8 @@ impl<T: Int> CLVec<T> {
 impl<T: Num> CLVec<T> {
     /// How many values fall in each of `bins` equal parts of `range`. Others are left out.
     ///
-    /// A value's bin is `(x - low) * bins / (high - low)`, rounded down: exactly for integers, and
-    /// within rounding for floats. The range must be finite and not empty.
+    /// A value's bin is `(x - low) * bins / (high - low)`, computed exactly and rounded down. The
+    /// range must be finite and not empty.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -94,7 +95,26 @@ impl<T: Num> CLVec<T> {
     }
 }
 
+/// The bin of a value that is in range. Where rounding could tip an estimate over an edge, a table of
+/// the exact edges decides.
 fn float_bin<F: Float>(value: Val<F>, low: F, high: F, bins: usize) -> Val<u32> {
+    let (estimate, is_exact) = estimated_bin(value, low, high, bins);
+    if is_exact {
+        return estimate.cast();
+    }
+    let edges = Capture::<()>::capture(&edges(low, high, bins), Source::Variable);
+    let error = bins.cast::<F>() * F::epsilon() * 4.cast();
+    if error > 0.25.cast() {
+        let after = edges.partition_point(|edge| le(edge, value));
+        return after.cast::<u32>() - Val::constant(&1);
+    }
+    let nearest = (estimate + Val::constant(&0.5.cast::<F>())).cast::<u32>().min(bins as u32);
+    let by_edge = || nearest - lt(value, unchecked(edges, nearest.cast())).cast::<u32>();
+    branch(le((estimate - nearest.cast::<F>()).abs(), error.pack()), by_edge, || estimate.cast())
+}
+
+/// The bin with its fraction, after at most five roundings, and whether there were none.
+fn estimated_bin<F: Float>(value: Val<F>, low: F, high: F, bins: usize) -> (Val<F>, bool) {
     // A power of two, which rounds nothing, keeps the factor in range for a huge or a tiny span.
     let span = high - low;
     let stretch: F = 2f64.powi(64).cast();
@@ -103,12 +123,11 @@ fn float_bin<F: Float>(value: Val<F>, low: F, high: F, bins: usize) -> Val<u32> 
         _ if span < stretch.recip() => stretch,
         _ => F::one(),
     };
-    let (bins_as_float, span) = (bins.cast::<F>(), high * scale - low * scale);
-    // Rounded up, so that a value on a bin's lower edge is in that bin.
-    let factor = bins_as_float / span;
-    let is_low = factor.mul_add(span, -bins_as_float) < F::zero();
-    let factor = if is_low { F::from_raw(factor.to_raw() + 1) } else { factor };
-    ((value * scale - low * scale) * factor).cast::<u32>().min((bins as u32).wrapping_sub(1))
+    let span = high * scale - low * scale;
+    let factor = bins.cast::<F>() / span;
+    let is_power_of_two = factor.integer_decode().0.is_power_of_two();
+    let is_exact = low.is_zero() && is_power_of_two && (factor * span).cast::<f64>() == bins as f64;
+    ((value * scale - low * scale) * factor, is_exact)
 }
 
 /// `offset * bins / span`, where the product fits.

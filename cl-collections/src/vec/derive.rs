@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::CLVec;
+use super::{CLVec, Combiner};
 use crate::element::layout_of;
 use crate::error::{Error, Result};
 use crate::plan::{Body, Deferred, Handle, Len, Need, Operation, Origin, Placement, Recipe};
@@ -13,6 +13,19 @@ use crate::{device, exec, site};
 /// The next argument of the closure that is being staged.
 pub fn argument<T: Element>() -> T::Sym {
     T::unpack(stage::input())
+}
+
+/// What the user's closure gives for the next argument.
+pub fn called_on_input<T: Element, R: Staged>(f: impl Fn(T::Sym) -> R) -> Val<R::Elem> {
+    let element = argument::<T>();
+    stage::user(|| f(element))
+}
+
+pub fn called_on_two_inputs<T: Element, R: Staged>(
+    op: impl Fn(T::Sym, T::Sym) -> R,
+) -> Val<R::Elem> {
+    let (left, right) = (argument::<T>(), argument::<T>());
+    stage::user(|| op(left, right))
 }
 
 impl<T: Element> CLVec<T> {
@@ -55,8 +68,8 @@ impl<T: Element> CLVec<T> {
     pub(super) fn operator<U: Element, R: Staged<Elem = U>>(
         &self,
         op: impl Fn(U::Sym, U::Sym) -> R,
-    ) -> Result<Body> {
-        self.body(|| op(argument::<U>(), argument::<U>()))
+    ) -> Result<Combiner> {
+        self.body(|| called_on_two_inputs::<U, R>(op)).and_then(Combiner::new)
     }
 
     #[track_caller]
@@ -113,8 +126,8 @@ impl<T: Element> CLVec<T> {
 
     /// A map of the user's whose result only one step reads.
     #[track_caller]
-    pub(crate) fn map_once<R: Staged>(&self, f: impl FnOnce(T::Sym) -> R) -> CLVec<R::Elem> {
-        self.map_from(None, |element| f(T::unpack(element)))
+    pub(crate) fn map_once<R: Staged>(&self, f: impl Fn(T::Sym) -> R) -> CLVec<R::Elem> {
+        self.apply(None, self.body(|| called_on_input::<T, R>(f)), Operation::Map)
     }
 
     /// The first `len` elements of each input, as the scalars of one element.

@@ -2,10 +2,10 @@
 
 use std::panic::Location;
 
-use super::CLVec;
+use super::{CLVec, called_on_input};
 use crate::element::for_each_tuple;
 use crate::error::Error;
-
+use crate::plan::Operation;
 use crate::stage::{Element, Staged};
 
 impl<T: Element> CLVec<T> {
@@ -21,7 +21,11 @@ impl<T: Element> CLVec<T> {
     #[track_caller]
     #[must_use]
     pub fn map<R: Staged>(&self, f: impl Fn(T::Sym) -> R) -> CLVec<R::Elem> {
-        self.map_from(Some(Location::caller()), |element| f(T::unpack(element)))
+        self.apply(
+            Some(Location::caller()),
+            self.body(|| called_on_input::<T, R>(f)),
+            Operation::Map,
+        )
     }
 
     /// Pairs the elements with `other`'s, and stops at the end of the shorter.

@@ -3,6 +3,7 @@
 use super::CLVec;
 use crate::element::for_each_tuple;
 use crate::error::Result;
+use crate::exec::Writers;
 use crate::plan::Handle;
 use crate::stage::{self, Element, Output, Staged, Val};
 use crate::{exec, site};
@@ -60,15 +61,18 @@ impl<T: Element> CLVec<T> {
     /// Runs `f` on each element, in no order, and lets it write to `out`: a `CLVec`, or a tuple of
     /// them, passed as `&mut (a, b)` or `&mut (&mut a, &mut b)`.
     ///
-    /// Inside, `out[i] = value` stores, and `out[i].fetch_add(value)`, `fetch_sub`, `fetch_min`,
-    /// `fetch_max` and `compare_exchange` are atomic. Of stores that collide, one whole element
-    /// wins. Clones of `out` do not change. After a fault, reading `out` gives that error.
+    /// Inside, `out[i] = value` stores, and of stores that collide one whole element wins. No update
+    /// such as `out[i] += 1` is lost. `out[i].fetch_add(value)`, `fetch_sub`, `fetch_min`,
+    /// `fetch_max` and `compare_exchange` also give the old value.
+    ///
+    /// Clones of `out` do not change. After an error, each element of `out` has its old value or one
+    /// that was stored.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
     /// let mut counts = CLVec::repeat_n(0u32, 3);
     /// CLVec::from([2usize, 0, 2]).for_each(&mut counts, cl!(|bin, counts| {
-    ///     counts[bin].fetch_add(1);
+    ///     counts[bin] += 1;
     /// }))?;
     /// assert_eq!(counts.to_vec()?, [1, 0, 2]);
     /// # Ok::<(), cl_collections::Error>(())
@@ -83,11 +87,14 @@ impl<T: Element> CLVec<T> {
             let (index, element) = super::derive::argument::<(usize, T)>();
             let claimant =
                 (index.cast::<u32>() & Val::constant(&(u32::MAX >> 1))) + Val::constant(&1);
-            f(element, D::Outputs::unpack(D::declare(claimant)))
+            let outputs = D::Outputs::unpack(D::declare(claimant));
+            stage::user(|| f(element, outputs))
         })?;
         let mut handles = Vec::new();
         out.handles(&mut handles);
-        site::at(site::caller(), || exec::for_each(&self.enumerate().handle, closure, &mut handles))
+        site::at(site::caller(), || {
+            exec::for_each(&self.enumerate().handle, closure, &mut handles, Writers::MayCollide)
+        })
     }
 
     /// As `for_each`, for the library's own writes, which never collide.
@@ -98,6 +105,8 @@ impl<T: Element> CLVec<T> {
         f: impl FnOnce(Val<T>, Val<Output<U>>) -> R,
     ) -> Result<()> {
         let closure = self.stage(|| f(stage::input(), stage::output(None)))?;
-        site::at(site::caller(), || exec::for_each(&self.handle, closure, &mut [&mut out.handle]))
+        site::at(site::caller(), || {
+            exec::for_each(&self.handle, closure, &mut [&mut out.handle], Writers::KeepApart)
+        })
     }
 }

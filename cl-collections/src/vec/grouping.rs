@@ -3,8 +3,9 @@
 
 use std::panic::Location;
 
-use super::CLVec;
 use super::derive::argument;
+use super::prefixes::wrapping;
+use super::{CLVec, Combiner};
 use crate::error::{FaultKind, Result};
 use crate::exec;
 use crate::plan::{Body, Len, Operation, Origin};
@@ -34,15 +35,17 @@ impl<K: Element, V: Element> CLVec<(K, V)> {
     }
 
     #[track_caller]
-    pub(crate) fn group_by(&self, operator: Result<Body>, origin: Option<Origin>) -> Self
+    pub(crate) fn group_by(&self, operator: Result<Combiner>, origin: Option<Origin>) -> Self
     where
         K: GroupKey,
     {
-        let is_integer_sum = operator.as_ref().is_ok_and(|body| body.function.is_integer_sum());
+        let is_integer_sum = operator.as_ref().is_ok_and(|Combiner { wrapping, checked }| {
+            checked.is_none() && wrapping.function.is_integer_sum()
+        });
         let by_sorting = move |pairs: &Self| {
             pairs.sorted_by_key(|(key, _)| key).reduce_runs_by(operator.clone(), origin)
         };
-        if !is_integer_sum {
+        if !is_integer_sum || !K::is_bitwise() {
             return by_sorting(self);
         }
         let len = Len::AtMost(self.handle.most_len);
@@ -69,17 +72,21 @@ impl<K: Element, V: Element> CLVec<(K, V)> {
         self.reduce_runs_by(self.operator::<V, R>(op), Some(Location::caller()))
     }
 
-    fn reduce_runs_by(&self, operator: Result<Body>, origin: Option<Origin>) -> Self
+    fn reduce_runs_by(&self, operator: Result<Combiner>, origin: Option<Origin>) -> Self
     where
         K: Equal,
     {
-        self.scan_runs_by(operator).once_sized("a reduce of runs", move |scanned, len| {
-            let last = len.saturating_sub(1);
-            let next_keys =
-                scanned.unzip().0.reindex(len, |index| (index + Val::constant(&1)).min(last));
-            let ends = scanned.zip(&next_keys).enumerate().map_from(None, |row| {
-                let (pair, next_key) = (row.right().left(), row.right().right());
-                (eq(row.left(), Val::argument(&last)) | !eq(pair.left(), next_key), pair)
+        self.once_sized("a reduce of runs", move |pairs, len| {
+            let (keys, values) = pairs.unzip();
+            let (starts, last) = (keys.run_starts(), len.saturating_sub(1));
+            let totals = values.scan_segments(&starts, &operator, Operation::SegmentTotals);
+            let next_keys = keys.reindex(len, |index| (index + Val::constant(&1)).min(last));
+            // Equal keys can still be told apart, as 0.0 and -0.0 can, and the first one stays.
+            let first_keys = if K::is_bitwise() { keys.clone() } else { keys.firsts(&starts) };
+            let rows = first_keys.zip(&totals).zip(&keys.zip(&next_keys));
+            let ends = rows.enumerate().map_from(None, |row| {
+                let (pair, keys) = (row.right().left(), row.right().right());
+                (eq(row.left(), Val::argument(&last)) | !eq(keys.left(), keys.right()), pair)
             });
             ends.flagged(origin)
         })
@@ -87,6 +94,15 @@ impl<K: Element, V: Element> CLVec<(K, V)> {
 }
 
 impl<T: Element> CLVec<T> {
+    /// For each element, the first of its segment.
+    fn firsts(&self, starts: &CLVec<bool>) -> Self {
+        self.scan_segments(
+            starts,
+            &self.operator::<T, _>(|first, _| first),
+            Operation::SegmentTotals,
+        )
+    }
+
     /// Each `len` elements combined; the last chunk may be shorter. A length of 0 is an error.
     ///
     /// ```
@@ -109,7 +125,7 @@ impl<T: Element> CLVec<T> {
             let len = len.min(total).max(1);
             let starts = CLVec::indices(total as u128)
                 .map_from(None, |index| eq(Divisor::new(len).div_rem(index).1, Val::constant(&0)));
-            let scanned = source.scan_segments(&starts, operator.clone());
+            let scanned = source.scan_segments(&starts, &operator, Operation::SegmentTotals);
             let ends = scanned.reindex(total.div_ceil(len), |chunk| {
                 (chunk * len + (len - 1)).min(total.saturating_sub(1))
             });
@@ -136,35 +152,35 @@ impl<T: Element> CLVec<T> {
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Self {
         let operator = self.operator::<T, R>(&op);
-        let finisher = self.body(|| {
-            let (has_elements, total) = (stage::input::<bool>(), argument::<T>());
-            let init = Val::argument(&init);
-            branch(has_elements, || op(T::unpack(init), total).pack(), || init)
+        let opener = self.body(|| {
+            let (is_first, element, init) =
+                (stage::input::<bool>(), argument::<T>(), T::unpack(Val::argument(&init)));
+            branch(is_first, || stage::user(|| op(init, element)), || element.pack())
         });
         let len = match offsets.handle.known_len() {
             Len::Exactly(len) => Len::Exactly(len.saturating_sub(1)),
             most => most,
         };
         self.deferred(
-            (&[&self.handle, &offsets.handle], &[&operator.clone()]),
+            (&[&self.handle, &offsets.handle], &[&wrapping(&operator)]),
             "a reduce of segments",
             len,
             move |inputs| {
-                Self::of(&inputs[0]).reduce_between(
-                    &CLVec::<I>::of(&inputs[1]),
-                    &operator,
-                    &finisher,
-                )
+                let offsets = CLVec::<I>::of(&inputs[1]);
+                Self::of(&inputs[0]).reduce_between(&offsets, init, &operator, &opener)
             },
         )
     }
 
+    /// `opener` combines `init` with an element, if that is the first of a segment.
     fn reduce_between<I: Int>(
         &self,
         offsets: &CLVec<I>,
-        operator: &Result<Body>,
-        finisher: &Result<Body>,
+        init: T,
+        operator: &Result<Combiner>,
+        opener: &Result<Body>,
     ) -> Result<Self> {
+        operator.as_ref().map_err(Clone::clone)?;
         let (len, segments) = (self.positions()?, offsets.positions()?.saturating_sub(1));
         let offsets = self.beside(offsets).map_from(None, |offset| checked_index(offset, len + 1));
         let bounds = offsets.take(segments).zip(&offsets.skip(1));
@@ -176,23 +192,23 @@ impl<T: Element> CLVec<T> {
         })?;
 
         // Each element outside all segments is one by itself, so that `op` never sees it.
-        let starts = marks.enumerate().map_from(None, |row| {
+        let is_first = marks.map_from(None, |mark| !eq(mark, Val::constant(&0)));
+        let starts = is_first.enumerate().map_from(None, |row| {
             let (offsets, index) = (table(&offsets), row.left());
             let [first, last] =
                 [0, segments].map(|position| unchecked(offsets, Val::argument(&position)));
-            !eq(row.right(), Val::constant(&0)) | lt(index, first) | le(last, index)
+            row.right() | lt(index, first) | le(last, index)
         });
         let scanned = if segments == 0 {
             self.take(0)
         } else {
-            self.scan_segments(&starts, operator.clone())
+            let opened: Self = is_first.zip(self).apply(None, opener.clone(), Operation::Map);
+            opened.scan_segments(&starts, operator, Operation::SegmentTotals)
         };
         let totals = bounds.map_from(None, |bounds| {
-            let has_elements = lt(bounds.left(), bounds.right());
             let last = || unchecked(table(&scanned), bounds.right() - Val::constant(&1));
-            (has_elements, branch(has_elements, last, stage::expansion::never))
+            branch(lt(bounds.left(), bounds.right()), last, || Val::argument(&init))
         });
-        let finished = totals.apply(None, finisher.clone(), Operation::Map);
-        exec::store(finished.handle.node()).map(|_| finished)
+        exec::store(totals.handle.node()).map(|_| totals)
     }
 }

@@ -1,8 +1,10 @@
 //! [`CLVec`], with a file for each family of methods.
 
+mod combiner;
 mod control;
 mod counting;
 mod derive;
+mod edges;
 mod elementwise;
 mod for_each;
 mod grouping;
@@ -15,14 +17,17 @@ mod results;
 mod selecting;
 mod sources;
 mod tally;
+mod total;
 mod views;
 mod writing;
 
 use std::fmt;
 use std::marker::PhantomData;
 
-pub(crate) use self::derive::argument;
+pub(crate) use self::combiner::Combiner;
+pub(crate) use self::derive::{argument, called_on_input, called_on_two_inputs};
 pub use self::elementwise::multizip;
+pub(crate) use self::total::Total;
 use crate::plan::Handle;
 use crate::stage::{self, Capture, Element, Slice, Source, Val};
 
@@ -45,8 +50,9 @@ use crate::stage::{self, Capture, Element, Slice, Source, Val};
 /// # Closures
 ///
 /// A closure under [`cl!`](crate::cl) is ordinary Rust. A bare closure can use operators, methods
-/// of numbers, tuples, fields and captured numbers. It is **called once**, on symbolic values, to
-/// record what it does: a call to `rand()` in it gives one number for all elements.
+/// of numbers, tuples, fields and captured numbers. It is **not called for each element**, but on
+/// symbolic values, to record what it does. One that then does something else when it is called
+/// again, as `rand()` would make it, is an [`Error::Closure`](crate::Error::Closure).
 ///
 /// # Operators
 ///

@@ -5,7 +5,7 @@ use std::ops;
 use half::f16;
 
 use super::CLVec;
-use crate::stage::expansion::{Binary, Unary, closed, op, unary};
+use crate::stage::expansion::{Binary, Unary, closed, negated, op};
 use crate::stage::{Element, Staged, Val};
 
 /// One `impl` of `$trait`, whose body sees both operands as references.
@@ -76,7 +76,7 @@ impl<T: Element + ops::Neg<Output = T> + Unary<op::Neg>> ops::Neg for &CLVec<T> 
 
     #[track_caller]
     fn neg(self) -> CLVec<T> {
-        self.map(|element| unary(op::Neg, element.pack(), T::neg))
+        self.map(|element| negated(element.pack()))
     }
 }
 

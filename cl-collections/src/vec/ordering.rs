@@ -72,7 +72,7 @@ fn are_even(lens: &[usize]) -> bool {
 }
 
 impl<T: Element> CLVec<T> {
-    /// The elements in ascending order. Floats order as `total_cmp` does.
+    /// The elements in ascending order. Floats order as `total_cmp` does, but every NaN comes last.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -108,7 +108,8 @@ impl<T: Element> CLVec<T> {
         self.first_by_key(usize::MAX, key)
     }
 
-    /// The `k` elements with the smallest keys, in ascending order. It does not sort the others.
+    /// The `k` elements with the smallest keys, in ascending order. It does not sort the others, and
+    /// takes a NaN only when nothing else is left.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -125,7 +126,8 @@ impl<T: Element> CLVec<T> {
         self.first_by_key(k, key)
     }
 
-    /// The `k` elements with the largest keys, in descending order. It does not sort the others.
+    /// The `k` elements with the largest keys, in descending order. It does not sort the others, and
+    /// takes a NaN only when nothing else is left.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -144,7 +146,7 @@ impl<T: Element> CLVec<T> {
 
     #[track_caller]
     fn first_by_key<R: Staged<Elem: SortKey>>(&self, k: usize, key: impl Fn(T::Sym) -> R) -> Self {
-        self.first_by::<R::Elem>(k, self.body(|| key(super::derive::argument::<T>())))
+        self.first_by::<R::Elem>(k, self.body(|| super::called_on_input::<T, R>(key)))
     }
 
     #[track_caller]

@@ -2,15 +2,16 @@
 
 use std::panic::Location;
 
-use super::CLVec;
-
+use super::{CLVec, Combiner};
 use crate::error::Result;
-use crate::plan::{Body, Operation};
+use crate::plan::{Body, Handle, Operation, Origin};
+use crate::site;
 use crate::stage::toolkit::{Equal, eq, select};
 use crate::stage::{Element, Staged, Val};
 
 impl<T: Element> CLVec<T> {
-    /// Each element combined with all before it. `op` is as for [`reduce`](Self::reduce).
+    /// Each element combined with all before it. `op` is as for [`reduce`](Self::reduce). A running
+    /// sum of floats that are not negative never falls, so it can be searched.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -20,7 +21,26 @@ impl<T: Element> CLVec<T> {
     #[track_caller]
     #[must_use]
     pub fn inclusive_scan<R: Staged<Elem = T>>(&self, op: impl Fn(T::Sym, T::Sym) -> R) -> Self {
-        self.apply(Some(Location::caller()), self.operator::<T, R>(op), Operation::Scan)
+        self.scan_by(self.operator::<T, R>(op), Some(Location::caller()))
+    }
+
+    #[track_caller]
+    pub(crate) fn scan_by(&self, combiner: Result<Combiner>, origin: Option<Origin>) -> Self {
+        let scanned = self.apply(origin, wrapping(&combiner), Operation::Scan);
+        self.verified(scanned, &combiner, None)
+    }
+
+    /// A scan of these elements, with the faults on overflow that Rust would have.
+    #[track_caller]
+    fn verified(
+        &self,
+        scanned: Self,
+        combiner: &Result<Combiner>,
+        starts: Option<&Handle>,
+    ) -> Self {
+        let Ok(combiner) = combiner else { return scanned };
+        let verify = || combiner.verified(&scanned.handle, &self.handle, starts);
+        CLVec { handle: site::at(site::caller(), verify), ..scanned }
     }
 
     /// For each element, `init` combined with all before it.
@@ -53,8 +73,14 @@ impl<T: Element> CLVec<T> {
 
     /// Scans each segment, given where they start.
     #[track_caller]
-    pub(super) fn scan_segments(&self, starts: &CLVec<bool>, operator: Result<Body>) -> Self {
-        self.zip(starts).apply(Some(Location::caller()), operator, Operation::SegmentedScan)
+    pub(super) fn scan_segments(
+        &self,
+        starts: &CLVec<bool>,
+        combiner: &Result<Combiner>,
+        scan: fn(Body) -> Operation,
+    ) -> Self {
+        let scanned = self.zip(starts).apply(Some(Location::caller()), wrapping(combiner), scan);
+        self.verified(scanned, combiner, Some(&starts.handle))
     }
 }
 
@@ -70,14 +96,14 @@ impl<K: Equal, V: Element> CLVec<(K, V)> {
     #[must_use]
     #[track_caller]
     pub fn scan_runs<R: Staged<Elem = V>>(&self, op: impl Fn(V::Sym, V::Sym) -> R) -> Self {
-        self.scan_runs_by(self.operator::<V, R>(op))
-    }
-
-    #[track_caller]
-    pub(super) fn scan_runs_by(&self, operator: Result<Body>) -> Self {
+        let combiner = self.operator::<V, R>(op);
         self.once_sized("a scan", move |pairs, _| {
             let (keys, values) = pairs.unzip();
-            keys.zip(&values.scan_segments(&keys.run_starts(), operator.clone()))
+            keys.zip(&values.scan_segments(&keys.run_starts(), &combiner, Operation::SegmentedScan))
         })
     }
+}
+
+pub(super) fn wrapping(combiner: &Result<Combiner>) -> Result<Body> {
+    combiner.as_ref().map(|combiner| combiner.wrapping.clone()).map_err(Clone::clone)
 }

@@ -1,18 +1,18 @@
 //! Combining all elements into one.
 
-use super::CLVec;
-
+use super::{CLVec, Combiner, Total};
 use crate::element::from_bits;
 use crate::error::Result;
-use crate::plan::Body;
+use crate::ir::Op;
+use crate::site;
 use crate::stage::toolkit::{has_nan, is_less, select};
-use crate::stage::{Arithmetic, Element, Ordered, SortKey, Staged, Val};
-use crate::{exec, site};
+use crate::stage::{self, Arithmetic, Element, Ordered, SortKey, Staged, Val};
 
 impl<T: Element> CLVec<T> {
     /// Combines the elements with `op`, or gives `None` if there are none.
     ///
-    /// `op` must be associative. It need not be commutative: operands keep their order.
+    /// `op` must be associative, and one that plainly is not, such as `a + b * b`, is an error. It
+    /// need not be commutative.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -31,9 +31,16 @@ impl<T: Element> CLVec<T> {
     }
 
     #[track_caller]
-    pub(crate) fn reduce_by(&self, operator: &Body) -> Result<Option<T>> {
-        Ok(site::at(site::caller(), || exec::reduce(self.handle.node(), operator))?
-            .map(|scalars| from_bits(&scalars)))
+    pub(crate) fn reduce_by(&self, combiner: &Combiner) -> Result<Option<T>> {
+        let scalars = site::at(site::caller(), || combiner.reduce(&self.handle))?;
+        Ok(scalars.map(|scalars| from_bits(&scalars)))
+    }
+
+    /// A reduce by one of the library's own operators.
+    #[track_caller]
+    fn chosen_by(&self, choose: impl FnOnce(Val<T>, Val<T>) -> Val<T>) -> Result<Option<T>> {
+        let wrapping = self.body(|| choose(stage::input(), stage::input()))?;
+        self.reduce_by(&Combiner { wrapping, checked: None })
     }
 
     /// Whether `predicate` holds for some element.
@@ -112,8 +119,7 @@ impl<T: Element> CLVec<T> {
         key: impl Fn(T::Sym) -> R,
         later_wins: impl Fn(Val<R::Elem>, Val<R::Elem>) -> Val<bool>,
     ) -> Result<Option<T>> {
-        let best = self.map_once(|element| (key(element), element)).reduce(|earlier, later| {
-            let (earlier, later) = (earlier.pack(), later.pack());
+        let best = self.map_once(|element| (key(element), element)).chosen_by(|earlier, later| {
             let (old, new) = (earlier.left(), later.left());
             select(!has_nan(new) & (has_nan(old) | later_wins(old, new)), later, earlier)
         });
@@ -124,8 +130,9 @@ impl<T: Element> CLVec<T> {
 impl<T: Arithmetic> CLVec<T> {
     /// The sum of the elements, by component for tuples, arrays and vectors.
     ///
-    /// Integers wrap. A float sum's error is at most (log2 n + 32) x epsilon x the sum of the
-    /// magnitudes, and it has the same bits in every run on one device.
+    /// Integers wrap, but in a debug build an exact total that does not fit is a fault. A float
+    /// sum's error is at most (log2 n + 32) x epsilon x the sum of the magnitudes, and it has the
+    /// same bits in every run on one device. `f16`s are added as `f32`s.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -134,7 +141,7 @@ impl<T: Arithmetic> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn sum(&self) -> Result<T> {
-        Ok(self.reduce(|a, b| T::sum_of(a.pack(), b.pack()))?.unwrap_or_else(T::empty_sum))
+        self.total(Op::Add)
     }
 
     /// The product of the elements, by component for tuples, arrays and vectors.
@@ -146,7 +153,13 @@ impl<T: Arithmetic> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn product(&self) -> Result<T> {
-        Ok(self.reduce(|a, b| T::product_of(a.pack(), b.pack()))?.unwrap_or_else(T::empty_product))
+        self.total(Op::Mul)
+    }
+
+    #[track_caller]
+    fn total(&self, op: Op) -> Result<T> {
+        let total = Total::of::<T>(op)?;
+        site::at(site::caller(), || total.finish(total.partial(&self.handle)?))
     }
 }
 
@@ -160,7 +173,7 @@ impl<T: Ordered> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn min(&self) -> Result<Option<T>> {
-        self.reduce(|a, b| T::least(a.pack(), b.pack()))
+        self.chosen_by(T::least)
     }
 
     /// The largest element. Floats skip NaN, as [`f32::max`] does; tuples compare field by field.
@@ -172,6 +185,6 @@ impl<T: Ordered> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn max(&self) -> Result<Option<T>> {
-        self.reduce(|a, b| T::greatest(a.pack(), b.pack()))
+        self.chosen_by(T::greatest)
     }
 }

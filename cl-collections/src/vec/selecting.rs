@@ -113,7 +113,7 @@ impl<T: Element> CLVec<T> {
         let origin = Some(Location::caller());
         let picker = self.body(|| {
             let element = argument::<T>();
-            flatten_at(stage::input(), || f(element))
+            flatten_at(stage::input(), || stage::user(|| f(element)))
         });
         let Some(count) = R::Elem::FIXED_COUNT else {
             let len = Len::AtMost(self.handle.most_len);

@@ -1,13 +1,14 @@
 //! Changing a collection. Clones never see it.
 
-use super::CLVec;
-use crate::error::{Error, FaultKind, Result};
+use std::panic::Location;
 
+use super::{CLVec, Combiner};
+use crate::error::{Error, FaultKind, Result};
 use crate::stage::expansion::read;
 use crate::stage::toolkit::{
     AtomicNum, assign, checked_index, eq, fetch_max, only_if, table, unchecked,
 };
-use crate::stage::{Element, Int, Staged, Val};
+use crate::stage::{self, Element, Int, Staged, Val};
 
 impl<T: Element> CLVec<T> {
     /// Replaces one element. An index out of range is a fault, and changes nothing.
@@ -29,7 +30,7 @@ impl<T: Element> CLVec<T> {
     }
 
     /// Replaces each element by what `f` gives for it. It takes no new memory, unless a clone
-    /// shares the elements.
+    /// shares the elements. After a fault, each element has its old value or its new one.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -43,7 +44,8 @@ impl<T: Element> CLVec<T> {
         let indices = self.beside(&CLVec::indices(self.positions()? as u128));
         indices.write_each(self, |index, out| {
             let element = unchecked(out, index);
-            assign(element, f(T::unpack(read(element))).pack())
+            let old = T::unpack(read(element));
+            assign(element, stage::user(|| f(old)))
         })
     }
 
@@ -67,7 +69,8 @@ impl<T: Element> CLVec<T> {
     }
 
     /// Combines each of `values` into the element at its index: the old value first, then the new
-    /// ones in their order. An index out of range is a fault, and changes nothing.
+    /// ones in their order. `op` is as for [`reduce`](Self::reduce). An index out of range is a
+    /// fault, and changes nothing.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -84,21 +87,31 @@ impl<T: Element> CLVec<T> {
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Result<()> {
         let writes = self.addressed(indices, values)?;
+        let (combiner, origin) = (self.operator::<T, R>(&op)?, Some(Location::caller()));
         // Narrow indices make the sort lighter.
-        let totals = match self.positions()? <= u32::MAX as usize {
+        let is_narrow = self.positions()? <= u32::MAX as usize;
+        let by_index = |writes: &CLVec<(usize, T)>, combiner: Result<Combiner>| match is_narrow {
             true => {
                 let narrow =
                     writes.map_from(None, |write| (write.left().cast::<u32>(), write.right()));
-                narrow
-                    .reduce_by_key(&op)
-                    .eval()?
-                    .map_from(None, |total| (total.left().cast::<usize>(), total.right()))
+                let totals = narrow.group_by(combiner, origin).eval()?;
+                Ok(totals.map_from(None, |total| (total.left().cast::<usize>(), total.right())))
             }
-            false => writes.reduce_by_key(&op).eval()?,
+            false => writes.group_by(combiner, origin).eval(),
         };
-        totals.write_each(self, |total, out| {
+        if combiner.checked.is_some() {
+            // The new values could overflow by themselves, so the old one has to come first.
+            let touched = by_index(&writes, self.operator::<T, _>(|first, _| first))?.unzip().0;
+            let totals =
+                by_index(&touched.zip(&self.gather(&touched)).chain(&writes), Ok(combiner))?;
+            return totals.write_each(self, |total, out| {
+                assign(unchecked(out, total.left()), total.right())
+            });
+        }
+        by_index(&writes, Ok(combiner))?.write_each(self, |total, out| {
             let element = unchecked(out, total.left());
-            assign(element, op(T::unpack(read(element)), T::unpack(total.right())).pack())
+            let (old, new) = (T::unpack(read(element)), T::unpack(total.right()));
+            assign(element, stage::user(|| op(old, new)))
         })
     }
 

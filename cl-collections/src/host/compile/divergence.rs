@@ -1,7 +1,6 @@
 //! What can differ between the active lanes. The rest is computed once for a block.
 
-use super::nesting::Nesting;
-use crate::ir::{Function, Inst, Kernel, Value};
+use crate::ir::{Function, Inst, Kernel, Nesting, Value};
 
 pub struct Divergence {
     /// Of a value or a variable. Of a block, whether lanes can part there, to meet at its end.

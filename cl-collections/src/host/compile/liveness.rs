@@ -3,8 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::divergence::Divergence;
-use super::nesting::Nesting;
-use crate::ir::{Function, Inst, Op, Value};
+use crate::ir::{Function, Inst, Nesting, Op, Value};
 
 pub struct Liveness {
     owners: Vec<Value>,

@@ -4,7 +4,6 @@ mod control;
 mod divergence;
 mod liveness;
 mod lower;
-mod nesting;
 mod numbered;
 mod pairs;
 mod registers;
@@ -13,7 +12,6 @@ mod straighten;
 use self::control::Block;
 use self::divergence::Divergence;
 use self::liveness::{Liveness, constant_offset};
-use self::nesting::Nesting;
 use self::pairs::Merged;
 use self::registers::Registers;
 use super::lanes::{lane_size, lane_type};
@@ -21,7 +19,7 @@ use super::program::{
     Access, Array, Constant, Instruction, Output, PRESENT, Program, Register, Space,
 };
 use super::simd::{self, Operation, SimdLevel};
-use crate::ir::{AtomicOp, Function, Inst, Kernel, Op, Ty, Value};
+use crate::ir::{AtomicOp, Function, Inst, Kernel, Nesting, Op, Ty, Value};
 
 struct Compiler<'a> {
     function: &'a Function,

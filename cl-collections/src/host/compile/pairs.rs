@@ -1,9 +1,8 @@
 //! Merges an operation into its only user, where one loop can do both.
 
 use super::divergence::Divergence;
-use super::nesting::Nesting;
 use crate::host::simd::Pair;
-use crate::ir::{Function, Inst, Op, Ty, Value};
+use crate::ir::{Function, Inst, Nesting, Op, Ty, Value};
 
 pub struct Merged {
     /// The operation that an `Apply` does first, on the first two of its three operands.

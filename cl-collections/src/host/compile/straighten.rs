@@ -6,9 +6,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::nesting::Nesting;
 use super::numbered::Numbered;
-use crate::ir::{Function, Inst, Kernel, Op, Ty, Value};
+use crate::ir::{Function, Inst, Kernel, Nesting, Op, Ty, Value};
 
 const LONGEST_REMEMBERED_ARRAY: u32 = 32;
 const MOST_FLATTENED_OPERATIONS: usize = 24;

@@ -7,6 +7,7 @@ mod cascade;
 pub mod count;
 pub mod distribute;
 pub mod map;
+pub mod nested_scan;
 mod output;
 pub mod reduce;
 pub mod scan;

@@ -2,7 +2,7 @@
 //!
 //! Sums run through a vector's lanes. For any other operator, neighbours are combined pairwise up
 //! a tree, and what lies before each node is handed back down. That takes two operations per
-//! element, all in whole blocks.
+//! element, all in whole blocks. A running sum of floats goes through `nested_scan` instead.
 
 use std::ops::Range;
 
@@ -18,17 +18,15 @@ use crate::ir::{Layout, Monoid};
 use crate::storage::HostData;
 
 /// Within a stretch the carry is a chain, which must be short to bound a float sum's error.
-const BLOCKS_PER_STRETCH: usize = 64;
-const BLOCKS_PER_TREE: usize = 4;
+pub const BLOCKS_PER_STRETCH: usize = 64;
+pub const BLOCKS_PER_TREE: usize = 4;
 
 pub fn run(work: &Work, monoid: &Monoid, layout: &Layout) -> Result<Vec<HostData>> {
     let (len, output) = (work.launch.len, Output::new(layout, work.launch.len)?);
     let stretch = BLOCKS_PER_STRETCH * work.lanes;
     let per_job = work.per_job.max(stretch);
+    let is_sum = adds_lanes(monoid);
     let carries = carries(work, monoid, stretch, per_job)?;
-    let is_sum =
-        monoid.operator.is_sum() && monoid.operator.output_types().all(|ty| ty.size() >= 4);
-
     Work::jobs(len, per_job, |_, indices| {
         let mut producer = work.producer();
         let mut tree =
@@ -37,7 +35,9 @@ pub fn run(work: &Work, monoid: &Monoid, layout: &Layout) -> Result<Vec<HostData
             let carry = carries.get(indices.start / stretch);
             match &mut tree {
                 Some(tree) => tree.store(&mut producer, indices, &carry, &output, layout),
-                None => store_sums(work, monoid, &mut producer, indices, &carry, &output),
+                None => {
+                    sums(work, monoid, &mut producer, indices, &[&carry], Some(&output)).map(drop)
+                }
             }
         })
     })?;
@@ -57,35 +57,41 @@ fn carries(work: &Work, monoid: &Monoid, stretch: usize, per_job: usize) -> Resu
     Ok(tree.rows)
 }
 
-fn store_sums(
+/// Whether `sums` can scan by it.
+pub fn adds_lanes(monoid: &Monoid) -> bool {
+    monoid.operator.is_sum() && monoid.operator.output_types().all(|ty| ty.size() >= 4)
+}
+
+/// Stores the running sums on top of each of `carries` in turn. Gives the last on top of the first.
+pub fn sums(
     work: &Work,
     monoid: &Monoid,
     producer: &mut Machine,
     indices: Range<usize>,
-    carry: &[u64],
-    output: &Output,
-) -> Result<()> {
+    carries: &[&[u64]],
+    output: Option<&Output>,
+) -> Result<Vec<u64>> {
     let types = || monoid.operator.output_types();
-    let (mut carries, mut sums) = (Rows::new(types(), 2), Rows::new(types(), work.lanes));
-    carries.fill(0, 1, carry);
-    carries.fill(1, 1, &monoid.identity);
+    let (mut rows, mut sums) = (Rows::new(types(), carries.len()), Rows::new(types(), work.lanes));
+    carries.iter().enumerate().for_each(|(position, carry)| rows.fill(position, 1, carry));
     for block in work.blocks(indices) {
         producer.produce(block.clone())?;
         for (scalar, ty) in types().enumerate() {
             let (lanes, padded) = (producer.output(scalar), block.len().next_multiple_of(CHUNK));
-            let in_place = output.as_lanes(scalar, block.start, padded);
+            let carries = &mut rows.lanes_mut(scalar, 0)[..carries.len() * ty.size()];
+            let in_place = output.and_then(|output| output.as_lanes(scalar, block.start, padded));
             let target = in_place.unwrap_or_else(|| sums.address(scalar, 0, padded));
             // SAFETY: either has room for the lanes, and a block's elements are its job's alone.
             unsafe {
                 let target = std::slice::from_raw_parts_mut(target.cast(), lanes.len());
-                simd::prefix_sums(work.level, ty, lanes, carries.lanes_mut(scalar, 0), target);
-                if in_place.is_none() {
+                simd::prefix_sums(work.level, ty, lanes, carries, target);
+                if let (Some(output), None) = (output, in_place) {
                     output.write(scalar, block.start, block.len(), sums.lanes(scalar, 0));
                 }
             }
         }
     }
-    Ok(())
+    Ok(rows.get(0))
 }
 
 struct Tree<'a> {

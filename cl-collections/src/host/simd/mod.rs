@@ -13,7 +13,9 @@ use fearless_simd::{Avx2, Avx512};
 pub use self::arithmetic::{Operation, Pair, routine};
 pub use self::loops::{Call, Lanes, Routine};
 pub use self::masks::{MaskUpdate, count_set, mask_routine};
-pub use self::shuffles::{compress, count_from, gather, prefix_sums, read_column, unzip, zip};
+pub use self::shuffles::{
+    compress, count_from, gather, prefix_sums, read_column, spread_lower_ends, unzip, zip,
+};
 
 #[cfg(not(any(
     target_feature = "sse2",

@@ -8,7 +8,7 @@ use fearless_simd::{f32x8, f64x8, u32x8, u64x8};
 use super::arithmetic::mask;
 use super::loops::{arrays, arrays_mut};
 use super::{SimdLevel, with_simd};
-use crate::host::lanes::{CHUNK, InColumn};
+use crate::host::lanes::{CHUNK, InColumn, with_word};
 use crate::ir::Ty;
 
 /// Runs `$body` on the level's instruction set. What it calls must be inlined to share that, and
@@ -172,8 +172,11 @@ pub fn gather<T: InColumn>(level: SimdLevel, table: &[T], offsets: &[usize], lan
     vectorized!(level, simd => gather(table, offsets, bytemuck::cast_slice_mut(lanes)))
 }
 
-/// The running sums of `lanes`, on top of `carries[0] + carries[1]`. Their total is added to the
-/// second carry, which keeps a float's chain of roundings short.
+/// The running sums of `lanes`, on top of each of `carries` in turn. The first carry becomes the
+/// last sum on top of it alone.
+///
+/// At every scale, a part goes on from the last sum of the part before. So floats keep a short chain
+/// of roundings, and their sums never fall where they are positive.
 pub fn prefix_sums(
     level: SimdLevel,
     ty: Ty,
@@ -190,30 +193,70 @@ pub fn prefix_sums(
         carries: &mut [u8],
         sums: &mut [MaybeUninit<u8>],
     ) {
+        const GROUP: usize = 8;
         let carries: &mut [V::Element] = bytemuck::cast_slice_mut(carries);
-        let (base, mut groups) = (V::splat(simd, carries[0]) + carries[1], V::splat(simd, zero));
+        let (zeros, vectors) = (V::splat(simd, zero), arrays::<S, V>(lanes));
+        let mut groups = zeros;
         for (group, sums) in
-            arrays::<S, V>(lanes).chunks(8).zip(sums.chunks_mut(8 * size_of::<V::Array>()))
+            vectors.chunks(GROUP).zip(sums.chunks_mut(GROUP * size_of::<V::Array>()))
         {
-            let (before, mut total) = (base + groups, V::splat(simd, zero));
-            for (lanes, sums) in group.iter().zip(sums.chunks_exact_mut(size_of::<V::Array>())) {
-                let mut running = V::load_array_ref(simd, lanes);
-                running += running.shift_elements_right::<1>(zero);
-                running += running.shift_elements_right::<2>(zero);
-                running += running.shift_elements_right::<4>(zero);
-                let sum = (before + (total + running)).to_array();
-                // SAFETY: the chunk has the array's size.
-                unsafe { sums.as_mut_ptr().cast::<V::Array>().write_unaligned(sum) };
-                total += V::splat(simd, running[7]);
+            let (mut running, mut total) = ([zeros; GROUP], zeros);
+            for (vector, running) in running.iter_mut().enumerate() {
+                let mut v = group.get(vector).map_or(zeros, |lanes| V::load_array_ref(simd, lanes));
+                v += V::from_slice(simd, &[zero, v[0], zero, v[2], zero, v[4], zero, v[6]]);
+                v += V::from_slice(simd, &[zero, zero, v[1], v[1], zero, zero, v[5], v[5]]);
+                v += V::from_slice(simd, &[zero, zero, zero, zero, v[3], v[3], v[3], v[3]]);
+                *running = groups + (total + v);
+                total += V::splat(simd, v[7]);
             }
             groups += total;
+            for &carry in &*carries {
+                for running in &mut running {
+                    *running += carry;
+                }
+            }
+            for (running, sums) in running.iter().zip(sums.chunks_exact_mut(size_of::<V::Array>()))
+            {
+                // SAFETY: the chunk has the array's size.
+                unsafe { sums.as_mut_ptr().cast::<V::Array>().write_unaligned(running.to_array()) };
+            }
         }
-        carries[1] = (groups + carries[1])[0];
+        carries[0] = (groups + carries[0])[0];
     }
     vectorized!(level, simd => match ty {
         Ty::F32 => scan::<_, f32x8<_>>(simd, -0.0, lanes, carries, sums),
         Ty::F64 => scan::<_, f64x8<_>>(simd, -0.0, lanes, carries, sums),
         Ty::U32 | Ty::I32 => scan::<_, u32x8<_>>(simd, 0, lanes, carries, sums),
         _ => scan::<_, u64x8<_>>(simd, 0, lanes, carries, sums),
+    })
+}
+
+/// In each block of `2 * span` lanes, gives the upper half the last lane of the lower, and the lower
+/// half the first lane of `filler`.
+pub fn spread_lower_ends(
+    level: SimdLevel,
+    (size, span): (usize, usize),
+    [lanes, filler]: [&[u8]; 2],
+    out: &mut [u8],
+) {
+    #[inline(always)]
+    fn spread<W: Copy>(span: usize, lanes: &[W], filler: W, out: &mut [W]) {
+        for (block, out) in lanes.chunks_exact(2 * span).zip(out.chunks_exact_mut(2 * span)) {
+            out[..span].fill(filler);
+            out[span..].fill(block[span - 1]);
+        }
+    }
+    with_word!(size, Word => {
+        let (lanes, filler) = (bytemuck::cast_slice(lanes), bytemuck::cast_slice::<_, Word>(filler)[0]);
+        let out = bytemuck::cast_slice_mut(out);
+        // A short span has to be a constant to be vectorised.
+        vectorized!(level, simd => match span {
+            1 => spread(1, lanes, filler, out),
+            2 => spread(2, lanes, filler, out),
+            4 => spread(4, lanes, filler, out),
+            8 => spread(8, lanes, filler, out),
+            16 => spread(16, lanes, filler, out),
+            _ => spread(span, lanes, filler, out),
+        })
     })
 }

@@ -1,6 +1,6 @@
 //! A function's body.
 
-use super::substitutes::substitute;
+use super::substitutes::{atomic_substitute, substitute};
 use super::{Emitter, expression, types};
 use crate::error::FaultKind;
 use crate::ir::{AtomicOp, Function, Inst, Site, Ty, Value};
@@ -205,12 +205,16 @@ impl Body<'_> {
             AtomicOp::Max => ("max", String::new()),
             AtomicOp::CompareExchange(expected) => ("cmpxchg", self.operand(expected) + ", "),
         };
-        let cell = format!("(global {} *)b{buffer} + {}", types::name(ty), self.offset(offset));
-        format!(
-            "{}_{name}({cell}, {expected}{})",
-            if is_core { "atomic" } else { "atom" },
-            self.operand(value)
-        )
+        let (offset, value, size) = (self.offset(offset), self.operand(value), ty.size());
+        let cell = format!("(global {} *)b{buffer} + {offset}", types::name(ty));
+        match atomic_substitute(ty, self.emitter.device) {
+            Some((function, _)) if size < 4 => format!(
+                "{function}((global uint *)b{buffer}, {offset} * {size}, {size}, {expected}{value})"
+            ),
+            Some((function, _)) => format!("{function}({cell}, {value})"),
+            None if is_core => format!("atomic_{name}({cell}, {expected}{value})"),
+            None => format!("atom_{name}({cell}, {expected}{value})"),
+        }
     }
 
     fn needs_braces(&self, block: Value) -> bool {

@@ -89,8 +89,10 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn monoid(&mut self, Monoid { operator, identity, commutes }: &Monoid) {
-        emit!(self.text, "#define COMMUTES {}\n", u8::from(*commutes));
+    pub(super) fn monoid(&mut self, monoid: &Monoid) {
+        let Monoid { operator, identity, commutes, nests_carries } = monoid;
+        emit!(self.text, "#define COMMUTES {}", u8::from(*commutes));
+        emit!(self.text, "#define NESTS_CARRIES {}\n", u8::from(*nests_carries));
         let scalars: Vec<_> = operator
             .output_types()
             .zip(identity)

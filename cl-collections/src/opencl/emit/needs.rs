@@ -1,6 +1,6 @@
 //! What a kernel asks of a device beyond OpenCL 1.0.
 
-use super::substitutes::substitute;
+use super::substitutes::{atomic_substitute, substitute};
 use crate::ir::{AtomicOp, Function, Inst, Kernel, Op, Primitive, Ty};
 use crate::opencl::Capabilities;
 
@@ -87,13 +87,17 @@ impl Needs {
         match inst {
             Inst::Store { value, .. } => self.store(function.ty(value), device)?,
             Inst::Atomic { op, .. } => {
-                let extension = match (ty.size(), matches!(op, AtomicOp::Min | AtomicOp::Max)) {
-                    (4, _) if device.version >= (1, 1) => return Ok(()),
-                    (4, false) => "cl_khr_global_int32_base_atomics",
-                    (4, true) => "cl_khr_global_int32_extended_atomics",
-                    (_, false) => "cl_khr_int64_base_atomics",
-                    (_, true) => "cl_khr_int64_extended_atomics",
-                };
+                for source in atomic_substitute(ty, device).map_or(Vec::new(), |(_, all)| all) {
+                    add(&mut self.helpers, source);
+                }
+                let extension =
+                    match (ty.size().max(4), matches!(op, AtomicOp::Min | AtomicOp::Max)) {
+                        (4, _) if device.version >= (1, 1) => return Ok(()),
+                        (4, false) => "cl_khr_global_int32_base_atomics",
+                        (4, true) => "cl_khr_global_int32_extended_atomics",
+                        (_, false) => "cl_khr_int64_base_atomics",
+                        (_, true) => "cl_khr_int64_extended_atomics",
+                    };
                 self.extension(extension, "an atomic operation", device)?;
             }
             Inst::Apply(op, operands) => {

@@ -21,7 +21,7 @@ const WARP: usize = 32;
 /// A longer tile would hide less of the wait for memory, and break the bound on a float scan's error.
 const LONGEST_CPU_TILE: usize = 64;
 const CPU_TILE_BYTES: usize = 2048;
-/// `cpu/fold.cl` keeps 64 items on a thread's stack.
+/// `cpu/fold.cl` keeps 80 items on a thread's stack.
 const LARGEST_CPU_FOLDED_BYTES: usize = 2048;
 
 #[derive(Clone, Copy)]

@@ -18,6 +18,7 @@ typedef Item Carry;
 ";
 
 const COUNTS_CARRY: &str = "#define HAS_CARRY
+#define NESTS_CARRIES 0
 typedef Index Carry;
 #define no_carry() ((Index)0)
 #define combine_carries(left, right, arguments) ((left) + (right))

@@ -53,3 +53,30 @@ pub fn substitute(
     };
     Some(Substitute { function, source })
 }
+
+/// The function for an atomic that OpenCL lacks, and the sources that define it.
+pub fn atomic_substitute(
+    ty: Ty,
+    device: &Capabilities,
+) -> Option<(&'static str, Vec<&'static str>)> {
+    const SUM: &str = include_str!("../kernels/atomic_float.cl");
+    const OF_FLOATS: &str = "DEFINE_ATOMIC_SUM(add_to_float, float, uint, SWAP_WORD)\n";
+    const OF_DOUBLES: &str = "DEFINE_ATOMIC_SUM(add_to_double, double, ulong, atom_cmpxchg)\n";
+    let swap = match device.version >= (1, 1) {
+        true => "#define SWAP_WORD atomic_cmpxchg\n",
+        false => "#define SWAP_WORD atom_cmpxchg\n",
+    };
+    let nvidia = || vec![swap, SUM, OF_FLOATS, include_str!("../kernels/nvidia_atomics.cl")];
+    Some(match ty {
+        Ty::F32 if device.has_warps => ("add_to_float_at_once", nvidia()),
+        Ty::F64 if device.has_warps => {
+            ("add_to_double_at_once", [nvidia(), vec!["DEFINE_ADD_TO_DOUBLE_AT_ONCE\n"]].concat())
+        }
+        Ty::F32 => ("add_to_float", vec![swap, SUM, OF_FLOATS]),
+        Ty::F64 => ("add_to_double", vec![SUM, OF_DOUBLES]),
+        _ if ty.size() < 4 => {
+            ("swap_bytes", vec![swap, include_str!("../kernels/atomic_bytes.cl")])
+        }
+        _ => return None,
+    })
+}

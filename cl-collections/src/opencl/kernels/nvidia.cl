@@ -88,6 +88,27 @@ Carry team_scan(Carry mine, Carry *total, local Carry *scratch, PARAMS)
     return lane == 0 ? no_carry() : before;
 }
 
+// What another of the team's lanes has.
+Carry team_read(Carry mine, uint lane, local Carry *scratch)
+{
+    return shuffle_carry(mine, lane, false);
+}
+
+// What the team's lanes have, combined. The last one has nothing.
+Carry team_fold(Carry mine, PARAMS)
+{
+    Carry total;
+#if NESTS_CARRIES
+    total = team_read(mine, 0, 0);
+    _Pragma("unroll")
+    for (uint lane = 1; lane < TEAM - 1; lane++)
+        total = combine_carries(total, team_read(mine, lane, 0), ARGS);
+#else
+    team_scan(mine, &total, 0, ARGS);
+#endif
+    return total;
+}
+
 // The tree of totals fills in during the one pass. Each word travels in 64 bits with a flag that
 // says it is there, so no fence is needed.
 #define TREE_RADIX 32
@@ -139,10 +160,10 @@ void look_back(Carry total, Index tile, Index tiles, global TreeWord *tree, loca
         if (team == (completes_node ? 0 : level % (GROUP / TEAM))) {
             if (completes_node && lane == 0)
                 publish(tree + node * CARRY_WORDS, total);
-            Carry sibling = no_carry(), siblings;
+            Carry sibling = no_carry();
             if (lane < earlier_siblings)
                 sibling = await(tree + (node - earlier_siblings + lane) * CARRY_WORDS);
-            team_scan(sibling, &siblings, 0, ARGS);
+            const Carry siblings = team_fold(sibling, ARGS);
             if (lane == 0)
                 levels[level] = siblings;
             if (completes_node)

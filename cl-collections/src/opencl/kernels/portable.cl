@@ -53,6 +53,16 @@ Carry team_scan(const Carry own, Carry *total, local Carry *scratch, PARAMS)
     return before;
 }
 
+// What another of the team's lanes has.
+Carry team_read(const Carry mine, uint lane, local Carry *scratch)
+{
+    scratch[get_local_id(0)] = mine;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const Carry theirs = scratch[lane];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return theirs;
+}
+
 #define TREE_RADIX 16
 typedef Carry TreeWord;
 

@@ -10,6 +10,33 @@ INLINE void store_tile(Item *items, Item before, Index tile, int valid, bool is_
     }
 }
 
+INLINE void prepend(const Item before, Item *items, uint count, PARAMS)
+{
+    _Pragma("unroll")
+    for (uint k = 0; k < count; k++)
+        items[k] = combine(before, items[k], ARGS);
+}
+
+// Scans a row whose lanes are each scanned, after `before`. Gives the row's own total.
+INLINE Item scan_row(Item *mine, const Item before, local Item *scratch, PARAMS)
+{
+    Item total;
+#if NESTS_CARRIES
+    // In each round the upper half of a block of lanes goes on from the end of the lower.
+    const uint lane = get_local_id(0) % TEAM;
+    _Pragma("unroll")
+    for (uint span = 1; span < TEAM; span *= 2) {
+        const Item lower = team_read(mine[ITEMS - 1], (lane & ~(2 * span - 1)) + span - 1, scratch);
+        prepend(lane & span ? lower : identity(), mine, ITEMS, ARGS);
+    }
+    total = team_read(mine[ITEMS - 1], TEAM - 1, scratch);
+    prepend(before, mine, ITEMS, ARGS);
+#else
+    prepend(combine(before, team_scan(mine[ITEMS - 1], &total, scratch, ARGS), ARGS), mine, ITEMS, ARGS);
+#endif
+    return total;
+}
+
 // An inclusive scan: within a lane, then a team, then the group, then over the tree of tiles.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void scan(Index first_group, Index count, uint phase, global TreeWord *tree OUTPUT_PARAMS, PARAMS)
@@ -32,16 +59,11 @@ void scan(Index first_group, Index count, uint phase, global TreeWord *tree OUTP
     Item team_total = identity();
     _Pragma("unroll")
     for (uint row = 0; row < ROWS; row++) {
-        Item *mine = items + row * ITEMS, row_total;
+        Item *mine = items + row * ITEMS;
         _Pragma("unroll")
         for (uint k = 1; k < ITEMS; k++)
             mine[k] = combine(mine[k - 1], mine[k], ARGS);
-        Item before = team_scan(mine[ITEMS - 1], &row_total, scratch, ARGS);
-        before = combine(team_total, before, ARGS);
-        _Pragma("unroll")
-        for (uint k = 0; k < ITEMS; k++)
-            mine[k] = combine(before, mine[k], ARGS);
-        team_total = combine(team_total, row_total, ARGS);
+        team_total = combine(team_total, scan_row(mine, team_total, scratch, ARGS), ARGS);
     }
 
     Item total = team_total, before = identity();
@@ -59,7 +81,17 @@ void scan(Index first_group, Index count, uint phase, global TreeWord *tree OUTP
 #endif
     if (only_reports(phase, total, tile, tree))
         return;
+#if NESTS_CARRIES
+    look_back(total, tile, tiles, tree, levels, ARGS);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    uint level = 0;
+    for (Index node = tile; node != 0; node /= TREE_RADIX) {
+        prepend(before, items, ROWS * ITEMS, ARGS);
+        before = levels[level++];
+    }
+#else
     before = combine(before_tile(total, tile, tiles, tree, levels, ARGS), before, ARGS);
+#endif
 
     if (SPLITS_WHOLE_TILES && valid == TILE)
         store_tile(items, before, tile, valid, true OUTPUT_ARGS, ARGS);

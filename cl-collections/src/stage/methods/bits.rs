@@ -4,6 +4,8 @@ use cl_collections_macros::builtin;
 
 use super::option::option;
 use crate::ir::{Op, Ty};
+use crate::stage::element::{HasNoSign, HasSign};
+use crate::stage::operator::check_overflow;
 use crate::stage::term::Term;
 use crate::stage::{Int, Num, Staged, Val};
 
@@ -18,6 +20,12 @@ fn swap_groups(x: Term, smallest: u32) -> Term {
         ((bits & low_groups) << size) | ((bits >> size) & low_groups)
     };
     sizes.filter(|size| (smallest..x.ty.bits()).contains(size)).fold(x.unsigned(), swap)
+}
+
+/// It wraps to 0.
+fn next_power_of_two(x: Term) -> Term {
+    let next = (x.like(-1) >> (x - x.like(1)).unary(Op::LeadingZeros)) + x.like(1);
+    x.le(x.like(1)).select(x.like(1), next)
 }
 
 /// The shift of each byte, lowest address first.
@@ -136,27 +144,41 @@ impl<T: Int> Val<T> {
         value.to_le()
     }
 
-    pub fn is_power_of_two(self) -> Val<bool> {
+    pub fn is_power_of_two(self) -> Val<bool>
+    where
+        T: HasNoSign,
+    {
         Val::from_term(self.count_ones().term().is(1))
     }
 
-    pub fn next_power_of_two(self) -> Self {
-        let x = self.term();
-        let leading_zeros = (x - x.like(1)).unsigned().unary(Op::LeadingZeros);
-        let next = (x.like(-1) >> leading_zeros) + x.like(1);
-        Val::from_term(x.le(x.like(1)).select(x.like(1), next))
+    pub fn next_power_of_two(self) -> Self
+    where
+        T: HasNoSign,
+    {
+        let next = next_power_of_two(self.term());
+        check_overflow(|| next.is(0));
+        Val::from_term(next)
     }
 
-    pub fn checked_next_power_of_two(self) -> Val<Option<T>> {
-        let next = self.next_power_of_two();
-        option(!next.term().is(0), next)
+    pub fn checked_next_power_of_two(self) -> Val<Option<T>>
+    where
+        T: HasNoSign,
+    {
+        let next = next_power_of_two(self.term());
+        option(!next.is(0), Val::from_term(next))
     }
 
-    pub fn cast_signed(self) -> Val<T::Signed> {
+    pub fn cast_signed(self) -> Val<T::Signed>
+    where
+        T: HasNoSign,
+    {
         self.cast()
     }
 
-    pub fn cast_unsigned(self) -> Val<T::Unsigned> {
+    pub fn cast_unsigned(self) -> Val<T::Unsigned>
+    where
+        T: HasSign,
+    {
         self.cast()
     }
 }

@@ -189,24 +189,9 @@ impl<T: Float> Val<T> {
         -(-self).next_up()
     }
 
+    #[receiver(Ref)]
     fn total_cmp(self, other: Val<T>) -> Val<Ordering> {
         ordering(ordered_bits(self), ordered_bits(other))
-    }
-
-    fn epsilon() -> Self {
-        Val::constant(&T::epsilon())
-    }
-
-    fn infinity() -> Self {
-        Val::constant(&T::infinity())
-    }
-
-    fn neg_infinity() -> Self {
-        Val::constant(&T::neg_infinity())
-    }
-
-    fn nan() -> Self {
-        Val::constant(&T::nan())
     }
 }
 

@@ -2,10 +2,12 @@
 
 use cl_collections_macros::builtin;
 
-use super::option::{expect, option, result};
+use super::option::{option, result, unwrapped};
+use super::overflow;
 use crate::error::FaultKind;
 use crate::ir::{Op, Ty};
-use crate::stage::operator::check_division;
+use crate::stage::element::{HasNoSign, HasSign};
+use crate::stage::operator::{check_division, check_overflow, checked};
 use crate::stage::term::{Term, Var, forever, when};
 use crate::stage::{Int, Staged, Val};
 
@@ -35,6 +37,10 @@ fn square_root(x: Term) -> Term {
     root.get()
 }
 
+fn root_if_any<T: Int>(x: Term) -> Val<Option<T>> {
+    option(!x.is_below_zero(), Val::from_number(square_root(x.unsigned())))
+}
+
 /// What `x` lacks to be a multiple of the unsigned, nonzero `step`.
 fn gap_to_multiple(x: Term, step: Term) -> Term {
     let remainder = x % step;
@@ -48,11 +54,16 @@ fn or_one(divisor: Term) -> Term {
 #[builtin(IntegerTwins)]
 impl<T: Int> Val<T> {
     pub fn pow(self, exponent: impl Staged<Elem = u32>) -> Self {
+        let exponent = exponent.pack();
+        check_overflow(|| overflow::pow(self.term(), exponent.term())[1]);
         self.wrapping_pow(exponent)
     }
 
-    pub fn unsigned_abs(self) -> Val<T::Unsigned> {
-        self.abs().cast()
+    pub fn unsigned_abs(self) -> Val<T::Unsigned>
+    where
+        T: HasSign,
+    {
+        Val::from_number(self.term().abs())
     }
 
     pub fn abs_diff(self, other: impl Staged<Elem = T>) -> Val<T::Unsigned> {
@@ -60,51 +71,70 @@ impl<T: Int> Val<T> {
         Val::from_number(a.binary(Op::Max, b) - a.binary(Op::Min, b))
     }
 
-    pub fn is_positive(self) -> Val<bool> {
+    pub fn is_positive(self) -> Val<bool>
+    where
+        T: HasSign,
+    {
         let x = self.term();
         Val::from_term(x.like(0).lt(x))
     }
 
-    pub fn is_negative(self) -> Val<bool> {
+    pub fn is_negative(self) -> Val<bool>
+    where
+        T: HasSign,
+    {
         Val::from_term(self.term().is_below_zero())
     }
 
-    pub fn div_ceil(self, divisor: impl Staged<Elem = T>) -> Self {
+    pub fn div_ceil(self, divisor: impl Staged<Elem = T>) -> Self
+    where
+        T: HasNoSign,
+    {
         let (a, b) = (self.term(), divisor.pack().term());
         check_division(a, b);
-        let rounds_up = !(a % b).is(0) & !(a ^ b).is_below_zero();
-        Val::from_term(a / b + rounds_up)
+        Val::from_term(a / b + !(a % b).is(0))
     }
 
-    pub fn is_multiple_of(self, divisor: impl Staged<Elem = T>) -> Val<bool> {
-        let (a, b) = (self.term().abs().unsigned(), divisor.pack().term().abs().unsigned());
+    pub fn is_multiple_of(self, divisor: impl Staged<Elem = T>) -> Val<bool>
+    where
+        T: HasNoSign,
+    {
+        let (a, b) = (self.term(), divisor.pack().term());
         Val::from_term(b.is(0).select(a, a % or_one(b)).is(0))
     }
 
-    pub fn next_multiple_of(self, step: impl Staged<Elem = T>) -> Self {
-        let (x, step) = (self.term().unsigned(), step.pack().term().unsigned());
+    pub fn next_multiple_of(self, step: impl Staged<Elem = T>) -> Self
+    where
+        T: HasNoSign,
+    {
+        let (x, step) = (self.term(), step.pack().term());
         check_division(x, step);
-        Val::from_number(x + gap_to_multiple(x, step))
+        Val::from_term(checked(Op::Add, x, gap_to_multiple(x, step)))
     }
 
-    pub fn checked_next_multiple_of(self, step: impl Staged<Elem = T>) -> Val<Option<T>> {
-        let (x, step) = (self.term().unsigned(), step.pack().term().unsigned());
+    pub fn checked_next_multiple_of(self, step: impl Staged<Elem = T>) -> Val<Option<T>>
+    where
+        T: HasNoSign,
+    {
+        let (x, step) = (self.term(), step.pack().term());
         let next = x + gap_to_multiple(x, or_one(step));
         option(!step.is(0) & x.le(next), Val::from_number(next))
     }
 
-    pub fn checked_isqrt(self) -> Val<Option<T>> {
-        let x = self.term();
-        option(!x.is_below_zero(), Val::from_number(square_root(x.unsigned())))
+    pub fn checked_isqrt(self) -> Val<Option<T>>
+    where
+        T: HasSign,
+    {
+        root_if_any(self.term())
     }
 
     pub fn isqrt(self) -> Self {
-        expect(self.checked_isqrt(), FaultKind::InvalidArgument)
+        unwrapped(root_if_any(self.term()), FaultKind::InvalidArgument)
     }
 
     pub fn checked_ilog2(self) -> Val<Option<u32>> {
-        let highest_bit = Val::constant(&(T::TY.bits() - 1)) - self.leading_zeros();
-        option(self.is_positive().term(), highest_bit)
+        let (x, zeros) = (self.term(), self.leading_zeros().term());
+        option(x.like(0).lt(x), Val::from_term(zeros.like((T::TY.bits() - 1).into()) - zeros))
     }
 
     pub fn checked_ilog10(self) -> Val<Option<u32>> {
@@ -116,15 +146,15 @@ impl<T: Int> Val<T> {
     }
 
     pub fn ilog2(self) -> Val<u32> {
-        expect(self.checked_ilog2(), FaultKind::InvalidArgument)
+        unwrapped(self.checked_ilog2(), FaultKind::InvalidArgument)
     }
 
     pub fn ilog10(self) -> Val<u32> {
-        expect(self.checked_ilog10(), FaultKind::InvalidArgument)
+        unwrapped(self.checked_ilog10(), FaultKind::InvalidArgument)
     }
 
     pub fn ilog(self, base: impl Staged<Elem = T>) -> Val<u32> {
-        expect(self.checked_ilog(base), FaultKind::InvalidArgument)
+        unwrapped(self.checked_ilog(base), FaultKind::InvalidArgument)
     }
 
     /// The error says nothing, as std's does not, so it is `()`.
@@ -137,13 +167,5 @@ impl<T: Int> Val<T> {
 
     fn try_into<U: Int>(self) -> Val<Result<U, ()>> {
         Val::<U>::try_from(self)
-    }
-
-    fn min_value() -> Self {
-        Val::constant(&T::min_value())
-    }
-
-    fn max_value() -> Self {
-        Val::constant(&T::max_value())
     }
 }

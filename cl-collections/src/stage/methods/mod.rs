@@ -6,7 +6,7 @@ mod float;
 mod integer;
 mod number;
 pub(super) mod option;
-mod overflow;
+pub(super) mod overflow;
 mod slice;
 
 pub mod twins {

@@ -5,10 +5,12 @@ use std::cmp::Ordering;
 use cl_collections_macros::builtin;
 
 use super::option::option;
+use super::overflow;
 use crate::element::Scalar;
 use crate::error::FaultKind;
 use crate::ir::{Op, Ty};
-use crate::stage::operator::check_division;
+use crate::stage::element::HasSign;
+use crate::stage::operator::{check_division, check_overflow};
 use crate::stage::term::{Term, Var, forever, when};
 use crate::stage::{Num, Staged, Val};
 
@@ -84,6 +86,7 @@ impl<T: Scalar> Val<T> {
         Val::from_number(other.number())
     }
 
+    #[receiver(Ref)]
     fn cmp(self, other: Val<T>) -> Val<Ordering>
     where
         T: Ord,
@@ -91,6 +94,7 @@ impl<T: Scalar> Val<T> {
         ordering(self.number(), other.number())
     }
 
+    #[receiver(Ref)]
     fn partial_cmp(self, other: Val<T>) -> Val<Option<Ordering>> {
         let (a, b) = (self.number(), other.number());
         option(a.le(b) | b.lt(a), ordering(a, b))
@@ -99,18 +103,16 @@ impl<T: Scalar> Val<T> {
 
 #[builtin(NumberTwins)]
 impl<T: Num> Val<T> {
-    fn zero() -> Self {
-        Val::constant(&T::zero())
-    }
-
-    fn one() -> Self {
-        Val::constant(&T::one())
-    }
-
+    #[twin_needs(T: HasSign)]
     pub fn abs(self) -> Self {
-        Val::from_number(self.number().abs())
+        let x = self.number();
+        if x.ty.is_signed_int() {
+            check_overflow(|| overflow::abs(x)[1]);
+        }
+        Val::from_number(x.abs())
     }
 
+    #[twin_needs(T: HasSign)]
     pub fn signum(self) -> Self {
         let x = self.number();
         Val::from_number(match x.ty.is_float() {

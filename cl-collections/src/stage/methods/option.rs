@@ -3,12 +3,14 @@
 use cl_collections_macros::builtin;
 
 use crate::error::FaultKind;
-use crate::stage::control::{branch, select};
+use crate::stage::control::{At, branch, located, select};
 use crate::stage::term::Term;
 use crate::stage::value::never;
+use crate::stage::witness::{cloned, named_value};
 use crate::stage::{Element, Staged, Val};
 
 /// A type whose first scalar says whether the value that follows is there.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not an `Option` or a `Result`")]
 pub trait Flagged: Element {
     type Payload: Element;
 }
@@ -62,23 +64,29 @@ pub fn error_of<T: Element, E: Element>(result: Val<Result<T, E>>) -> Val<E> {
     result.part(1 + T::SCALARS)
 }
 
-pub fn expect<F: Flagged>(flagged: Val<F>, kind: FaultKind) -> Val<F::Payload> {
+pub fn expect<F: Flagged>(at: At, flagged: Val<F>) -> Val<F::Payload> {
+    located(at, || unwrapped(flagged, FaultKind::Unwrap))
+}
+
+pub fn unwrapped<F: Flagged>(flagged: Val<F>, kind: FaultKind) -> Val<F::Payload> {
     (!is_some(flagged).term()).fault_if(kind);
     payload(flagged)
 }
 
 #[builtin(OptionTwins)]
 impl<T: Element> Val<Option<T>> {
+    #[receiver(Ref)]
     pub fn is_some(self) -> Val<bool> {
         is_some(self)
     }
 
+    #[receiver(Ref)]
     pub fn is_none(self) -> Val<bool> {
         !is_some(self)
     }
 
     pub fn unwrap(self) -> Val<T> {
-        expect(self, FaultKind::Unwrap)
+        unwrapped(self, FaultKind::Unwrap)
     }
 
     pub fn unwrap_or(self, default: impl Staged<Elem = T>) -> Val<T> {
@@ -89,7 +97,7 @@ impl<T: Element> Val<Option<T>> {
     where
         T: Default,
     {
-        self.unwrap_or(Val::constant(&T::default()))
+        self.unwrap_or(named_value(T::default))
     }
 
     fn unwrap_or_else<F: Fn() -> Val<T>>(self, default: F) -> Val<T> {
@@ -153,16 +161,19 @@ impl<T: Element> Val<Option<T>> {
     }
 
     fn cloned(self) -> Self {
+        cloned(payload(self));
         self
     }
 }
 
 #[builtin(ResultTwins)]
 impl<T: Element, E: Element> Val<Result<T, E>> {
+    #[receiver(Ref)]
     fn is_ok(self) -> Val<bool> {
         is_some(self)
     }
 
+    #[receiver(Ref)]
     fn is_err(self) -> Val<bool> {
         !is_some(self)
     }

@@ -6,6 +6,7 @@ use super::number::{divide_euclid, power};
 use super::option::option;
 use crate::error::FaultKind;
 use crate::ir::Op;
+use crate::stage::element::{HasNoSign, HasSign};
 use crate::stage::operator::division_overflows;
 use crate::stage::term::Term;
 use crate::stage::{Int, Staged, Val};
@@ -14,23 +15,23 @@ use crate::stage::{Int, Staged, Val};
 type Overflowing = [Term; 2];
 
 /// `b` is as wide as `a`, and may differ in signedness.
-fn add(a: Term, b: Term) -> Overflowing {
+pub fn add(a: Term, b: Term) -> Overflowing {
     let sum = a + b;
     [sum, sum.lt(a) ^ b.is_below_zero()]
 }
 
-fn sub(a: Term, b: Term) -> Overflowing {
+pub fn sub(a: Term, b: Term) -> Overflowing {
     let difference = a - b;
     [difference, a.lt(difference) ^ b.is_below_zero()]
 }
 
-fn mul(a: Term, b: Term) -> Overflowing {
+pub fn mul(a: Term, b: Term) -> Overflowing {
     let product = a * b;
     let sign_extension = -product.is_below_zero().cast(a.ty);
     [product, a.binary(Op::MulHigh, b).ne(sign_extension)]
 }
 
-fn pow(base: Term, exponent: Term) -> Overflowing {
+pub fn pow(base: Term, exponent: Term) -> Overflowing {
     let exact = Term::flag(false);
     power([base, exact], exponent, [base.like(1), exact], |[a, a_wrapped], [b, b_wrapped]| {
         let [product, wraps] = mul(a, b);
@@ -38,11 +39,11 @@ fn pow(base: Term, exponent: Term) -> Overflowing {
     })
 }
 
-fn neg(a: Term) -> Overflowing {
+pub fn neg(a: Term) -> Overflowing {
     sub(a.like(0), a)
 }
 
-fn abs(a: Term) -> Overflowing {
+pub fn abs(a: Term) -> Overflowing {
     [a.abs(), a.abs().is_below_zero()]
 }
 
@@ -87,24 +88,24 @@ fn any(operand: Term) -> Term {
 
 macro_rules! overflow_methods {
     ($($wrapping:ident $overflowing:ident $checked:ident $strict:ident:
-        $operation:ident($($other:ident: $ty:ty, $require:ident)?);)*) => {
+        $operation:ident($($other:ident: $ty:ty, $require:ident)?) $(if $sign:ident)?;)*) => {
         #[builtin(OverflowTwins)]
         impl<T: Int> Val<T> {$(
-            pub fn $wrapping(self $(, $other: impl Staged<Elem = $ty>)?) -> Self {
+            pub fn $wrapping(self $(, $other: impl Staged<Elem = $ty>)?) -> Self $(where T: $sign)? {
                 Val::from_term($operation(self.term() $(, $require($other.pack().term()))?)[0])
             }
 
-            fn $overflowing(self $(, $other: Val<$ty>)?) -> Val<(T, bool)> {
+            fn $overflowing(self $(, $other: Val<$ty>)?) -> Val<(T, bool)> $(where T: $sign)? {
                 Val::from_terms($operation(self.term() $(, $require($other.term()))?))
             }
 
-            fn $strict(self $(, $other: Val<$ty>)?) -> Self {
+            fn $strict(self $(, $other: Val<$ty>)?) -> Self $(where T: $sign)? {
                 let [result, overflows] = $operation(self.term() $(, $require($other.term()))?);
                 overflows.fault_if(FaultKind::Overflow);
                 Val::from_term(result)
             }
 
-            pub fn $checked(self $(, $other: impl Staged<Elem = $ty>)?) -> Val<Option<T>> {
+            pub fn $checked(self $(, $other: impl Staged<Elem = $ty>)?) -> Val<Option<T>> $(where T: $sign)? {
                 let [result, fails] = $operation(self.term() $(, $other.pack().term())?);
                 option(!fails, Val::from_term(result))
             }
@@ -126,22 +127,22 @@ overflow_methods! {
     wrapping_shl overflowing_shl checked_shl strict_shl: shl(n: u32, any);
     wrapping_shr overflowing_shr checked_shr strict_shr: shr(n: u32, any);
     wrapping_neg overflowing_neg checked_neg strict_neg: neg();
-    wrapping_abs overflowing_abs checked_abs strict_abs: abs();
+    wrapping_abs overflowing_abs checked_abs strict_abs: abs() if HasSign;
     wrapping_add_signed overflowing_add_signed checked_add_signed strict_add_signed:
-        add(other: T::Signed, any);
+        add(other: T::Signed, any) if HasNoSign;
     wrapping_sub_signed overflowing_sub_signed checked_sub_signed strict_sub_signed:
-        sub(other: T::Signed, any);
+        sub(other: T::Signed, any) if HasNoSign;
     wrapping_add_unsigned overflowing_add_unsigned checked_add_unsigned strict_add_unsigned:
-        add(other: T::Unsigned, any);
+        add(other: T::Unsigned, any) if HasSign;
     wrapping_sub_unsigned overflowing_sub_unsigned checked_sub_unsigned strict_sub_unsigned:
-        sub(other: T::Unsigned, any);
+        sub(other: T::Unsigned, any) if HasSign;
 }
 
 macro_rules! saturating_methods {
-    ($($name:ident: $operation:ident($a:ident $(, $b:ident: $ty:ty, $require:ident)?), $is_too_low:expr;)*) => {
+    ($($name:ident: $operation:ident($a:ident $(, $b:ident: $ty:ty, $require:ident)?) $(if $sign:ident)?, $is_too_low:expr;)*) => {
         #[builtin(SaturatingTwins)]
         impl<T: Int> Val<T> {$(
-            pub fn $name(self $(, $b: impl Staged<Elem = $ty>)?) -> Self {
+            pub fn $name(self $(, $b: impl Staged<Elem = $ty>)?) -> Self $(where T: $sign)? {
                 let $a = self.term();
                 $(let $b = $require($b.pack().term());)?
                 let [result, overflows] = $operation($a $(, $b)?);
@@ -158,16 +159,16 @@ saturating_methods! {
     saturating_mul: mul(a, b: T, any), (a ^ b).is_below_zero();
     saturating_div: div(a, b: T, nonzero), Term::flag(false);
     saturating_pow: pow(a, n: u32, any), a.is_below_zero() & (n & n.like(1)).is(1);
-    saturating_neg: neg(a), !a.is_below_zero();
-    saturating_abs: abs(a), Term::flag(false);
-    saturating_add_signed: add(a, b: T::Signed, any), b.is_below_zero();
-    saturating_sub_signed: sub(a, b: T::Signed, any), !b.is_below_zero();
-    saturating_add_unsigned: add(a, b: T::Unsigned, any), Term::flag(false);
-    saturating_sub_unsigned: sub(a, b: T::Unsigned, any), Term::flag(true);
+    saturating_neg: neg(a) if HasSign, !a.is_below_zero();
+    saturating_abs: abs(a) if HasSign, Term::flag(false);
+    saturating_add_signed: add(a, b: T::Signed, any) if HasNoSign, b.is_below_zero();
+    saturating_sub_signed: sub(a, b: T::Signed, any) if HasNoSign, !b.is_below_zero();
+    saturating_add_unsigned: add(a, b: T::Unsigned, any) if HasSign, Term::flag(false);
+    saturating_sub_unsigned: sub(a, b: T::Unsigned, any) if HasSign, Term::flag(true);
 }
 
 #[builtin(CarryingTwins)]
-impl<T: Int> Val<T> {
+impl<T: Int + HasNoSign> Val<T> {
     fn carrying_add(self, other: Val<T>, carry: Val<bool>) -> Val<(T, bool)> {
         let [partial, first] = add(self.term(), other.term());
         let [sum, second] = add(partial, carry.term().cast(T::TY));

@@ -14,27 +14,33 @@ use crate::stage::{Element, Val};
 
 #[builtin(IndexedTwins)]
 impl<S: Indexed> Val<S> {
+    #[receiver(Items)]
     fn len(self) -> Val<usize> {
         Val::from_term(S::length(self))
     }
 
+    #[receiver(Items)]
     fn is_empty(self) -> Val<bool> {
         Val::from_term(S::length(self).is(0))
     }
 
+    #[receiver(Items)]
     fn get(self, index: Val<usize>) -> Val<Option<S::Item>> {
         let (sequence, index) = (S::sequence(self), index.term());
         branch(Val::from_term(index.lt(sequence.len)), || some(sequence.at(index)), none)
     }
 
+    #[receiver(Items)]
     fn first(self) -> Val<Option<S::Item>> {
         self.get(Val::constant(&0))
     }
 
+    #[receiver(Items)]
     fn last(self) -> Val<Option<S::Item>> {
-        self.get(self.len() - Val::constant(&1))
+        self.get(self.len().wrapping_sub(Val::constant(&1)))
     }
 
+    #[receiver(Items)]
     fn contains(self, wanted: Val<S::Item>) -> Val<bool>
     where
         S::Item: Equal,
@@ -42,6 +48,7 @@ impl<S: Indexed> Val<S> {
         items(self).any(|item| eq(item, wanted))
     }
 
+    #[receiver(Items)]
     pub(crate) fn partition_point<F: Fn(Val<S::Item>) -> Val<bool>>(
         self,
         is_before: F,

@@ -1,6 +1,6 @@
 // What reduce and scan share. Totals are combined pairwise, so that a float sum's error stays
 // logarithmic.
-#define MOST_LEVELS 32
+#define MOST_LEVELS 40
 
 // Four items at a time are combined first, which need not wait for the total before them.
 INLINE Item fold_tile(Index first, Index end, PARAMS)

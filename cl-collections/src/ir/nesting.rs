@@ -1,6 +1,6 @@
 //! Which block each instruction is in, and where that ends.
 
-use crate::ir::{Function, Inst};
+use super::{Function, Inst};
 
 /// Blocks are named by the position of their first instruction.
 pub struct Nesting {
@@ -46,6 +46,31 @@ impl Nesting {
     pub fn between(&self, index: usize, outside: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(self.parents[index], |&block| self.parents[block])
             .take_while(move |&block| block > outside)
+    }
+
+    /// The loops around `index`, from the innermost.
+    pub fn loops(&self, index: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.parents[index], |&block| self.parents[block])
+            .filter(|&block| self.is_loop[block])
+    }
+
+    /// Where the block, or the side of a branch, ends that an instruction is directly in.
+    pub fn end_around(&self, index: usize) -> usize {
+        self.parents[index].map_or(self.parents.len(), |block| match self.closers[block] {
+            (middle, _) if index < middle => middle,
+            (_, end) => end,
+        })
+    }
+
+    /// Whether every path to `later` passes `earlier`.
+    pub fn dominates(&self, earlier: usize, later: usize) -> bool {
+        earlier < later && later < self.end_around(earlier)
+    }
+
+    /// The first instruction of the statement that holds `earlier` and dominates `later`.
+    pub fn statement_before(&self, earlier: usize, later: usize) -> usize {
+        let mut holders = std::iter::successors(Some(earlier), |&index| self.parents[index]);
+        holders.find(|&index| self.dominates(index, later)).unwrap_or(0)
     }
 
     /// Until when a value is needed for one use: one from outside a loop, in each round.

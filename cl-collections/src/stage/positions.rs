@@ -1,0 +1,201 @@
+//! An iterator inside a closure, untyped: a count, and a way to get the item at a position.
+//!
+//! std's adaptors run an earlier closure on the items that they pass over, and so do these. Where
+//! that closure has no effect and cannot fault, pruning removes the loops that do so.
+
+use std::rc::Rc;
+
+use super::control::{begin_scope, end};
+use super::term::{Label, Term, Var, forever, when};
+use super::value::Untyped;
+use crate::ir::{Op, Ty};
+
+/// The end that an iterator is consumed from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    Front,
+    Back,
+}
+
+/// The macro refuses what needs positions after a `filter`, which leaves gaps.
+#[derive(Clone)]
+pub struct Positions<'a> {
+    /// Unsigned, and saturated for a range over all 64-bit integers.
+    pub count: Term,
+    /// The last position, if there is one.
+    last: Term,
+    /// Gives the item at a position, or exits the label to leave it out.
+    get: Rc<dyn Fn(Term, Label, End) -> Untyped + 'a>,
+    /// What finding that no item is left does.
+    exhaust: Rc<dyn Fn(End) + 'a>,
+    runs_closure: bool,
+}
+
+fn count_through(has_items: Term, last: Term) -> Term {
+    has_items.select(last + last.ne(last.like(-1)), last.like(0))
+}
+
+fn before(count: Term) -> Term {
+    count - count.like(1)
+}
+
+impl<'a> Positions<'a> {
+    pub fn counted(count: Term, get: Rc<dyn Fn(Term) -> Untyped + 'a>) -> Self {
+        let get = Rc::new(move |position, _, _| get(position));
+        Positions { count, last: before(count), get, exhaust: Rc::new(|_| {}), runs_closure: false }
+    }
+
+    pub fn through(has_items: Term, last: Term, get: Rc<dyn Fn(Term) -> Untyped + 'a>) -> Self {
+        Positions { last, ..Positions::counted(count_through(has_items, last), get) }
+    }
+
+    pub fn get(&self, position: Term, skip: Label, from: End) -> Untyped {
+        (self.get)(position, skip, from)
+    }
+
+    pub fn exhaust(&self, from: End) {
+        (self.exhaust)(from);
+    }
+
+    /// Changes each item, given its position and the label that leaves it out.
+    pub fn adapt(self, adapt: Rc<dyn Fn(Untyped, Term, Label) -> Untyped + 'a>) -> Self {
+        let source = self.get.clone();
+        let get = move |position, skip, from| adapt(source(position, skip, from), position, skip);
+        Positions { get: Rc::new(get), ..self }
+    }
+
+    /// Notes that getting an item now runs code of the user's.
+    pub fn with_closure(self) -> Self {
+        Positions { runs_closure: true, ..self }
+    }
+
+    /// If `condition` holds, gets and drops `count` items, from the one at `first` on.
+    fn pass_over(&self, condition: Term, (first, count): (Term, Term), from: End) {
+        if !self.runs_closure {
+            return;
+        }
+        when(condition, || {
+            let passed = Var::new(count.like(0));
+            forever(|done| {
+                let offset = passed.get();
+                done.exit_if(offset.eq(count));
+                passed.set(offset + offset.like(1));
+                let position = if from == End::Front { first + offset } else { first - offset };
+                self.get(position, begin_scope(), from);
+                end();
+            });
+        });
+    }
+
+    /// From the back, drops the items that follow the first `count`, if `condition` holds.
+    fn trim(&self, condition: Term, count: Term) {
+        self.pass_over(condition, (self.last, self.count - count), End::Back);
+    }
+
+    /// The result of an adaptor, whose functions are given this iterator.
+    fn rearranged(
+        self,
+        (count, last): (Term, Term),
+        get: impl Fn(&Self, Term, Label, End) -> Untyped + 'a,
+        exhaust: impl Fn(&Self, End) + 'a,
+    ) -> Self {
+        let (source, runs_closure) = (self.clone(), self.runs_closure);
+        let get = Rc::new(move |position, skip, from| get(&source, position, skip, from));
+        let exhaust = Rc::new(move |from| exhaust(&self, from));
+        Positions { count, last, get, exhaust, runs_closure }
+    }
+
+    /// Counts in 64 bits from here on.
+    pub fn widened(self) -> Self {
+        let size = (self.count.cast(Ty::U64), self.last.cast(Ty::U64));
+        let get = |source: &Self, position: Term, skip, from| {
+            source.get(position.cast(source.count.ty), skip, from)
+        };
+        self.rearranged(size, get, Self::exhaust)
+    }
+
+    pub fn rev(self) -> Self {
+        let (count, last) = (self.count, self.last);
+        let other = |from| if from == End::Front { End::Back } else { End::Front };
+        self.rearranged(
+            (count, last),
+            move |source, position, skip, from| source.get(last - position, skip, other(from)),
+            move |source, from| source.exhaust(other(from)),
+        )
+    }
+
+    pub fn zip(self, other: Self) -> Self {
+        let sides = Rc::new([self.widened(), other.widened()]);
+        let count = sides[0].count.binary(Op::Min, sides[1].count);
+        let (last, runs_closure) = (before(count), sides.iter().any(|side| side.runs_closure));
+        let exhausted = sides.clone();
+        let get = Rc::new(move |position: Term, skip, from| {
+            if from == End::Back {
+                sides.iter().for_each(|side| side.trim(position.eq(last), count));
+            }
+            Untyped::concat(&sides.each_ref().map(|side| side.get(position, skip, from)))
+        });
+        let exhaust = Rc::new(move |from| {
+            if from == End::Back {
+                exhausted.iter().for_each(|side| side.trim(count.is(0), count));
+            }
+        });
+        Positions { count, last, get, exhaust, runs_closure }
+    }
+
+    /// `step` is not 0, and fits the count's type.
+    pub fn step_by(self, step: Term) -> Self {
+        let (step, has_items) = (step.cast(self.count.ty), !self.count.is(0));
+        let (last, gap) = (self.last / step, before(step));
+        let tail = self.last - last * step;
+        let get = move |source: &Self, position: Term, skip, from| {
+            let wanted = position * step;
+            if from == End::Front {
+                source.pass_over(!position.is(0), (wanted - gap, gap), from);
+            } else {
+                let later = position.eq(last).select(tail, gap);
+                source.pass_over(Term::flag(true), (wanted + later, later), from);
+            }
+            source.get(wanted, skip, from)
+        };
+        let exhaust = move |source: &Self, from| {
+            if from == End::Front {
+                source.pass_over(has_items, (last * step + step.like(1), tail), from);
+            }
+            source.exhaust(from);
+        };
+        self.rearranged((count_through(has_items, last), last), get, exhaust)
+    }
+
+    pub fn take(self, n: Term) -> Self {
+        let (source, n) = (self.widened(), n.cast(Ty::U64));
+        let count = source.count.binary(Op::Min, n);
+        let get = move |source: &Self, position: Term, skip, from| {
+            if from == End::Back {
+                source.trim(position.eq(before(count)), count);
+            }
+            source.get(position, skip, from)
+        };
+        let exhaust = move |source: &Self, from| when(count.lt(n), || source.exhaust(from));
+        source.rearranged((count, before(count)), get, exhaust)
+    }
+
+    pub fn skip(self, n: Term) -> Self {
+        let (source, n) = (self.widened(), n.cast(Ty::U64));
+        let last = source.last - n;
+        let count = count_through(!source.count.is(0) & n.le(source.last), last);
+        let get = move |source: &Self, position: Term, skip, from| {
+            if from == End::Front {
+                source.pass_over(position.is(0), (n.like(0), n), from);
+            }
+            source.get(position + n, skip, from)
+        };
+        let exhaust = move |source: &Self, from| {
+            if from == End::Front {
+                source.pass_over(count.is(0), (n.like(0), source.count), from);
+                source.exhaust(from);
+            }
+        };
+        source.rearranged((count, last), get, exhaust)
+    }
+}

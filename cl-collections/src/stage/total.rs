@@ -1,0 +1,146 @@
+//! Sums and products, scalar by scalar. As in `half`, those of `f16`s are kept in `f32`.
+
+use half::f16;
+use smallvec::SmallVec;
+
+use super::builder::{self, Closure, push};
+use super::element::{Arithmetic, Types};
+use super::methods::overflow::{add, mul};
+use super::operator::checked;
+use super::term::Term;
+use crate::element::layout_of;
+use crate::error::Result;
+use crate::ir::{Inst, Op, Ty};
+
+#[derive(Clone)]
+pub struct Total {
+    op: Op,
+    stored: Types,
+    computed: Types,
+    /// Whether each integer brings along what tells if its exact total fits. Unlike a check of
+    /// each step, that does not depend on how the elements are grouped.
+    is_exact: bool,
+}
+
+fn staged(inputs: &[Ty], body: impl FnOnce(&[Term]) -> Vec<Term>) -> Result<Closure> {
+    builder::build(|| {
+        let inputs = (0..).zip(inputs).map(|(input, &ty)| push(ty, Inst::Input(input)));
+        body(&SmallVec::<[_; 4]>::from_iter(inputs)).iter().map(|term| term.value).collect()
+    })
+}
+
+impl Total {
+    /// `op` is `Add` or `Mul`.
+    pub fn of<T: Arithmetic>(op: Op, checks_overflow: bool) -> Total {
+        let mut computed = Types::new();
+        T::computed_types(&mut computed);
+        let is_exact = checks_overflow && !computed.iter().all(|ty| ty.is_float());
+        Total { op, stored: layout_of::<T>().scalar_types().collect(), computed, is_exact }
+    }
+
+    /// The scalars whose exact total is followed.
+    fn followed(&self) -> impl Iterator<Item = usize> {
+        (0..self.computed.len()).filter(|&at| self.is_exact && !self.computed[at].is_float())
+    }
+
+    /// A sum follows how often it has wrapped; a product its saturated magnitude, and its sign.
+    fn extras(&self) -> &'static [Ty] {
+        if self.op == Op::Add { &[Ty::I64] } else { &[Ty::U64, Ty::Bool] }
+    }
+
+    /// The scalars of a partial total.
+    pub fn partial_types(&self) -> Types {
+        let extras = self.followed().flat_map(|_| self.extras());
+        self.computed.iter().chain(extras).copied().collect()
+    }
+
+    /// The total of no elements. As in std, a float sum starts from -0.0.
+    fn identity(&self) -> impl Iterator<Item = (Ty, u64)> {
+        self.computed.iter().map(|&ty| (ty, self.op.identity(ty).unwrap_or(0)))
+    }
+
+    /// From an element to the partial total of it alone, unless they are the same.
+    pub fn start(&self) -> Option<Result<Closure>> {
+        let body = |element: &[Term]| {
+            let mut partial = self.widened(element);
+            for number in self.followed().map(|at| element[at]) {
+                match self.op {
+                    Op::Add => partial.push(Term::constant(Ty::I64, 0)),
+                    _ => partial
+                        .extend([number.abs().unsigned().cast(Ty::U64), number.is_below_zero()]),
+                }
+            }
+            partial
+        };
+        (self.is_exact || self.stored != self.computed).then(|| staged(&self.stored, body))
+    }
+
+    /// Combines two partial totals.
+    pub fn operator(&self) -> Result<Closure> {
+        let types = self.partial_types();
+        staged(&Types::from_iter(types.iter().chain(&types).copied()), |both| {
+            let (left, right) = both.split_at(types.len());
+            let pairs = left.iter().zip(right).take(self.computed.len());
+            let mut partial = Vec::from_iter(pairs.map(|(a, &b)| a.binary(self.op, b)));
+            for at in self.followed() {
+                let (a, b) = (&left[partial.len()..], &right[partial.len()..]);
+                if self.op == Op::Add {
+                    let wraps = add(left[at], right[at])[1].cast(Ty::I64);
+                    partial.push(a[0] + b[0] + right[at].is_below_zero().select(-wraps, wraps));
+                } else {
+                    let [magnitude, saturates] = mul(a[0], b[0]);
+                    partial.extend([saturates.select(magnitude.like(-1), magnitude), a[1] ^ b[1]]);
+                }
+            }
+            partial
+        })
+    }
+
+    /// The element's scalars from the last partial total, if there were any elements. It gives
+    /// nothing if the exact total overflows.
+    pub fn finish(&self, partial: Option<Vec<u64>>) -> Option<Vec<u64>> {
+        let mut scalars =
+            partial.unwrap_or_else(|| self.identity().map(|(_, bits)| bits).collect());
+        let extras = scalars[self.computed.len()..].chunks_exact(self.extras().len());
+        let fits = self.followed().zip(extras).all(|(at, extras)| match *extras {
+            [magnitude, is_negative] => {
+                let sign = if is_negative == 0 { 1 } else { -1 };
+                self.computed[at].integer(scalars[at]) == sign * i128::from(magnitude)
+            }
+            _ => extras == [0],
+        });
+        let types = self.stored.iter().zip(&self.computed);
+        for (bits, _) in scalars.iter_mut().zip(types).filter(|(_, (a, b))| a != b) {
+            *bits = f16::from_f32(f32::from_bits(*bits as u32)).to_bits().into();
+        }
+        fits.then_some(scalars)
+    }
+
+    fn widened(&self, element: &[Term]) -> Vec<Term> {
+        let widen = |(&term, &ty): (&Term, &Ty)| match term.ty == ty {
+            true => term,
+            false => term.convert(Op::FromHalf, ty),
+        };
+        element.iter().zip(&self.computed).map(widen).collect()
+    }
+
+    /// Inside a closure: the total of no items.
+    pub(super) fn of_none(&self) -> impl Iterator<Item = Term> {
+        self.identity().map(|(ty, bits)| Term::constant(ty, bits))
+    }
+
+    /// Inside a closure: the total after one more item, which is checked as Rust's `+` and `*` are.
+    pub(super) fn with_item(&self, total: &[Term], item: &[Term]) -> Vec<Term> {
+        let pairs = total.iter().zip(self.widened(item));
+        pairs.map(|(&total, item)| checked(self.op, total, item)).collect()
+    }
+
+    /// Inside a closure: the total as an element.
+    pub(super) fn narrowed(&self, total: &[Term]) -> Vec<Term> {
+        let narrow = |(&term, &ty): (&Term, &Ty)| match term.ty == ty {
+            true => term,
+            false => term.convert(Op::ToHalf, ty),
+        };
+        total.iter().zip(&self.stored).map(narrow).collect()
+    }
+}

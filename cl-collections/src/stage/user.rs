@@ -1,0 +1,80 @@
+//! What holds while the user's own code is staged, as against the library's.
+
+use std::hash::{Hash, Hasher};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use rustc_hash::FxHasher;
+
+use super::Staged;
+use super::builder::{self, Builder};
+use super::value::{Untyped, Val};
+
+/// Whether bare closures and totals check for overflow. Only the tests change it.
+pub static LIBRARY_CHECKS_OVERFLOW: AtomicBool = AtomicBool::new(cfg!(debug_assertions));
+
+const UNREPEATABLE: &str = "it did something else when it was called again, but a closure without \
+                            `cl!` is not called for each element; compute that value outside it, \
+                            or draw random numbers with `CLVec::random`";
+
+/// While it lives, what is staged is the expansion of a `cl!` or a `#[cl_fn]`.
+pub struct Translated {
+    start: usize,
+    outer_checks_overflow: bool,
+}
+
+pub fn translated(checks_overflow: bool) -> Translated {
+    let (start, outer_checks_overflow) = builder::with(|builder| {
+        (builder.len(), std::mem::replace(&mut builder.checks_overflow, checks_overflow))
+    });
+    Translated { start, outer_checks_overflow }
+}
+
+impl Drop for Translated {
+    fn drop(&mut self) {
+        builder::with(|builder| {
+            builder.checks_overflow = self.outer_checks_overflow;
+            builder.last_translated = Some(self.start..builder.len());
+        });
+    }
+}
+
+/// Stages a call of the user's closure, whose arguments are already staged.
+pub fn user<R: Staged>(call: impl Fn() -> R) -> Val<R::Elem> {
+    twice_if_bare(&|| call().pack().untyped()).retype()
+}
+
+/// A bare closure can run any Rust, whose result would be frozen into the kernel.
+fn twice_if_bare(call: &dyn Fn() -> Untyped) -> Untyped {
+    let (start, outer_checks_overflow) = builder::with(|builder| {
+        builder.last_translated = None;
+        let checks_overflow = LIBRARY_CHECKS_OVERFLOW.load(Relaxed);
+        (builder.mark(), std::mem::replace(&mut builder.checks_overflow, checks_overflow))
+    });
+    let mut result = call();
+    let first = builder::with(|builder| {
+        let is_bare = builder.last_translated != Some(start.instructions..builder.len());
+        (is_bare && builder.error.is_none()).then(|| {
+            let first = fingerprint(builder, start, result);
+            builder.rewind(start);
+            first
+        })
+    });
+    if first.is_some() {
+        result = call();
+    }
+    builder::with(|builder| {
+        builder.checks_overflow = outer_checks_overflow;
+        if first.is_some_and(|first| first != fingerprint(builder, start, result)) {
+            builder.refuse(UNREPEATABLE);
+        }
+    });
+    result
+}
+
+fn fingerprint(builder: &Builder, start: builder::Mark, result: Untyped) -> u64 {
+    let mut hasher = FxHasher::default();
+    builder.closure.function.body[start.instructions..].hash(&mut hasher);
+    builder.closure.params[start.params..].hash(&mut hasher);
+    result.values_in(builder).for_each(|value| value.hash(&mut hasher));
+    hasher.finish()
+}

@@ -1,0 +1,122 @@
+//! What makes rustc confirm that a name or a symbol means what the macros took it for.
+
+use std::any::{Any, TypeId};
+
+use super::Element;
+use super::builder;
+use super::compare::Ordered;
+use super::place::{Mut, swap};
+use super::value::Val;
+use crate::element::{Plain, Scalar, from_bits};
+
+/// Compiles only if both paths name one function.
+pub fn same_function<F>(_: F, called: F) -> F {
+    called
+}
+
+/// `Some(..)`, `Ok(..)` or `Err(..)`, with the type that its path states.
+pub fn variant<T, P>(value: Val<T>, _: impl FnOnce(P) -> T) -> Val<T> {
+    value
+}
+
+pub fn cmp_min<T: Ordered>(a: Val<T>, b: Val<T>, _: impl FnOnce(T, T) -> T) -> Val<T> {
+    T::least(a, b)
+}
+
+pub fn cmp_max<T: Ordered>(a: Val<T>, b: Val<T>, _: impl FnOnce(T, T) -> T) -> Val<T> {
+    T::greatest(a, b)
+}
+
+pub fn mem_swap<T: Element>(a: Mut<T>, b: Mut<T>, _: impl FnOnce(&mut T, &mut T)) -> Val<()> {
+    swap(a, b)
+}
+
+/// An import finds a function's twin by its name, even where another function hides the first.
+pub fn require_marked(name: &str, called: &dyn Any, marked: &dyn Any) {
+    if TypeId::ne(&called.type_id(), &marked.type_id()) {
+        builder::refuse(&format!(
+            "it calls a function that hides the marked `{name}`; put `#[cl_fn]` on that one too"
+        ));
+    }
+}
+
+fn bits_of<T: Plain>(value: &T) -> Vec<u64> {
+    let mut bits = Vec::new();
+    value.write(&mut |_, scalar| bits.push(scalar));
+    bits
+}
+
+/// What `default()` or its kin gives on the host.
+pub fn named_value<T: Element>(call: impl Fn() -> T) -> Val<T> {
+    let value = call();
+    if bits_of(&value) != bits_of(&call()) {
+        builder::refuse("a function in it gives another value at each call; capture its result");
+    }
+    Val::constant(&value)
+}
+
+/// `clone`, which `Copy` requires to be a plain copy.
+pub fn cloned<T: Element>(value: Val<T>) -> Val<T> {
+    let is_copied = |bits| {
+        let sample: T = from_bits(&vec![bits; T::SCALARS]);
+        bits_of(&sample) == bits_of(&Clone::clone(&sample))
+    };
+    if !(is_copied(0) && is_copied(1)) {
+        builder::refuse(&format!(
+            "`{}` is `Copy`, but its `clone` makes no copy; put `#[cl_fn]` on that `impl`, and call it",
+            std::any::type_name::<T>()
+        ));
+    }
+    value
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot apply an operator to a reference to `{Self}`",
+    label = "a reference",
+    note = "apply it to the value, with `*`"
+)]
+pub trait Referent {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Scalar> Referent for T {}
+
+/// An operand behind a reference, whose operators are known to be those of the value.
+pub fn referent<T: Referent>(value: Val<T>) -> Val<T> {
+    value
+}
+
+/// A kernel erases references, so `*` does nothing. Lookup finds the first of these where it
+/// might call `deref` instead.
+pub mod star {
+    use std::ops::Deref;
+
+    use super::Element;
+
+    #[diagnostic::on_unimplemented(
+        message = "a kernel cannot follow the `Deref` of `{Self}`",
+        label = "this may call `deref`",
+        note = "name the field that it leads to; to copy from a reference, bind it with `&`"
+    )]
+    pub trait FollowedDeref {}
+
+    pub trait WithDeref: Sized {
+        fn __cl_star(self)
+        where
+            Self: FollowedDeref,
+        {
+        }
+    }
+
+    impl<T: Deref + Element> WithDeref for T {}
+
+    pub trait WithoutDeref {
+        fn __cl_star(&self) {}
+    }
+
+    impl<T: Element> WithoutDeref for T {}
+}
+
+pub mod macros_of_std {
+    pub use std::{assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne};
+    pub use std::{matches, panic, todo, unimplemented, unreachable};
+}
