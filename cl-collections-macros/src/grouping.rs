@@ -4,7 +4,7 @@
 //! `$sum * 2` would come back as `a + b * 2`.
 
 use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
-use syn::Expr;
+use syn::{Expr, Lifetime};
 
 use crate::tokens::generated;
 
@@ -14,6 +14,13 @@ pub fn made_visible(input: impl Into<TokenStream>) -> TokenStream {
     let mut output = TokenStream::new();
     while let Some(mut tree) = trees.next() {
         if let TokenTree::Group(group) = &mut tree {
+            // syn takes a label in them for an expression.
+            if group.delimiter() == Delimiter::None
+                && syn::parse2::<Lifetime>(group.stream()).is_ok()
+            {
+                output.extend(group.stream());
+                continue;
+            }
             let (delimiter, span) = match needs_parentheses(group, trees.peek()) {
                 true => (Delimiter::Parenthesis, generated(group.span())),
                 false => (group.delimiter(), group.span()),

@@ -3,10 +3,13 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod associativity;
 mod asynchronous;
 mod cases;
 mod costs;
 mod counting;
+mod failed_writes;
+mod floats;
 mod forms;
 mod grouping;
 mod huge;

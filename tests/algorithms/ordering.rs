@@ -48,16 +48,18 @@ fn signed_keys_of_8_and_64_bits_are_sorted() {
 }
 
 #[test]
-fn floats_are_in_total_order() {
+fn floats_are_in_total_order_and_nans_keep_theirs_at_the_end() {
     let special = [0.0, f32::NAN, f32::INFINITY, f32::MAX, f32::from_bits(1)].map(|x| [x, -x]);
     let singles = noise(5000).into_iter().map(f32::from_bits).chain(special.concat()).collect_vec();
     let doubles = singles.iter().map(|&x| f64::from(x)).collect_vec();
     everywhere(|| {
         let sorted = CLVec::from(&singles).sorted().to_vec().unwrap();
-        let expected = singles.iter().copied().sorted_by(f32::total_cmp).map(f32::to_bits);
+        let expected =
+            singles.iter().copied().sorted_by(nans_last(f32::total_cmp)).map(f32::to_bits);
         assert_equal(&sorted.into_iter().map(f32::to_bits).collect_vec(), &expected.collect_vec());
         let sorted = CLVec::from(&doubles).sorted().to_vec().unwrap();
-        let expected = doubles.iter().copied().sorted_by(f64::total_cmp).map(f64::to_bits);
+        let expected =
+            doubles.iter().copied().sorted_by(nans_last(f64::total_cmp)).map(f64::to_bits);
         assert_equal(&sorted.into_iter().map(f64::to_bits).collect_vec(), &expected.collect_vec());
 
         assert_same(&CLVec::from([0.0f32, -0.0]).sorted().to_vec().unwrap(), &[-0.0, 0.0]);

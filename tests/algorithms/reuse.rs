@@ -73,12 +73,12 @@ fn segments_are_reduced_on_the_receivers_device() {
 }
 
 #[test]
-fn a_fault_before_a_write_fails_its_destination() {
+fn a_fault_before_a_write_leaves_its_destination() {
     everywhere(|| {
         let mut out = CLVec::from([0]);
         let indices = CLVec::from([0usize]).filter(cl!(|x| 10 / x > 0));
         let error = indices.for_each(&mut out, cl!(|i, out| out[i] = 1)).unwrap_err();
         assert!(matches!(error, Error::Fault { .. }));
-        assert_eq!(out.to_vec(), Err(error));
+        assert_eq!(out.to_vec(), Ok(vec![0]));
     });
 }

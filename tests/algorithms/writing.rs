@@ -1,4 +1,4 @@
-use cl_collections::FaultKind::{DivisionByZero, IndexOutOfRange};
+use cl_collections::FaultKind::IndexOutOfRange;
 use cl_collections::prelude::*;
 use itertools::Itertools;
 
@@ -31,15 +31,6 @@ fn map_in_place_changes_no_clone_and_no_earlier_view() {
             assert_holds(&clvec, values.iter().map(|x| x * 9 + 4));
             assert_holds(&reversed, values.into_iter().rev());
         }
-    });
-}
-
-#[test]
-fn a_failed_map_in_place_leaves_its_error() {
-    everywhere(|| {
-        let mut values = CLVec::from([1, 0, 2]);
-        assert_fault(values.map_in_place(|x| 6 / x), DivisionByZero);
-        assert_fault(values.to_vec(), DivisionByZero);
     });
 }
 

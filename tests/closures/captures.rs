@@ -129,11 +129,14 @@ fn all_pairs_reads_the_collection_that_it_maps() {
 }
 
 #[test]
-fn a_bare_closure_is_called_once() {
+fn a_bare_closure_is_not_called_for_each_element() {
     everywhere(|| {
         let calls = Cell::new(0);
-        let numbered = CLVec::range(0..3).map(|x| x + calls.replace(calls.get() + 1));
-        assert_eq!((numbered.to_vec().unwrap(), calls.get()), (vec![0, 1, 2], 1));
+        let doubled = CLVec::range(0..5).map(|x| {
+            calls.set(calls.get() + 1);
+            x * 2
+        });
+        assert_eq!((doubled.to_vec().unwrap(), calls.get()), (vec![0, 2, 4, 6, 8], 2));
     });
 }
 

@@ -120,7 +120,7 @@ fn atomics_give_the_old_value() {
 }
 
 #[test]
-fn a_bad_index_fails_the_destination_and_nothing_else() {
+fn a_bad_index_fails_the_write_and_nothing_else() {
     everywhere(|| {
         for (len, bad) in [(4, 4), (4, 1 << 32), (4, usize::MAX), (0, 0)] {
             for is_atomic in [false, true] {
@@ -138,7 +138,9 @@ fn a_bad_index_fails_the_destination_and_nothing_else() {
                 );
                 let error = write.unwrap_err();
                 assert!(matches!(error, Error::Fault { kind: FaultKind::IndexOutOfRange, .. }));
-                assert_eq!(out.to_vec(), Err(error));
+                let (now, stored) = (out.to_vec().unwrap(), if is_atomic { 6 } else { 1 });
+                assert_eq!(now.len(), len);
+                assert!(now.iter().enumerate().all(|(i, &x)| x == 5 || (i < 2 && x == stored)));
                 assert_eq!(clone.to_vec().unwrap(), vec![5; len]);
             }
         }

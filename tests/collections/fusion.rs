@@ -1,7 +1,5 @@
 //! Counts passes, builds and memory.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
 use cl_collections::prelude::*;
 
 use crate::common::*;
@@ -194,14 +192,5 @@ fn dropped_results_give_their_buffers_back() {
         }
         assert_eq!(input.map(|x| x + 1.0).eval().unwrap().get(7).unwrap(), Some(2.0));
         assert!(counters(device).most_bytes_held.get() <= 2 * (4 << 16));
-    });
-}
-
-#[test]
-fn a_bare_closure_is_called_once() {
-    everywhere(|| {
-        let calls = AtomicUsize::new(0);
-        let shifted = CLVec::range(0..3usize).map(|x| x + calls.fetch_add(10, Relaxed));
-        assert_eq!((shifted.to_vec().unwrap(), calls.into_inner()), (vec![0, 1, 2], 10));
     });
 }

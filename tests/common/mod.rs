@@ -3,6 +3,7 @@
 
 mod profiles;
 
+use std::cmp::Ordering;
 use std::fmt::Debug;
 use std::io::Write;
 use std::sync::OnceLock;
@@ -134,6 +135,13 @@ pub fn status_bytes(field: &str) -> Option<usize> {
     let kilobytes =
         status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next())?;
     Some(kilobytes.parse::<usize>().unwrap() << 10)
+}
+
+/// `order`, but with every NaN after all else, and equal to the others.
+pub fn nans_last<T: cl_collections::Float>(
+    order: fn(&T, &T) -> Ordering,
+) -> impl Fn(&T, &T) -> Ordering {
+    move |a, b| if a.is_nan() || b.is_nan() { a.is_nan().cmp(&b.is_nan()) } else { order(a, b) }
 }
 
 /// How many `f32`s lie from the nearest one to `exact` up to `actual`.

@@ -14,3 +14,4 @@ mod memory;
 mod mesa;
 mod threads;
 mod watchdog;
+mod writes;

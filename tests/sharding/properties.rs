@@ -200,7 +200,7 @@ fn sorts(case: &mut Case) {
     let mut floats =
         case.values(|random| *special.get(random.usize(..20)).unwrap_or(&(random.f32() - 0.5)));
     let ours = case.sharded(&floats).sorted().to_vec().unwrap();
-    floats.sort_by(f32::total_cmp);
+    floats.sort_by(nans_last(f32::total_cmp));
     assert!(ours.iter().map(|x| x.to_bits()).eq(floats.iter().map(|x| x.to_bits())));
 }
 

@@ -174,15 +174,17 @@ impl Translator {
     }
 
     fn block(&mut self, block: &Block) -> Code {
-        if !block.stmts.iter().any(|statement| matches!(statement, Stmt::Item(_))) {
-            return self.statements(block);
-        }
-        // Its items can hide the variables outside the closure.
-        let (captures, code) = self.capturing(|this| this.statements(block));
-        code.after(captures)
+        // Its items can hide the variables outside the closure, so it takes its own captures.
+        let (captures, (statements, tail)) =
+            match block.stmts.iter().any(|statement| matches!(statement, Stmt::Item(_))) {
+                true => self.capturing(|this| this.statements(block)),
+                false => (TokenStream::new(), self.statements(block)),
+            };
+        tail.after(quote!(#captures #statements))
     }
 
-    fn statements(&mut self, block: &Block) -> Code {
+    /// The statements, and what the block then gives.
+    fn statements(&mut self, block: &Block) -> (TokenStream, Code) {
         self.scoped(|this| {
             let (mut statements, mut diverges) = (TokenStream::new(), false);
             for (position, statement) in block.stmts.iter().enumerate() {
@@ -201,12 +203,13 @@ impl Translator {
                     }
                 };
                 if is_open && position + 1 == block.stmts.len() {
-                    return code.after(statements);
+                    return (statements, code);
                 }
                 diverges |= matches!(code, Code::Diverges(_));
                 statements.extend(code.into_statements());
             }
-            if diverges { Code::Diverges(statements) } else { Code::Unit(statements) }
+            let nothing = TokenStream::new();
+            (statements, if diverges { Code::Diverges(nothing) } else { Code::Unit(nothing) })
         })
     }
 

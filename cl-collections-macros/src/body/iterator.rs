@@ -38,6 +38,7 @@ pub struct Later {
     /// Why they may change nothing outside them.
     frozen: Option<&'static str>,
     passes_over_items: bool,
+    reverses: bool,
 }
 
 impl Later {
@@ -46,6 +47,7 @@ impl Later {
         match method.to_string().as_str() {
             FLATTEN => Later { frozen: Some(IN_FLAT_MAP), ..self },
             "zip" => Later { frozen: self.frozen.or(Some(LEFT_OPEN)), ..self },
+            "rev" => Later { reverses: true, ..self },
             "skip" | "step_by" | "take" => self.passing_over(),
             _ => self,
         }
@@ -54,7 +56,12 @@ impl Later {
     /// std's adaptors take short cuts through each other, which change what an earlier closure sees.
     fn passing_over(self) -> Later {
         let frozen = self.frozen.or(self.passes_over_items.then_some(LEFT_OPEN));
-        Later { frozen, passes_over_items: true }
+        Later { frozen, passes_over_items: true, ..self }
+    }
+
+    /// The same for the argument of `zip`, which from the front gives just the items that are paired.
+    fn zipped(self) -> Later {
+        Later { passes_over_items: self.passes_over_items || self.reverses, ..self }.passing_over()
     }
 }
 
@@ -177,7 +184,7 @@ impl Translator {
                 )]
             }
             ("zip", Some(other)) => {
-                let other = self.iterable(other, later.passing_over());
+                let other = self.iterable(other, later.zipped());
                 if other.is_filtered {
                     self.refuse(
                         &call.args,

@@ -87,11 +87,6 @@ impl<'a> Positions<'a> {
         });
     }
 
-    /// From the back, drops the items that follow the first `count`, if `condition` holds.
-    fn trim(&self, condition: Term, count: Term) {
-        self.pass_over(condition, (self.last, self.count - count), End::Back);
-    }
-
     /// The result of an adaptor, whose functions are given this iterator.
     fn rearranged(
         self,
@@ -124,23 +119,15 @@ impl<'a> Positions<'a> {
         )
     }
 
+    /// std does not say whether it gets the items that the longer side has over, and this does not.
     pub fn zip(self, other: Self) -> Self {
-        let sides = Rc::new([self.widened(), other.widened()]);
-        let count = sides[0].count.binary(Op::Min, sides[1].count);
-        let (last, runs_closure) = (before(count), sides.iter().any(|side| side.runs_closure));
-        let exhausted = sides.clone();
-        let get = Rc::new(move |position: Term, skip, from| {
-            if from == End::Back {
-                sides.iter().for_each(|side| side.trim(position.eq(last), count));
-            }
-            Untyped::concat(&sides.each_ref().map(|side| side.get(position, skip, from)))
-        });
-        let exhaust = Rc::new(move |from| {
-            if from == End::Back {
-                exhausted.iter().for_each(|side| side.trim(count.is(0), count));
-            }
-        });
-        Positions { count, last, get, exhaust, runs_closure }
+        let (left, right) = (self.widened(), other.widened());
+        let count = left.count.binary(Op::Min, right.count);
+        let runs_closure = left.runs_closure || right.runs_closure;
+        let get = move |left: &Self, position, skip, from| {
+            Untyped::concat(&[left.get(position, skip, from), right.get(position, skip, from)])
+        };
+        Positions { runs_closure, ..left.rearranged((count, before(count)), get, |_, _| {}) }
     }
 
     /// `step` is not 0, and fits the count's type.
@@ -172,7 +159,8 @@ impl<'a> Positions<'a> {
         let count = source.count.binary(Op::Min, n);
         let get = move |source: &Self, position: Term, skip, from| {
             if from == End::Back {
-                source.trim(position.eq(before(count)), count);
+                let surplus = (source.last, source.count - count);
+                source.pass_over(position.eq(before(count)), surplus, from);
             }
             source.get(position, skip, from)
         };

@@ -6,18 +6,20 @@ use crate::ty::{Scalar, Ty, U8};
 impl Generator {
     /// A construct that gives `result`, or else `()`.
     pub fn control(&mut self, result: Option<&Ty>, depth: u8) -> String {
-        self.scoped(|this| match this.rng.u8(..if result.is_some() { 9 } else { 15 }) {
+        self.scoped(|this| match this.rng.u8(..if result.is_some() { 9 } else { 18 }) {
             0..4 => this.branch(result, depth),
             4..6 => this.choice(result, depth),
             6 => format!("{}: {}", this.target(false, result), this.block(result, depth, false)),
             7..9 => this.endless_loop(result, depth),
             9..11 => this.while_loop(depth),
-            _ => this.for_loop(depth),
+            11..15 => this.for_loop(depth),
+            _ => this.loop_over_places(depth).unwrap_or_else(|| this.for_loop(depth)),
         })
     }
 
-    fn target(&mut self, is_loop: bool, result: Option<&Ty>) -> String {
-        let label = self.name("'l");
+    pub fn target(&mut self, is_loop: bool, result: Option<&Ty>) -> String {
+        let in_scope = self.targets.iter().map(|target| target.label.clone()).collect();
+        let label = self.name_or_twin("'l", in_scope);
         self.targets.push(Target { label: label.clone(), is_loop, result: result.cloned() });
         label
     }
@@ -121,7 +123,7 @@ impl Generator {
         };
         let (name, label) = (self.declare(item.clone(), false), self.target(true, None));
         let (bits, body) = (self.bits(&name, &item), self.block(None, depth, true));
-        format!("{label}: for {name} in {items} {{\nhash += {bits};\n{body}\n}}")
+        format!("{label}: for {name} in {items} {{\nhash = mixed(hash, {bits});\n{body}\n}}")
     }
 
     /// A short range, which may be empty or touch an end of its type.

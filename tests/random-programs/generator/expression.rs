@@ -18,6 +18,7 @@ impl Generator {
             return format!("({})", self.control(Some(ty), depth));
         }
         match *ty {
+            Ty::Scalar(scalar) if self.chance(20) => self.aliased(scalar, depth),
             Ty::Scalar(scalar) if self.chance(15) => self.unwrapped(scalar, depth),
             Ty::Scalar(scalar) => self.operation(scalar, depth),
             Ty::Option(scalar) => self.option(scalar, depth),
@@ -32,7 +33,7 @@ impl Generator {
             3 => {
                 let captures = [("byte", U8), ("int", I32), ("single", F32), ("double", F64)];
                 let (field, from) = self.pick(&captures);
-                cast(format!("given.{field}"), from, scalar)
+                cast(format!("{}.{field}", self.pick(&["given", "$given"])), from, scalar)
             }
             _ => self.scalar(scalar, depth),
         }
@@ -195,11 +196,11 @@ impl Generator {
             Ty::Pair(ref parts) => {
                 let [first, second] =
                     [0, 1].map(|side| self.bits(&format!("{path}.{side}"), &parts[side]));
-                format!("({first} * 33 + {second})")
+                format!("mixed({first}, {second})")
             }
             Ty::Array(ref item, _) => {
                 let bits = self.bits("item", item);
-                format!("{path}.into_iter().fold(0u64, |sum, item| sum * 33 + {bits})")
+                format!("{path}.into_iter().fold(0u64, |sum, item| mixed(sum, {bits}))")
             }
         }
     }

@@ -20,6 +20,14 @@ const INTEGER_METHODS: &[&str] = &[
 ];
 const SIGNED: &[&str] =
     &["(-A)", "A.abs()", "A.signum()", "A.saturating_neg()", "(A.unsigned_abs() as T)"];
+/// What stands for a form that could overflow.
+#[rustfmt::skip]
+const WRAPPING: &[(&str, &str)] = &[
+    ("(A + B)", "A.wrapping_add(B)"), ("(A - B)", "A.wrapping_sub(B)"), ("(A * B)", "(A / 99 * 7)"),
+    ("(A << N)", "(A << (N % 8))"), ("(A >> N)", "A.wrapping_shr(N)"), ("(-A)", "(-(A / 2))"),
+    ("(A * B + C)", "(A / 2 + B / 2)"), ("A.pow(N % 5)", "(A % 3).pow(N % 5)"),
+    ("A.abs()", "A.wrapping_abs()"),
+];
 const DIVISIONS: &[&str] = &["(A / D)", "(A % D)", "A.div_euclid(D)", "A.rem_euclid(D)"];
 const FLOAT: &[&str] = &["(A + B)", "(A - B)", "(A * B)", "(A / B)", "(A * B + C)", "(-A)"];
 /// Adding zero hides which of two zeros `min` chose, and `max` hides the sign of a NaN.
@@ -55,7 +63,11 @@ impl Generator {
             (_, ..7) => (INTEGER, scalar),
             _ => (INTEGER_METHODS, scalar),
         };
-        let form = self.pick(forms);
+        let mut form = self.pick(forms);
+        let wrapping = WRAPPING.iter().find(|(plain, _)| *plain == form && operands.is_integer());
+        if let Some((_, wrapping)) = wrapping.filter(|_| !self.may_overflow()) {
+            form = wrapping;
+        }
         self.fill(form, operands, depth)
     }
 

@@ -34,6 +34,10 @@ pub struct Generator {
     pub variables: Vec<Variable>,
     pub targets: Vec<Target>,
     names: u32,
+    /// The names that also stand, with a `$`, for something of the macro's caller.
+    twins: Vec<String>,
+    /// Whether overflow panics, so that most arithmetic has to say that it wraps.
+    is_debug: bool,
     /// Once this is spent, every construct takes its smallest form.
     pub budget: i32,
     /// How deep the expression is that a statement stores.
@@ -44,24 +48,27 @@ pub struct Generator {
     pub is_pure: bool,
 }
 
-pub fn generate(seed: u64) -> String {
+/// The program, and the names that its caller has to pass to the macro around it.
+pub fn generate(seed: u64, is_debug: bool) -> (String, Vec<String>) {
     let mut rng = Rng::with_seed(seed);
     let mut palette = vec![pick(&mut rng, &INTEGERS), pick(&mut rng, &INTEGERS)];
     palette.push(pick(&mut rng, &[F32, F32, F64, palette[0]]));
     palette.push(pick(&mut rng, &[&INTEGERS[..], &[F32, F64]].concat()));
     let mut generator = Generator {
-        may_fault: rng.u8(..4) == 0,
+        may_fault: rng.u8(..4) <= u8::from(is_debug),
         rng,
         palette,
         variables: Vec::new(),
         targets: Vec::new(),
         names: 0,
+        twins: Vec::new(),
+        is_debug,
         budget: RUN_SIZE,
         value_depth: 1,
         is_pure: false,
     };
     let body = generator.body();
-    indented(&format!("|input: Input| -> Option<u64> {{\n{body}Some(hash)\n}}"))
+    (indented(&format!("|input: Input| -> Option<u64> {{\n{body}Some(hash)\n}}")), generator.twins)
 }
 
 fn indented(source: &str) -> String {
@@ -86,7 +93,7 @@ impl Generator {
             };
             body += &format!("let mut {} = {value};\n", self.declare(scalar.into(), true));
         }
-        if self.chance(50) {
+        if self.chance(70) {
             let item = self.ty(1);
             let array = Ty::Array(Box::new(item), self.rng.u8(2..6));
             let value = self.expression(&array, 1);
@@ -115,6 +122,11 @@ impl Generator {
         self.may_fault && self.chance(30)
     }
 
+    /// Whether to write an operation that may overflow.
+    pub fn may_overflow(&mut self) -> bool {
+        !self.is_debug || self.dares()
+    }
+
     pub fn number(&mut self) -> Scalar {
         pick(&mut self.rng, &self.palette)
     }
@@ -138,8 +150,21 @@ impl Generator {
         format!("{prefix}{}", self.names)
     }
 
+    /// A new name: now and then the caller's twin of one that is `in_scope`.
+    pub fn name_or_twin(&mut self, prefix: &str, mut in_scope: Vec<String>) -> String {
+        in_scope.retain(|name| name.starts_with(prefix) && !self.twins.contains(name));
+        if in_scope.is_empty() || self.chance(70) {
+            return self.name(prefix);
+        }
+        let original = self.pick(&in_scope);
+        let twin = format!("${}", original.trim_start_matches('\''));
+        self.twins.push(original);
+        twin
+    }
+
     pub fn declare(&mut self, ty: Ty, is_mutable: bool) -> String {
-        let name = self.name("v");
+        let in_scope = self.variables.iter().map(|variable| variable.name.clone()).collect();
+        let name = self.name_or_twin("v", in_scope);
         self.variables.push(Variable { name: name.clone(), ty, is_mutable });
         name
     }

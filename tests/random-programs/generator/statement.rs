@@ -14,7 +14,8 @@ impl Generator {
                 format!("if {condition} {{\n{};\n}}\n", self.jump())
             }
             13 if self.dares() => {
-                format!("assert!({} || {});\n", self.condition(1), self.condition(1))
+                let name = self.pick(&["assert", "debug_assert"]);
+                format!("{name}!({} || {});\n", self.condition(1), self.condition(1))
             }
             choice if choice % 3 == 0 => self.binding(),
             _ => self.assignment(),
@@ -26,7 +27,7 @@ impl Generator {
         self.scoped(|this| {
             let (outer, mut text) = (this.variables.len(), String::new());
             if this.chance(60) {
-                text += &format!("hash = hash * 31 + {};\n", this.rng.u8(1..));
+                text += &format!("hash = mixed(hash, {});\n", this.rng.u8(1..));
             }
             for _ in 0..this.rng.u8(u8::from(result.is_none())..4) {
                 if this.budget > 0 {
@@ -49,7 +50,7 @@ impl Generator {
         newest.retain(|new| self.variables[first..].iter().any(|own| own.name == new.name));
         for Variable { name, ty, .. } in newest {
             if self.chance(85) {
-                text += &format!("hash = hash * 1000003 + {};\n", self.bits(&name, &ty));
+                text += &format!("hash = mixed(hash, {});\n", self.bits(&name, &ty));
             }
         }
         text
@@ -70,7 +71,9 @@ impl Generator {
                 format!("let Some({keyword}{name}) = {value} else {{\n{jump};\n}};\n")
             }
             _ if self.chance(25) => {
-                let name = self.pick(&self.visible()).name;
+                let mut variables = self.visible();
+                variables.retain(|variable| !variable.name.starts_with('('));
+                let name = self.pick(&variables).name;
                 let text = format!("let {keyword}{name}: {ty} = {value};\n");
                 self.variables.push(Variable { name, ty, is_mutable });
                 text
@@ -88,7 +91,8 @@ impl Generator {
         let Variable { name, ty, .. } = self.pick(&variables);
         let twin = variables.iter().find(|other| other.ty == ty && other.name != name);
         if let Some(Variable { name: other, .. }) = twin.filter(|_| self.chance(15)) {
-            return format!("({name}, {other}) = ({other}, {name});\n");
+            let (open, close) = self.pick(&[('(', ')'), ('[', ']')]);
+            return format!("{open}{name}, {other}{close} = {open}{other}, {name}{close};\n");
         }
         let whole = self.chance(15).then(|| ty.clone());
         let (place, ty) = self.part(name, ty, whole.as_ref());
@@ -97,12 +101,13 @@ impl Generator {
             _ if self.chance(35) => "",
             Ty::Scalar(Scalar::Bool) => self.pick(&["^", "|", "&"]),
             Ty::Scalar(Scalar::Float(_)) => self.pick(&["+", "-", "*", "/"]),
-            Ty::Scalar(_) if self.chance(10) => {
+            Ty::Scalar(_) if self.chance(10) && self.may_overflow() => {
                 let shift = self.pick(&["<<", ">>"]);
                 return format!("{place} {shift}= {};\n", self.operand(U32, 1));
             }
             Ty::Scalar(_) if self.dares() => self.pick(&["/", "%"]),
-            Ty::Scalar(_) => self.pick(&["+", "+", "-", "*", "^", "|"]),
+            Ty::Scalar(_) if self.may_overflow() => self.pick(&["+", "+", "-", "*", "^", "|"]),
+            Ty::Scalar(_) => self.pick(&["^", "^", "|"]),
             _ => "",
         };
         format!("{place} {operator}= {};\n", self.expression(&ty, self.value_depth))

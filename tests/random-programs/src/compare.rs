@@ -6,8 +6,11 @@ use std::sync::{LazyLock, Once};
 
 use cl_collections::{CLVec, Device, Error, Result};
 
+use super::inputs::{self, Input};
 use crate::common;
-use crate::inputs::{self, Captures, Input};
+
+/// Those of the macro that a program is written in, and those of its caller.
+type Captures = [inputs::Captures; 2];
 
 pub type Output = Option<u64>;
 

@@ -41,19 +41,19 @@ fn float(rng: &mut Rng) -> f64 {
     if rng.u8(..3) == 0 { -magnitude } else { magnitude }
 }
 
-pub fn generate(seed: u64) -> (Vec<Input>, Captures) {
+pub fn generate(seed: u64) -> (Vec<Input>, [Captures; 2]) {
     let rng = &mut Rng::with_seed(!seed);
     let input = |_| {
         let [a, b, c, d] = [(); 4].map(|()| integer(rng));
         ((a, b), (c, d), (float(rng) as f32, float(rng)))
     };
     let inputs = (0..COUNT).map(input).collect();
-    let captures = Captures {
+    let captures = [(); 2].map(|()| Captures {
         byte: integer(rng) as u8,
         int: integer(rng) as i32,
         single: float(rng) as f32,
         double: float(rng),
         table: (0..13).map(|_| integer(rng) as i16).collect(),
-    };
+    });
     (inputs, captures)
 }
