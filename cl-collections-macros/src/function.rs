@@ -60,7 +60,7 @@ impl Staged {
             let name = translator.temporary();
             let is_receiver = is_method && matches!(input, FnArg::Receiver(_));
             let (handle, binding) = parameter(&mut translator, &pattern, (ty, is_receiver), &name);
-            let erased = erased(ty);
+            let erased = if is_callable(ty) { quote!(()) } else { erased(ty) };
             types.push(generate!(ty => #runtime::#handle<#erased>));
             names.push(name);
             bindings.push(binding);
@@ -90,6 +90,10 @@ impl Staged {
     }
 }
 
+fn is_callable(ty: &Type) -> bool {
+    matches!(ungrouped(ty), Type::ImplTrait(_) | Type::BareFn(_))
+}
+
 /// The kind of handle that a parameter takes, and the statements that bind it.
 fn parameter(
     translator: &mut Translator,
@@ -114,7 +118,7 @@ fn parameter(
             (quote!(Ref), translator.shared_parameter(pattern, quote!(#name.0)))
         }
         Type::Reference(_) => (quote!(Val), translator.shared_parameter(pattern, quote!(#name))),
-        Type::ImplTrait(_) | Type::BareFn(_) => {
+        _ if is_callable(ty) => {
             translator.refuse(
                 ty,
                 "a `#[cl_fn]` takes only values; use a type parameter such as `T: Float`",

@@ -167,7 +167,7 @@ pub enum FaultKind {
     /// The smallest signed integer was divided by -1.
     #[error("integer division overflow")]
     DivisionOverflow,
-    /// A `strict_` method overflowed.
+    /// Integer arithmetic overflowed in a debug build, or a `strict_` method in any.
     #[error("integer overflow")]
     Overflow,
     /// `assert!` or one of its kin failed.

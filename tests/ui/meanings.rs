@@ -117,9 +117,12 @@ enum Side {
     Right,
 }
 
+fn variant_in_braces(sides: CLVec<Side>) {
+    let _ = sides.map(cl!(|side| matches!(side, Side::Right {})));
+}
+
 fn patterns(sides: CLVec<Side>, pairs: CLVec<(u32, u32)>) {
     let N = 1u32;
-    let _ = sides.map(cl!(|side| matches!(side, Side::Right {})));
     let _ = sides.map(cl!(|_| Side::Right {}));
     let _ = pairs.map(cl!(|(N, m)| N + m));
 }

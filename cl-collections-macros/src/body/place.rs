@@ -2,7 +2,8 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Expr, ExprIndex, ExprUnary, Member, UnOp};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprIndex, ExprUnary, Ident, Member, UnOp};
 
 use super::scope::{Held, Local, local_name};
 use super::{Translator, location, member_name, peeled};
@@ -35,7 +36,7 @@ impl Place {
         Place { handle, root, held, is_indexed: false }
     }
 
-    fn of(local: &Local, name: &syn::Ident) -> Place {
+    fn of(local: &Local, name: &Ident) -> Place {
         let root = match local.frozen {
             _ if !local.is_mutable && !local.held.has_unique() => Root::Immutable,
             Some(reason) => Root::Frozen(reason),
@@ -65,12 +66,14 @@ impl Place {
 
 pub fn field(whole: &TokenStream, member: &Member) -> TokenStream {
     let name = member_name(member);
-    // Naming a field borrows nothing, so the borrow checker objects only if `Deref` leads to it.
-    generate!(member => __cl::field(#whole, #name, |mut spell_out_the_field_behind_deref| {
-        let borrow = &mut spell_out_the_field_behind_deref;
-        let _ = spell_out_the_field_behind_deref.#member;
+    // Naming a field borrows nothing, so the borrow checker objects only if `Deref` leads to it. Its
+    // message shows this name.
+    let plain = Ident::new("a_kernel_cannot_follow_deref_to_this_field", member.span());
+    generate!(member => __cl::field(#whole, #name, |mut #plain| {
+        let borrow = &mut #plain;
+        let _ = #plain.#member;
         let _still_borrowed = borrow;
-        spell_out_the_field_behind_deref.#member
+        #plain.#member
     }))
 }
 

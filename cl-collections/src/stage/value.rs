@@ -19,7 +19,7 @@ const LEAKED: &str = "it uses a symbolic value from another closure; a `Val` is 
 
 /// A symbolic value: what a closure without `cl!` receives in place of a `T`.
 ///
-/// The closure is called once, and the operators and methods that it applies to its `Val`s are
+/// The closure is not called for each element: the operators and methods that it applies are
 /// recorded as a kernel. A `Val` has no value on the host, and means nothing outside its closure.
 pub struct Val<T> {
     first_leaf: u32,
@@ -253,7 +253,7 @@ pub fn repeat<T: Element, const N: usize>(item: Val<T>, _: [(); N]) -> Val<[T; N
 
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot build `{Self}` from fields",
-    note = "write `Some(x)`, `Ok(x)` and `Err(x)` by these names, and a fieldless variant without braces"
+    note = "put `#[derive(Element)]` on a struct; write `Some`, `Ok` and `Err` by these names, and a fieldless variant without braces"
 )]
 pub trait Struct: Element {}
 
