@@ -76,6 +76,16 @@ fn zeros_keep_their_signs() {
 }
 
 #[test]
+fn a_byte_is_chosen_beside_a_constant() {
+    as_llvmpipe(|_| {
+        let rows = Vec::from_iter((0..3000).map(|i| ((i as i64 % 3, i as i8 % 5, i % 2 == 0), i)));
+        let kept = CLVec::from(&rows).filter(cl!(|(_, i)| i > 100));
+        let expected: i32 = (101..3000).sum();
+        assert_eq!(kept.reduce_by_key(|a, b| a + b).map(|(_, sum)| sum).sum(), Ok(expected));
+    });
+}
+
+#[test]
 fn a_long_loop_stores_no_wrong_value() {
     as_llvmpipe(|_| {
         let (mut out, rounds) = (CLVec::from([1u32, 2]), 100_000u32);

@@ -6,6 +6,7 @@ use crate::ir::Ty;
 /// A function that is not inlined has a count of rounds of its own, which no check would see.
 const INLINE_ALL: &str =
     "#pragma clang attribute push (__attribute__((always_inline)), apply_to = function)\n";
+const UNKNOWN_ZERO: &str = "(get_work_dim() - 1)";
 const CHECK: &str = "check_loops(status, ticket);";
 
 impl Emitter<'_> {
@@ -15,12 +16,17 @@ impl Emitter<'_> {
         if self.device.is_mesa { "volatile " } else { "" }
     }
 
-    /// Mesa folds `x + 0.0` and `x * 0.0` whatever the sign of `x`, so it is not shown a zero.
+    /// Hides some constants from Mesa. It folds `x + 0.0` and `x * 0.0` whatever the sign of `x`,
+    /// and llvmpipe can crash while it compiles a choice between a byte and a constant.
     pub(super) fn constant(&self, ty: Ty, bits: u64) -> String {
-        let constant = types::constant(ty, bits);
-        match self.device.is_mesa && ty.is_float() && bits << (65 - ty.bits()) == 0 {
-            true => format!("copysign(({})(get_work_dim() - 1), {constant})", types::name(ty)),
-            false => constant,
+        let (constant, name) = (types::constant(ty, bits), types::name(ty));
+        match ty {
+            _ if !self.device.is_mesa => constant,
+            Ty::F32 | Ty::F64 if bits << (65 - ty.bits()) == 0 => {
+                format!("copysign(({name}){UNKNOWN_ZERO}, {constant})")
+            }
+            Ty::U8 | Ty::I8 => format!("(({name})({constant} + {UNKNOWN_ZERO}))"),
+            _ => constant,
         }
     }
 
