@@ -24,6 +24,7 @@ extern crate self as cl_collections;
 mod device;
 mod error;
 mod exec;
+mod fork;
 mod host;
 pub mod kernel;
 mod plan;
@@ -33,6 +34,7 @@ pub mod shard;
 mod site;
 mod storage;
 mod sync;
+mod threads;
 mod vec;
 pub mod vector;
 

@@ -169,6 +169,15 @@ pub fn child(test: &str) -> std::process::Command {
     command
 }
 
+/// Runs `body` in a process where no other test runs.
+pub fn alone(test: &str, body: impl Fn()) {
+    if !is_child() {
+        return assert_eq!(report(child(test).arg("--include-ignored").output().unwrap()), "done");
+    }
+    body();
+    println!("report: done");
+}
+
 pub fn is_child() -> bool {
     std::env::var_os("CLVEC_TEST_CHILD").is_some()
 }

@@ -119,7 +119,12 @@ fn a_home_that_is_missing_read_only_or_new() {
 fn a_folder_that_others_can_write_is_not_trusted() {
     with_cache(|process, folder| {
         assert_eq!(builds(process("")), 1);
-        fs::set_permissions(folder, fs::Permissions::from_mode(0o777)).unwrap();
-        assert_eq!(builds(process("")), 1);
+        let entry = &files(folder)[0];
+        for (path, mode, expected) in
+            [(folder, 0o707, 1), (folder, 0o770, 1), (folder, 0o755, 0), (entry, 0o664, 1)]
+        {
+            fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+            assert_eq!(builds(process("")), expected, "{mode:o}");
+        }
     });
 }

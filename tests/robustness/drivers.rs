@@ -391,3 +391,42 @@ fn only_a_real_gpu_is_used_unasked() {
         assert_eq!(report(command.output().unwrap()), format!("{default}, {name}"));
     }
 }
+
+#[test]
+fn a_build_that_failed_is_tried_again() {
+    behind_the_layer("drivers::a_build_that_failed_is_tried_again", |device| {
+        let sum = || CLVec::from([1, 2]).to_device(&device.with_fallback(Fallback::Deny)).sum();
+        fail("clBuildProgram", (0, ALWAYS), BUILD_FAILURE, Manner::Refuse);
+        (0..100).for_each(|_| assert_says(sum(), &["rejected"]));
+        heal();
+        assert_eq!(sum(), Ok(3));
+    });
+}
+
+#[test]
+fn signals_during_builds_leave_no_trace() {
+    extern "C" fn ignore(_: libc::c_int) {}
+    let name = "drivers::signals_during_builds_leave_no_trace";
+    if !is_child() {
+        let cold = tempfile::tempdir().unwrap();
+        let mut command = child(name);
+        command.env("POCL_CACHE_DIR", cold.path()).env("CLVEC_CACHE_DIR", "/dev/null");
+        return drop(report(command.output().unwrap()));
+    }
+    // SAFETY: the handler does nothing.
+    unsafe { libc::signal(libc::SIGINT, ignore as extern "C" fn(_) as libc::sighandler_t) };
+    on_fresh_devices(|device| {
+        let values = CLVec::from([1, 2]).to_device(device);
+        let read = || ((&values * 7).sum(), (&values + 1).max());
+        std::thread::scope(|scope| {
+            let reader = scope.spawn(read);
+            while !reader.is_finished() {
+                // SAFETY: the signal goes to this process, which handles it.
+                unsafe { libc::kill(libc::getpid(), libc::SIGINT) };
+                std::thread::sleep(std::time::Duration::from_millis(2));
+            }
+        });
+        assert_eq!(read(), (Ok(21), Ok(Some(3))));
+    });
+    println!("report: done");
+}

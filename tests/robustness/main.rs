@@ -8,9 +8,14 @@ mod cache;
 #[cfg(target_os = "linux")]
 mod drivers;
 #[cfg(target_os = "linux")]
+mod forks;
+#[cfg(target_os = "linux")]
 mod layer;
 mod limits;
 mod memory;
 mod mesa;
+#[cfg(target_os = "linux")]
+mod scarcity;
+mod stacks;
 mod threads;
 mod watchdog;

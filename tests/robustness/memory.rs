@@ -42,15 +42,6 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-/// Runs `body` in a process where no other test allocates.
-fn alone(test: &str, body: impl Fn()) {
-    if !is_child() {
-        return assert_eq!(report(child(test).arg("--include-ignored").output().unwrap()), "done");
-    }
-    body();
-    println!("report: done");
-}
-
 /// What the process holds, the driver's share included, where the system tells.
 fn resident_bytes() -> usize {
     status_bytes("RssAnon:").unwrap_or(0)

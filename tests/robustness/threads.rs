@@ -131,3 +131,37 @@ fn threads_take_turns_on_opencl_1_0() {
         },
     );
 }
+
+#[test]
+fn workers_that_all_wait_for_futures_get_them() {
+    on_fresh_devices(|device| {
+        let started = |k: u64| CLVec::repeat_n(k, 1_000_000).to_device(device).eval_async();
+        // Every thread of the global pool blocks.
+        let sums = rayon::broadcast(|worker| {
+            pollster::block_on(started(worker.index() as u64)).and_then(|values| values.sum())
+        });
+        assert_eq!(sums, Vec::from_iter((0..sums.len() as u64).map(|k| Ok(k * 1_000_000))));
+    });
+}
+
+#[test]
+fn a_future_passes_on_its_workers_panic() {
+    struct Panicking;
+    impl log::Log for Panicking {
+        fn enabled(&self, _: &log::Metadata) -> bool {
+            true
+        }
+        fn log(&self, _: &log::Record) {
+            panic!("on purpose");
+        }
+        fn flush(&self) {}
+    }
+    alone("threads::a_future_passes_on_its_workers_panic", || {
+        // The choice of the default device is logged.
+        log::set_logger(&Panicking).unwrap();
+        log::set_max_level(log::LevelFilter::Info);
+        let future = std::panic::AssertUnwindSafe(CLVec::range(0..9).eval_async());
+        let panic = std::panic::catch_unwind(|| pollster::block_on(future).map(drop)).unwrap_err();
+        assert_eq!(panic.downcast_ref(), Some(&"on purpose"));
+    });
+}

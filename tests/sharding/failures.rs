@@ -83,3 +83,26 @@ fn bad_arguments_are_errors() {
         assert_eq!(cluster.with_budget(0).slice(&[3, 1, 2]).sorted().to_vec(), Ok(vec![1, 2, 3]));
     });
 }
+
+#[test]
+fn asking_for_the_length_keeps_an_iterators_chunks() {
+    on_each_cluster(|cluster| {
+        let chunks = || (0..5u32).map(|n| vec![n; n as usize]);
+        let plain = || chunks().flatten();
+        let stream = cluster.chunks(chunks());
+        let large = stream.filter(cl!(|x| x > 2));
+        assert_eq!((stream.is_empty(), large.is_empty()), (Ok(false), Ok(false)));
+        assert_eq!(stream.filter(cl!(|x| x > 9)).is_empty(), Ok(true));
+        assert_eq!(large.enumerate().len(), Ok(plain().filter(|&x| x > 2).count()));
+        assert_eq!(stream.zip(&cluster.slice(&[0u8; 4])).len(), Ok(4));
+        assert_eq!(stream.len(), Ok(plain().count()));
+        assert_eq!(stream.to_vec(), Ok(plain().collect()));
+        assert_says(stream.len(), &["only once"]);
+
+        let endless = cluster.chunks(std::iter::repeat(vec![1u32]));
+        assert_eq!(endless.is_empty(), Ok(false));
+        let broken = cluster.try_chunks([Ok(vec![1]), Err("the line dropped")]);
+        assert_says(broken.len(), &["the line dropped"]);
+        assert_says(broken.sum(), &["the line dropped"]);
+    });
+}

@@ -113,3 +113,39 @@ fn a_file_of_ten_budgets_is_read_within_the_budget() {
     assert!(peak <= BUDGET + BUDGET / 5, "{peak} bytes on {cluster:?}");
     println!("report: {} of {} MiB on {:?}", peak >> 20, BUDGET >> 20, cluster.devices());
 }
+
+#[test]
+fn a_file_that_has_changed_is_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, other) = (folder.path().join("values.bin"), folder.path().join("other.bin"));
+    let rewrite = || fs::write(&path, bytes_of(1000..2000)).unwrap();
+    let append = || File::options().append(true).open(&path).unwrap().write_all(&[1; 4]).unwrap();
+    let rewrite_keeping_the_time = || {
+        let written = fs::metadata(&path).unwrap().modified().unwrap();
+        rewrite();
+        File::options().write(true).open(&path).unwrap().set_modified(written).unwrap();
+    };
+    let changes: [&dyn Fn(); 3] = [&rewrite, &append, &rewrite_keeping_the_time];
+    on_each_cluster(|cluster| {
+        let open = || {
+            fs::write(&path, bytes_of(0..1000)).unwrap();
+            cluster.with_budget(1 << 10).file::<u32>(&path)
+        };
+        for change in &changes[..if cfg!(unix) { 3 } else { 2 }] {
+            let values = open();
+            assert_eq!(values.sum(), Ok((0..1000).sum()));
+            change();
+            assert_says(values.sum(), &["values.bin", "has changed"]);
+            assert_says(values.len(), &["has changed"]);
+        }
+        let mut once = Some(rewrite);
+        let read = open().for_each_chunk(|_| once.take().into_iter().for_each(|change| change()));
+        assert_says(read, &["has changed"]);
+
+        // The file that was opened stays as it was.
+        let values = open();
+        fs::write(&other, [0; 8]).unwrap();
+        fs::rename(&other, &path).unwrap();
+        assert_eq!(values.sum(), Ok((0..1000).sum()));
+    });
+}

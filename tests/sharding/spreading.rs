@@ -107,14 +107,24 @@ fn the_environment_chooses_the_cluster() {
         let names = Cluster::from_env().map(|cluster| format!("{:?}", cluster.devices()));
         return println!("report: {}", names.unwrap_or_else(|error| error.to_string()));
     }
-    let said = |variable, value| {
+    let under = |variables: &[(&str, &str)]| {
         let mut command = child("spreading::the_environment_chooses_the_cluster");
-        report(command.env("CLVEC_DEVICE", "host").env(variable, value).output().unwrap())
+        report(command.env("CLVEC_DEVICE", "host").envs(variables.to_vec()).output().unwrap())
     };
+    let said = |variable, value| under(&[(variable, value)]);
     assert_eq!(said("CLVEC_DEVICES", ""), r#"[Device("host")]"#);
     assert_eq!(said("CLVEC_DEVICES", "host, HOST"), r#"[Device("host"), Device("host")]"#);
     assert!(said("CLVEC_DEVICES", "host,abacus").contains("no device matches `abacus`"));
+    // A batch script is one process, however many tasks its job may start.
+    assert_eq!(under(&[("SLURM_NTASKS", "4"), ("SLURM_PROCID", "0")]), r#"[Device("host")]"#);
+    assert_eq!(said("SLURM_STEP_NUM_TASKS", "1"), r#"[Device("host")]"#);
+    assert!(said("SLURM_STEP_NUM_TASKS", "4").contains("SLURM_STEP_NUM_TASKS is `4`"));
     if cfg!(not(feature = "mpi")) {
         assert!(said("OMPI_COMM_WORLD_SIZE", "4").contains("`mpi` feature"));
+        for rank in ["PMIX_RANK", "PMI_RANK", "PALS_RANKID"] {
+            assert!(said(rank, "0").contains("`mpi` feature"));
+            assert!(under(&[(rank, "0"), ("SLURM_NTASKS", "4")]).contains("`mpi` feature"));
+            assert_eq!(under(&[(rank, "0"), ("SLURM_NTASKS", "1")]), r#"[Device("host")]"#);
+        }
     }
 }

@@ -185,3 +185,26 @@ fn what_cannot_be_shared_is_refused() {
         assert_says(CLVec::from([0u32]).map(|x| 1 / x).into_ocl_mem(), &["zero"]);
     });
 }
+
+#[test]
+fn a_dropped_device_gives_its_buffers_back() {
+    on_opencl(|device| {
+        let queue = own_queue(device, CommandQueueProperties::empty()).unwrap();
+        let adopt = || Device::from_ocl_queue(&queue).unwrap().with_fallback(Fallback::Deny);
+        let held = || adopt().counters().bytes_held;
+        let totals = |device: &Device| {
+            let ones = CLVec::repeat_n(1u32, 1 << 20).to_device(device);
+            ones.inclusive_scan(|a, b| a + b).eval().unwrap()
+        };
+        let adopted = adopt();
+        drop(totals(&adopted));
+        assert!(held() >= 4 << 20);
+        drop(adopted);
+        assert_eq!(held(), 0);
+
+        let outliving = totals(&adopt());
+        assert_eq!(outliving.max(), Ok(Some(1 << 20)));
+        drop(outliving);
+        assert_eq!(held(), 0);
+    });
+}

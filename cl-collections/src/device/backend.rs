@@ -6,9 +6,10 @@ use crate::counters::Counters;
 use crate::host::{Host, SimdLevel};
 use crate::opencl::{self, OpenCl, PlatformInfo};
 use crate::plan::Limits;
+use crate::storage::memory_limit;
 use crate::sync::lock;
 
-/// The host cannot portably ask how much memory it has.
+/// The host cannot portably ask how much memory it has, only what its container allows.
 const LARGEST_KEPT_ON_HOST: usize = if usize::BITS == 64 { 1 << 31 } else { 1 << 28 };
 const MOST_BUFFERS_PER_KERNEL: usize = 48;
 
@@ -99,14 +100,14 @@ impl Backend {
     }
 
     pub fn limits(&self) -> Limits {
-        match self.opencl().map(OpenCl::capabilities) {
+        match self.opencl().map(|device| (device.capabilities(), device.usable_memory())) {
             None => Limits {
                 buffers_per_kernel: MOST_BUFFERS_PER_KERNEL,
-                largest_kept_bytes: LARGEST_KEPT_ON_HOST,
+                largest_kept_bytes: LARGEST_KEPT_ON_HOST.min(memory_limit() / 4),
             },
-            Some(device) => Limits {
+            Some((device, memory)) => Limits {
                 buffers_per_kernel: device.column_arguments().min(MOST_BUFFERS_PER_KERNEL),
-                largest_kept_bytes: device.largest_allocation.min(device.memory / 8),
+                largest_kept_bytes: device.largest_allocation.min(memory / 8),
             },
         }
     }

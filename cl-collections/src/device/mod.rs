@@ -13,9 +13,11 @@ pub mod tools;
 
 use std::cell::Cell;
 use std::fmt;
+use std::sync::Arc;
 
 pub(crate) use self::backend::Backend;
 pub use self::info::Counters;
+use self::interop::Adoption;
 pub use self::platform::Platform;
 pub use self::query::DeviceQuery;
 use crate::error::Result;
@@ -36,6 +38,8 @@ pub struct Device {
     pub(crate) backend: &'static Backend,
     /// Without one, `CLVEC_FALLBACK` decides.
     pub(crate) fallback: Option<Fallback>,
+    /// Only a device from `from_ocl_queue` has one.
+    _adoption: Option<Arc<Adoption>>,
 }
 
 /// What happens to a step that its device cannot run.
@@ -70,7 +74,7 @@ pub(crate) fn installed() -> Option<Placement> {
 
 impl Device {
     fn new(backend: &'static Backend) -> Device {
-        Device { backend, fallback: None }
+        Device { backend, fallback: None, _adoption: None }
     }
 
     /// The CPU, without OpenCL. It is always there.
@@ -113,7 +117,7 @@ impl Device {
     /// The same device, with this rule in place of `CLVEC_FALLBACK`'s.
     #[must_use]
     pub fn with_fallback(&self, fallback: Fallback) -> Device {
-        Device { fallback: Some(fallback), ..*self }
+        Device { fallback: Some(fallback), ..self.clone() }
     }
 
     /// This device, as if its driver did not report an OpenCL extension. It shows how a program
@@ -129,7 +133,7 @@ impl Device {
     /// ```
     #[must_use]
     pub fn without_extension(&self, extension: &str) -> Device {
-        Device { backend: self.backend.without_extension(extension), ..*self }
+        Device { backend: self.backend.without_extension(extension), ..self.clone() }
     }
 
     /// Sets how many bytes of idle buffers the device keeps for reuse. The default is a quarter of
@@ -158,7 +162,7 @@ impl Device {
     }
 
     pub(crate) fn second_queue(&self) -> Option<Device> {
-        Some(Device { backend: self.backend.second_queue()?, ..*self })
+        Some(Device { backend: self.backend.second_queue()?, ..self.clone() })
     }
 
     pub(crate) fn denies_fallback(&self) -> Result<bool> {
@@ -178,6 +182,7 @@ impl Device {
             backend: backend.downcast_ref().unwrap_or_else(backend::host),
             fallback: denies_fallback
                 .map(|denies| if denies { Fallback::Deny } else { Fallback::Allow }),
+            _adoption: None,
         }
     }
 }
@@ -195,7 +200,7 @@ impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.backend {
             Backend::Host(host) => {
-                write!(f, "host ({} threads, {})", rayon::current_num_threads(), host.level.name())
+                write!(f, "host ({} threads, {})", crate::threads::count(), host.level.name())
             }
             Backend::OpenCl(device) => {
                 write!(f, "{} ({})", self.name(), device.description.platform.name)

@@ -39,7 +39,7 @@ pub fn for_rank(rank_in_node: usize) -> Result<Vec<Device>> {
         Vec::from_iter(Device::all().into_iter().filter(|device| device.name() == current.name()));
     let chosen = alike.iter().position(|device| *device == current).map(|first| Device {
         backend: alike[(first + rank_in_node) % alike.len()].backend,
-        ..current
+        ..current.clone()
     });
     Ok(vec![chosen.unwrap_or(current)])
 }

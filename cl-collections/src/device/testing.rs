@@ -7,7 +7,7 @@ use crate::opencl::OpenCl;
 pub use crate::opencl::{Capabilities, DeviceKind};
 
 fn instance(backend: Backend, like: &Device) -> Device {
-    Device { backend: Box::leak(Box::new(backend)), fallback: like.fallback }
+    Device { fallback: like.fallback, ..Device::new(Box::leak(Box::new(backend))) }
 }
 
 /// A new instance of a device, with caches and counters of its own, that believes `change`.

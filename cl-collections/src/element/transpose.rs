@@ -5,7 +5,8 @@ use rayon::prelude::*;
 use super::{Plain, layout_of};
 use crate::error::Result;
 use crate::ir::Layout;
-use crate::storage::{HostData, Stored, out_of_host_memory, prefer_huge_pages};
+use crate::storage::{HostData, Stored, reserve};
+use crate::threads;
 
 /// Elements per job.
 const CHUNK: usize = 1 << 14;
@@ -27,22 +28,17 @@ fn tracks(layout: &Layout) -> Vec<Track> {
     layout.scalars.iter().map(track).collect()
 }
 
-fn reserve<T>(len: usize) -> Result<Vec<T>> {
-    let mut values = Vec::<T>::new();
-    values.try_reserve_exact(len).map_err(|_| out_of_host_memory(len, size_of::<T>()))?;
-    prefer_huge_pages(values.as_mut_ptr().cast(), len * size_of::<T>());
-    Ok(values)
-}
-
 pub fn filled<T: Plain>(value: T, len: usize) -> Result<Vec<T>> {
     let mut values = reserve(len)?;
-    rayon::iter::repeat_n(value, len).with_min_len(COPIED_CHUNK).collect_into_vec(&mut values);
+    let repeated = rayon::iter::repeat_n(value, len).with_min_len(COPIED_CHUNK);
+    threads::run(|| repeated.collect_into_vec(&mut values));
     Ok(values)
 }
 
 pub fn copied<T: Plain>(original: &[T]) -> Result<Vec<T>> {
     let mut values = reserve(original.len())?;
-    original.par_iter().copied().with_min_len(COPIED_CHUNK).collect_into_vec(&mut values);
+    let copies = original.par_iter().copied().with_min_len(COPIED_CHUNK);
+    threads::run(|| copies.collect_into_vec(&mut values));
     Ok(values)
 }
 
@@ -62,7 +58,7 @@ pub fn to_columns<T: Plain>(values: &[T]) -> Result<Stored> {
         let pieces = data.bytes_mut().chunks_mut(CHUNK * column.stride());
         jobs.iter_mut().zip(pieces).for_each(|((_, columns), piece)| columns.push(piece));
     }
-    jobs.into_par_iter().for_each(|(chunk, mut columns)| {
+    let write = |(chunk, mut columns): (&[T], Vec<&mut [u8]>)| {
         for (index, value) in chunk.iter().enumerate() {
             let mut scalar = 0;
             value.write(&mut |ty, bits| {
@@ -71,7 +67,8 @@ pub fn to_columns<T: Plain>(values: &[T]) -> Result<Stored> {
                 scalar += 1;
             });
         }
-    });
+    };
+    threads::run(|| jobs.into_par_iter().for_each(write));
     Ok(Stored::on_host(&layout.columns, values.len(), data))
 }
 
@@ -96,6 +93,7 @@ pub fn from_columns<T: Plain>(stored: Stored) -> Result<Vec<T>> {
             ty.read(&columns[track.column][track.start + index * track.stride..])
         })
     };
-    (0..stored.len).into_par_iter().with_min_len(CHUNK).map(element).collect_into_vec(&mut values);
+    let elements = (0..stored.len).into_par_iter().with_min_len(CHUNK).map(element);
+    threads::run(|| elements.collect_into_vec(&mut values));
     Ok(values)
 }

@@ -40,7 +40,13 @@ pub fn reduce(device: &Device, step: &Step, node: &Arc<Node>, operator: &Body) -
     });
     // A second queue would need its own copy of what is only on the device.
     let results = if windows.resident.is_some() { Results::Resident } else { Results::Small };
-    let pass = Pass { footprint: windows.host_bytes(), extent: Some(extent), shortest: 0, results };
+    let pass = Pass {
+        footprint: windows.host_bytes(),
+        extent: Some(extent),
+        shortest: 0,
+        results,
+        is_deep: false,
+    };
     let scalars = node.layout.scalars.len();
     Crew { devices: vec![device.clone()], budget: None }.run(pass, jobs, |partial| {
         partials.extend((partial.get(scalars) != Some(&0)).then_some(partial));

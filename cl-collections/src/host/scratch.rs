@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use bytemuck::{Pod, Zeroable};
 
 use crate::error::Result;
-use crate::storage::out_of_host_memory;
+use crate::storage::zeroed_vec;
 
 const MOST_KEPT: usize = 12;
 const LARGEST_KEPT_BYTES: usize = 64 << 10;
@@ -36,8 +36,7 @@ impl Scratch {
     }
 
     pub fn try_new(bytes: usize) -> Result<Scratch> {
-        let lines = bytemuck::allocation::try_zeroed_vec(bytes.div_ceil(size_of::<CacheLine>()));
-        lines.map(Scratch).map_err(|()| out_of_host_memory(bytes, 1))
+        zeroed_vec(bytes.div_ceil(size_of::<CacheLine>())).map(Scratch)
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -7,9 +7,12 @@ use ocl::ffi;
 use super::capabilities::{Capabilities, DeviceKind};
 use super::driver::{self, CallFailed, DeviceHandle, PlatformHandle, SharedContext};
 use super::info::{DeviceInfo, PlatformInfo};
+use crate::threads;
 
 const COMPUTE_CAPABILITY_MAJOR_NV: u32 = 0x4000;
 const KERNEL_EXEC_TIMEOUT_NV: u32 = 0x4005;
+/// A driver starts threads as it loads, and PoCL aborts if it cannot.
+const THREADS_FOR_DRIVERS: usize = 4;
 /// Only its name gives away software that poses as a GPU or an accelerator.
 const IMITATIONS: [&str; 8] = [
     "llvmpipe",
@@ -56,13 +59,18 @@ fn or_skipped<T>(what: &str, result: Result<T, CallFailed>) -> Option<T> {
 
 /// Call this once: threads that discover at the same time lose devices.
 pub fn discover() -> Discovered {
-    let found = driver::undisturbed("clGetPlatformIDs", || {
+    if !threads::can_start(THREADS_FOR_DRIVERS) {
+        log::warn!("skipping OpenCL: the system starts no more threads");
+        return Discovered::default();
+    }
+    let list = || {
         let mut found = Discovered::default();
         for handle in driver::platforms()? {
             or_skipped("an OpenCL platform", found.add_platform(handle));
         }
         Ok(found)
-    });
+    };
+    let found = threads::on_large_stack(|| driver::undisturbed("clGetPlatformIDs", list));
     driver::rest_at_exit();
     or_skipped("OpenCL", found).unwrap_or_default()
 }

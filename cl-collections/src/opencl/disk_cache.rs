@@ -4,6 +4,7 @@
 //! checksum of the name and the binary, and the binary.
 
 use std::fs::{self, DirBuilder, File};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -47,28 +48,32 @@ fn folder() -> Option<PathBuf> {
         .or_else(|| Some(user_caches()?.join("cl-collections")))
 }
 
-/// Whoever can put an entry in the folder can run code in this process.
+/// Whoever can write an entry, or put one in the folder, can run code in this process.
 #[cfg(unix)]
-fn is_open_to_others(folder: &Path) -> bool {
+fn is_open_to_others(metadata: &fs::Metadata) -> bool {
     use std::os::unix::fs::MetadataExt;
-    let Some(metadata) = fs::metadata(folder).ok().filter(fs::Metadata::is_dir) else {
-        return false;
-    };
     // SAFETY: the call has no conditions.
     let user = unsafe { libc::geteuid() };
-    let is_open = ![0, user].contains(&metadata.uid()) || metadata.mode() & 0o002 != 0;
-    if is_open {
-        static WARNED: std::sync::Once = std::sync::Once::new();
-        WARNED.call_once(|| {
-            log::warn!("not caching kernels in {}: others can write there", folder.display())
-        });
-    }
-    is_open
+    ![0, user].contains(&metadata.uid()) || metadata.mode() & 0o022 != 0
 }
 
 #[cfg(not(unix))]
-fn is_open_to_others(_: &Path) -> bool {
+fn is_open_to_others(_: &fs::Metadata) -> bool {
     false
+}
+
+fn is_trusted(folder: &Path) -> bool {
+    let is_open = fs::metadata(folder).is_ok_and(|it| it.is_dir() && is_open_to_others(&it));
+    if is_open {
+        static WARNED: std::sync::Once = std::sync::Once::new();
+        WARNED.call_once(|| {
+            log::warn!(
+                "not caching kernels in {}: others can write there; own it, and `chmod go-w` it",
+                folder.display()
+            )
+        });
+    }
+    !is_open
 }
 
 pub struct Entry {
@@ -79,7 +84,7 @@ pub struct Entry {
 impl Entry {
     pub fn of(key_parts: &[&str]) -> Option<Entry> {
         Some(Entry {
-            folder: folder().filter(|folder| !is_open_to_others(folder))?,
+            folder: folder().filter(|folder| is_trusted(folder))?,
             key: XxHash3_128::oneshot(key_parts.join("\0").as_bytes()),
         })
     }
@@ -93,7 +98,10 @@ impl Entry {
     }
 
     pub fn read(&self) -> Option<Vec<u8>> {
-        let mut header = fs::read(self.path()).ok()?;
+        // The open file is asked, since whoever can write a folder above could swap this one.
+        let (mut file, mut header) = (File::open(self.path()).ok()?, Vec::new());
+        file.metadata().ok().filter(|metadata| !is_open_to_others(metadata))?;
+        file.read_to_end(&mut header).ok()?;
         let binary = header.get(FORMAT.len() + size_of::<u128>()..)?.to_vec();
         header.truncate(header.len() - binary.len());
         // Eviction goes by this time. A cache that cannot be written is still good to read.
@@ -130,8 +138,11 @@ impl Entry {
         let unique =
             format!("{}-{}.{UNFINISHED_EXTENSION}", process::id(), WRITES.fetch_add(1, Relaxed));
         let unfinished = self.path().with_extension(unique);
-        let written = fs::write(&unfinished, [&self.header(binary), binary].concat());
-        written
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o644);
+        (options.write(true).create_new(true).open(&unfinished))
+            .and_then(|mut file| file.write_all(&[&self.header(binary), binary].concat()))
             .and_then(|()| fs::rename(&unfinished, self.path()))
             .inspect_err(|_| drop(fs::remove_file(&unfinished)))
     }

@@ -12,6 +12,7 @@ use super::signature::Parameter;
 use super::{DeviceBuffer, Obstacle, OpenCl};
 use crate::storage::{Column, DeviceData};
 use crate::sync::lock;
+use crate::threads::on_large_stack;
 use crate::{profile, site};
 
 const MOST_CACHED_PROGRAMS: usize = 256;
@@ -38,6 +39,12 @@ type Slot = Arc<Mutex<Option<Arc<UserProgram>>>>;
 #[derive(Default)]
 pub struct UserPrograms(Mutex<FxHashMap<(String, String), Slot>>);
 
+impl UserPrograms {
+    pub fn clear(&self) {
+        lock(&self.0).clear();
+    }
+}
+
 /// What becomes of one argument. A collection's column is one.
 pub enum Passed<'a> {
     Buffer(&'a DeviceBuffer),
@@ -63,8 +70,8 @@ impl OpenCl {
             self.counters.memory_cache_hits.add(1);
             return Ok(program.clone());
         }
-        let build =
-            || Ok((undisturbed("clBuildProgram", || self.load_or_build(text, options))?, 0));
+        let build = || undisturbed("clBuildProgram", || self.load_or_build(text, options));
+        let build = || Ok((on_large_stack(build)?, 0));
         let program =
             profile::span::<_, BuildFailed>(("build", self.name()), site::current(), build)?;
         Ok(slot.insert(Arc::new(program)).clone())

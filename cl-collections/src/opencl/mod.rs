@@ -11,6 +11,7 @@ mod driver;
 mod dump;
 mod emit;
 mod handwritten;
+mod host_room;
 mod info;
 mod interop;
 mod launch;
@@ -44,6 +45,7 @@ use crate::counters::Counters;
 use crate::error::{Error, Location};
 use crate::ir::Kernel;
 use crate::sync::lock;
+use crate::threads::on_large_stack;
 
 /// Why a step did not run on a device.
 #[derive(Clone, Debug)]
@@ -117,6 +119,8 @@ impl OpenCl {
         kernel: &Kernel,
         site: Option<Location>,
     ) -> Result<Arc<Program>, Obstacle> {
+        // A build that was under way at a fork would be waited for.
+        driver::check_process()?;
         self.programs.get(self, kernel, site)
     }
 
@@ -159,6 +163,7 @@ impl OpenCl {
     }
 
     fn queue(&self) -> Result<&'static Queue, CallFailed> {
+        driver::check_process()?;
         if let Some(queue) = self.queue.get() {
             return Ok(queue);
         }
@@ -167,7 +172,7 @@ impl OpenCl {
             return Ok(queue);
         }
         let Description { handle, context, .. } = &self.description;
-        Ok(self.keep_queue(Queue::open(*handle, context, self.quirks())?))
+        Ok(self.keep_queue(on_large_stack(|| Queue::open(*handle, context, self.quirks()))?))
     }
 
     fn quirks(&self) -> Quirks {

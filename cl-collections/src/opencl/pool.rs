@@ -4,13 +4,14 @@
 
 use std::collections::VecDeque;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::capabilities::DeviceKind;
 use super::driver::{CallFailed, Memory};
 use super::{Obstacle, OpenCl};
 use crate::ir::Layout;
+use crate::storage::memory_limit;
 use crate::sync::lock;
 
 const SMALLEST_BUFFER: usize = 4096;
@@ -22,6 +23,15 @@ pub struct Pool {
     idle: Mutex<VecDeque<(usize, Arc<Memory>)>>,
     /// The most bytes that may be idle, if the user has said.
     limit: Mutex<Option<usize>>,
+    leases: AtomicUsize,
+    /// The user has dropped the device, so idle buffers go once the last one in use has.
+    is_dropped: AtomicBool,
+}
+
+impl Pool {
+    fn is_unused(&self) -> bool {
+        self.is_dropped.load(Relaxed) && self.leases.load(Relaxed) == 0
+    }
 }
 
 /// A buffer that goes back to its pool.
@@ -49,10 +59,11 @@ impl Deref for Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if *self.has_left.get_mut() {
-            return self.device.counters.bytes_held.subtract(self.size);
+        self.device.pool.leases.fetch_sub(1, Relaxed);
+        match *self.has_left.get_mut() {
+            true => self.device.counters.bytes_held.subtract(self.size),
+            false => lock(&self.device.pool.idle).push_back((self.size, self.memory.clone())),
         }
-        lock(&self.device.pool.idle).push_back((self.size, self.memory.clone()));
         self.device.trim_pool(self.device.most_idle_bytes());
     }
 }
@@ -71,7 +82,13 @@ impl OpenCl {
     pub fn free_memory(&self) -> usize {
         let idle: usize = lock(&self.pool.idle).iter().map(|(size, _)| size).sum();
         let in_use = (self.counters.bytes_held.get() as usize).saturating_sub(idle);
-        self.capabilities().memory.saturating_sub(in_use)
+        self.usable_memory().saturating_sub(in_use)
+    }
+
+    /// Its memory, or where that is the host's, as much of it as a container allows.
+    pub fn usable_memory(&self) -> usize {
+        let device = self.capabilities();
+        device.memory.min(if device.shares_host_memory { memory_limit() } else { usize::MAX })
     }
 
     /// Whether columns of this length would fit beside what is in use.
@@ -104,11 +121,12 @@ impl OpenCl {
             Some((_, memory)) => memory,
             None => Arc::new(self.allocate_anew(size)?),
         };
+        self.pool.leases.fetch_add(1, Relaxed);
         Ok(Lease { device: self, size, memory, has_left: AtomicBool::new(false) })
     }
 
     fn allocate_anew(&self, size: usize) -> Result<Memory, Obstacle> {
-        let (queue, total) = (self.queue()?, self.capabilities().memory);
+        let total = self.capabilities().memory;
         let is_full = || self.counters.bytes_held.get().saturating_add(size as u64) > total as u64;
         if is_full() {
             self.empty_pool()?;
@@ -118,7 +136,13 @@ impl OpenCl {
                 "its {total} bytes of memory have no room for {size} more"
             )));
         }
-        let memory = self.retrying(|| queue.allocate(size))?;
+        let memory = self.new_memory(size).or_else(|obstacle| match obstacle {
+            Obstacle::Fatal(_) => {
+                self.empty_pool()?;
+                self.new_memory(size)
+            }
+            Obstacle::Device(_) => Err(obstacle),
+        })?;
         self.counters.most_bytes_held.raise_to(self.counters.bytes_held.add(size));
         Ok(memory)
     }
@@ -150,14 +174,35 @@ impl OpenCl {
         loss
     }
 
+    /// Says whether the user has let go of the device. Its collections may live on.
+    pub fn set_dropped(&self, is_dropped: bool) {
+        self.pool.is_dropped.store(is_dropped, Relaxed);
+        if is_dropped {
+            self.trim_pool(0);
+            self.slots.clear();
+        }
+    }
+
+    /// Lets go of the kernels, if nothing is left of the device's collections.
+    pub fn forget_kernels_if_unused(&self) {
+        if self.pool.is_unused() {
+            self.programs.clear();
+            self.user_programs.clear();
+            self.statuses.clear();
+        }
+    }
+
     pub fn limit_pool(&self, most_bytes: usize) {
         *lock(&self.pool.limit) = Some(most_bytes);
         self.trim_pool(most_bytes);
     }
 
     fn most_idle_bytes(&self) -> usize {
+        if self.pool.is_unused() {
+            return 0;
+        }
         let share = if self.capabilities().kind == DeviceKind::DiscreteGpu { 4 } else { 8 };
-        lock(&self.pool.limit).unwrap_or(self.capabilities().memory / share)
+        lock(&self.pool.limit).unwrap_or_else(|| self.usable_memory() / share)
     }
 
     pub fn trim_pool(&self, most_bytes: usize) {

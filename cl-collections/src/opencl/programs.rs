@@ -1,6 +1,7 @@
 //! Builds each kernel once: from memory, else from disk, else from source.
 
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
@@ -8,13 +9,19 @@ use super::disk_cache::Entry;
 use super::driver::{BuildFailed, CallFailed, KernelObject, Queue, undisturbed};
 use super::dump::dump;
 use super::emit::{Source, emit};
+use super::host_room::check_address_space;
 use super::{Capabilities, Obstacle, OpenCl, status};
 use crate::error::Location;
 use crate::ir::Kernel;
 use crate::profile;
 use crate::sync::lock;
+use crate::threads::on_large_stack;
 
 const MOST_CACHED_PROGRAMS: usize = 2048;
+/// A rejected kernel is built again at each use until that has cost this much. From then on there
+/// is a pause of so many builds' time, so that a compiler that always refuses slows a loop little.
+const MOST_WASTED_FREELY: Duration = Duration::from_secs(5);
+const PAUSE_IN_BUILDS: u32 = 20;
 
 pub struct Program {
     pub(super) object: KernelObject,
@@ -26,15 +33,44 @@ pub struct Program {
 #[derive(Clone)]
 struct Refusal {
     reason: String,
-    /// Another try may succeed.
-    is_transient: bool,
+    cause: Cause,
 }
 
-type Slot = Arc<OnceLock<Result<Arc<Program>, Refusal>>>;
+#[derive(Clone, Copy, PartialEq)]
+enum Cause {
+    /// The device lacks what the kernel needs.
+    Lack,
+    /// The compiler refused it. That may pass, as when a signal or a full disk has stopped it.
+    Rejection,
+    /// A call failed.
+    Failure,
+}
+
+/// One try at a kernel.
+#[derive(Default)]
+struct Slot {
+    built: OnceLock<Result<Arc<Program>, Refusal>>,
+    /// What the earlier tries took.
+    wasted: Duration,
+    /// If this one failed for a reason that may pass: when the next is due, and its `wasted`.
+    next: OnceLock<(Instant, Duration)>,
+}
+
+impl Slot {
+    fn plan_next(&self, cause: Cause, took: Duration) {
+        let wasted = self.wasted + took;
+        let pause = match cause {
+            Cause::Lack => return,
+            Cause::Rejection if wasted > MOST_WASTED_FREELY => took * PAUSE_IN_BUILDS,
+            Cause::Rejection | Cause::Failure => Duration::ZERO,
+        };
+        self.next.get_or_init(|| (Instant::now() + pause, wasted));
+    }
+}
 
 /// A build holds only its own slot, so a slow one delays no other kernel.
 #[derive(Default)]
-pub struct Programs(Mutex<FxHashMap<Kernel, Slot>>);
+pub struct Programs(Mutex<FxHashMap<Kernel, Arc<Slot>>>);
 
 impl Programs {
     pub fn get(
@@ -44,26 +80,34 @@ impl Programs {
         site: Option<Location>,
     ) -> Result<Arc<Program>, Obstacle> {
         let slot = self.slot(kernel);
-        device.counters.memory_cache_hits.add(slot.get().is_some_and(Result::is_ok).into());
-        let build = || Ok((Arc::new(build_any_form(device, kernel)?), 0));
-        slot.get_or_init(|| profile::span(("build", device.name()), site, build)).clone().map_err(
-            |refusal| {
-                if refusal.is_transient {
-                    lock(&self.0).remove(kernel);
-                }
-                Obstacle::Device(refusal.reason)
-            },
-        )
+        device.counters.memory_cache_hits.add(slot.built.get().is_some_and(Result::is_ok).into());
+        let build = || {
+            let (start, built) =
+                (Instant::now(), on_large_stack(|| build_any_form(device, kernel)));
+            let built = built.inspect_err(|refusal| slot.plan_next(refusal.cause, start.elapsed()));
+            Ok((Arc::new(built?), 0))
+        };
+        let built = slot.built.get_or_init(|| profile::span(("build", device.name()), site, build));
+        built.clone().map_err(|refusal| Obstacle::Device(refusal.reason))
     }
 
     pub fn peek(&self, kernel: &Kernel) -> Option<Result<Arc<Program>, String>> {
-        let built = lock(&self.0).get(kernel)?.get()?.clone();
-        Some(built.map_err(|refusal| refusal.reason))
+        match lock(&self.0).get(kernel)?.built.get()?.clone() {
+            Err(Refusal { cause: Cause::Failure, .. }) => None,
+            built => Some(built.map_err(|refusal| refusal.reason)),
+        }
     }
 
-    fn slot(&self, kernel: &Kernel) -> Slot {
+    pub fn clear(&self) {
+        lock(&self.0).clear();
+    }
+
+    fn slot(&self, kernel: &Kernel) -> Arc<Slot> {
         let mut slots = lock(&self.0);
-        if let Some(slot) = slots.get(kernel) {
+        if let Some(slot) = slots.get_mut(kernel) {
+            if let Some(&(_, wasted)) = slot.next.get().filter(|(due, _)| *due <= Instant::now()) {
+                *slot = Arc::new(Slot { wasted, ..Slot::default() });
+            }
             return slot.clone();
         }
         if slots.len() >= MOST_CACHED_PROGRAMS {
@@ -76,7 +120,7 @@ impl Programs {
 fn build_any_form(device: &OpenCl, kernel: &Kernel) -> Result<Program, Refusal> {
     let capabilities = device.capabilities();
     build(device, kernel, capabilities).or_else(|refusal| {
-        if !capabilities.has_warps || refusal.is_transient {
+        if !capabilities.has_warps || refusal.cause == Cause::Failure {
             return Err(refusal);
         }
         let portable =
@@ -92,21 +136,22 @@ fn build(
     kernel: &Kernel,
     capabilities: &Capabilities,
 ) -> Result<Program, Refusal> {
-    let lasting = |reason| Refusal { reason, is_transient: false };
+    let refusal = |cause, reason| Refusal { reason, cause };
+    check_address_space(0).map_err(|error| refusal(Cause::Failure, error.to_string()))?;
     let mut largest_group = usize::MAX;
     loop {
-        let source = emit(kernel, capabilities, largest_group).map_err(lasting)?;
+        let source = emit(kernel, capabilities, largest_group)
+            .map_err(|reason| refusal(Cause::Lack, reason))?;
         dump(&source);
-        let passing =
-            |failure: CallFailed| Refusal { reason: failure.to_string(), is_transient: true };
+        let passing = |failure: CallFailed| refusal(Cause::Failure, failure.to_string());
         let queue = device.queue().map_err(passing)?;
         let built = undisturbed("clBuildProgram", || compile(device, queue, &source));
         let object = built.map_err(|failure| match failure {
             BuildFailed::Rejected(log) if log.is_empty() => {
-                lasting("its compiler rejected the kernel, with no log".into())
+                refusal(Cause::Rejection, "its compiler rejected the kernel, with no log".into())
             }
             BuildFailed::Rejected(log) => {
-                lasting(format!("its compiler rejected the kernel: {log}"))
+                refusal(Cause::Rejection, format!("its compiler rejected the kernel: {log}"))
             }
             BuildFailed::Call(failure) => passing(failure),
         })?;

@@ -30,6 +30,12 @@ pub fn register(sites: &[Site]) -> u32 {
 #[derive(Default)]
 pub struct StatusPool(Mutex<Vec<(Arc<Memory>, u32, usize)>>);
 
+impl StatusPool {
+    pub fn clear(&self) {
+        lock(&self.0).clear();
+    }
+}
+
 pub struct Status {
     device: &'static OpenCl,
     words: Arc<Memory>,

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::OpenCl;
 use super::driver::{CallFailed, Memory, Pinned};
 use crate::sync::lock;
+use crate::threads;
 
 const SLOT_BYTES: usize = 4 << 20;
 const MOST_THREADS: usize = 12;
@@ -20,8 +21,14 @@ const SMALLEST_STAGED: usize = 16 << 20;
 #[derive(Default)]
 pub struct Slots(Mutex<Vec<Pinned>>);
 
+impl Slots {
+    pub fn clear(&self) {
+        lock(&self.0).clear();
+    }
+}
+
 fn share_per_thread(bytes: usize) -> usize {
-    bytes.div_ceil(rayon::current_num_threads().min(MOST_THREADS)).next_multiple_of(SLOT_BYTES)
+    bytes.div_ceil(threads::count().min(MOST_THREADS)).next_multiple_of(SLOT_BYTES)
 }
 
 impl OpenCl {
@@ -60,7 +67,7 @@ impl OpenCl {
             })
         };
         // Pinned memory can run out where a plain transfer still works.
-        if bytes.is_empty() || (self.stages(bytes.len()) && staged().is_ok()) {
+        if bytes.is_empty() || (self.stages(bytes.len()) && threads::run(staged).is_ok()) {
             return Ok(());
         }
         self.retrying(|| queue.write(memory, bytes))
@@ -88,7 +95,8 @@ impl OpenCl {
                 })
             })
         };
-        if bytes.is_empty() || (self.stages(bytes.len()) && staged(bytes).is_ok()) {
+        if bytes.is_empty() || (self.stages(bytes.len()) && threads::run(|| staged(bytes)).is_ok())
+        {
             return Ok(());
         }
         queue.read(memory, start, bytes)

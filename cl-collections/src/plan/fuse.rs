@@ -56,6 +56,9 @@ pub(super) struct Produced {
     pub extent: usize,
 }
 
+/// Pending nodes, each with its recipe and the index that is wanted of it.
+type Waiting = SmallVec<[(Arc<Node>, Arc<Recipe>, Value); 8]>;
+
 /// The producer's one input.
 pub(super) const INDEX: Value = Value(0);
 
@@ -115,22 +118,54 @@ impl<'a> Fuser<'a> {
     }
 
     pub(super) fn produce(&mut self, node: &Arc<Node>, index: Value) -> Result<Produced> {
-        if let Some(produced) = self.produced.get(&(node.id(), index)) {
-            return Ok(produced.clone());
+        // Inputs come first, so that `follow` finds them and a long chain does not recurse.
+        let mut waiting = Waiting::new();
+        self.visit(node, index, &mut waiting)?;
+        while let Some((node, recipe, index)) = waiting.pop() {
+            if let Some((input, at)) = self.missing_input(&recipe, index) {
+                waiting.push((node, recipe, index));
+                self.visit(&input, at, &mut waiting)?;
+            } else {
+                let produced = self.follow(&node, &recipe, index)?;
+                self.produced.insert((node.id(), index), produced);
+            }
+        }
+        self.produced.get(&(node.id(), index)).cloned().ok_or_else(|| node.not_stored())
+    }
+
+    /// Reads a stored node, or has a pending one wait for its inputs.
+    fn visit(&mut self, node: &Arc<Node>, index: Value, waiting: &mut Waiting) -> Result<()> {
+        if self.produced.contains_key(&(node.id(), index)) {
+            return Ok(());
         }
         self.add_source(node);
         let is_assumed_stored = self.assumed_stored.iter().any(|stored| stored.id() == node.id());
-        let produced = match node.state() {
+        match node.state() {
             State::Failed(error) => return Err(error),
-            State::Pending(recipe) if !is_assumed_stored => self.follow(node, &recipe, index)?,
-            _ => Produced {
-                scalars: self.read(node, index),
-                is_kept: None,
-                extent: node.len_or_most(),
-            },
-        };
-        self.produced.insert((node.id(), index), produced.clone());
-        Ok(produced)
+            State::Pending(recipe) if !is_assumed_stored => {
+                self.site = self.site.or(recipe.site);
+                waiting.push((node.clone(), recipe, index));
+            }
+            _ => {
+                let (scalars, extent) = (self.read(node, index), node.len_or_most());
+                self.produced
+                    .insert((node.id(), index), Produced { scalars, is_kept: None, extent });
+            }
+        }
+        Ok(())
+    }
+
+    /// The next input that `follow` would have to produce, and at which index.
+    fn missing_input(&self, recipe: &Recipe, mut index: Value) -> Option<(Arc<Node>, Value)> {
+        for input in recipe.inputs.iter().filter(|_| recipe.operation.fuses()) {
+            let Some(produced) = self.produced.get(&(input.id(), index)) else {
+                return Some((input.node().clone(), index));
+            };
+            if let Operation::Gather = recipe.operation {
+                index = *produced.scalars.first()?;
+            }
+        }
+        None
     }
 
     /// For a step that goes by position.

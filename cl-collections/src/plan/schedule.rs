@@ -8,7 +8,7 @@ use super::node::{Node, Placement, State};
 use super::recipe::{Operation, Recipe};
 use super::reuse::Origin;
 
-/// Fusing recurses once per node.
+/// It bounds the work of fusing, where values are read at many indices.
 const MOST_FUSED_NODES: usize = 128;
 /// Past this a driver's compiler takes longer than a second pass would.
 const MOST_FUSED_INSTRUCTIONS: usize = 4096;

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::node::{Handle, Len, Node, State};
+use super::node::{Edge, Handle, Len, Node, State};
 use super::recipe::{Body, Operation, Recipe};
 use crate::element::layout_of;
 use crate::error::Result;
 use crate::stage;
 use crate::storage::Stored;
 
-/// Taking the steps apart recurses.
+/// Each stretch makes these steps anew.
 const DEEPEST: usize = 128;
 
 enum Piece {
@@ -41,14 +41,36 @@ struct Survey<F> {
 }
 
 impl<F: Fn(&Node, &Stored) -> bool> Survey<F> {
-    fn add(&mut self, node: &Arc<Node>, allows_gaps: bool, depth: usize) -> Result<usize> {
-        if let Some(&position) = self.known.get(&(node.id(), allows_gaps)) {
-            return Ok(position);
+    /// Adds the pieces of `root`, each after its inputs. A loop does it, since a chain can be long.
+    fn add(&mut self, root: &Arc<Node>, allows_gaps: bool) -> Result<()> {
+        let mut work = vec![(root.clone(), allows_gaps, 0, None)];
+        while let Some((node, allows_gaps, depth, piece)) = work.pop() {
+            if self.known.contains_key(&(node.id(), allows_gaps)) {
+                continue;
+            }
+            let mut piece = piece.map_or_else(|| self.piece(&node, allows_gaps, depth), Ok)?;
+            if let Piece::Step(recipe, positions) = &mut piece {
+                let passes_gaps = allows_gaps && !matches!(recipe.operation, Operation::Zip);
+                let known = |input: &Edge| self.known.get(&(input.id(), passes_gaps)).copied();
+                *positions = recipe.inputs.iter().map_while(known).collect();
+                if let Some(input) = recipe.inputs.get(positions.len()) {
+                    let input = (input.node().clone(), passes_gaps, depth + 1, None);
+                    work.extend([(node, allows_gaps, depth, Some(piece)), input]);
+                    continue;
+                }
+            }
+            self.known.insert((node.id(), allows_gaps), self.windows.pieces.len());
+            self.windows.pieces.push((node, piece));
         }
+        Ok(())
+    }
+
+    /// A step's inputs are left to be filled in.
+    fn piece(&mut self, node: &Arc<Node>, allows_gaps: bool, depth: usize) -> Result<Piece> {
         if allows_gaps {
             self.windows.extent = node.len_or_most();
         }
-        let piece = match node.state() {
+        Ok(match node.state() {
             State::Failed(error) => return Err(error),
             State::Stored(stored) if (self.stays)(node, &stored) => {
                 self.windows.resident = Some(node.clone());
@@ -58,22 +80,13 @@ impl<F: Fn(&Node, &Stored) -> bool> Survey<F> {
             State::Pending(recipe) => match recipe.operation {
                 Operation::Indices => Piece::Indices,
                 _ if depth == DEEPEST => Piece::Whole,
-                Operation::Zip => self.step(recipe, false, depth)?,
-                Operation::Alias | Operation::Map(_) => self.step(recipe, allows_gaps, depth)?,
-                Operation::Filter if allows_gaps => self.step(recipe, true, depth)?,
+                Operation::Zip | Operation::Alias | Operation::Map(_) => {
+                    Piece::Step(recipe, vec![])
+                }
+                Operation::Filter if allows_gaps => Piece::Step(recipe, vec![]),
                 _ => Piece::Whole,
             },
-        };
-        self.known.insert((node.id(), allows_gaps), self.windows.pieces.len());
-        self.windows.pieces.push((node.clone(), piece));
-        Ok(self.windows.pieces.len() - 1)
-    }
-
-    fn step(&mut self, recipe: Arc<Recipe>, allows_gaps: bool, depth: usize) -> Result<Piece> {
-        let inputs =
-            recipe.inputs.iter().map(|input| self.add(input.node(), allows_gaps, depth + 1));
-        let inputs = inputs.collect::<Result<_>>()?;
-        Ok(Piece::Step(recipe, inputs))
+        })
     }
 }
 
@@ -87,7 +100,7 @@ impl Windows {
     ) -> Result<Windows> {
         let windows = Windows { pieces: Vec::new(), extent: node.len_or_most(), resident: None };
         let mut survey = Survey { windows, known: FxHashMap::default(), stays };
-        survey.add(node, allows_gaps, 0)?;
+        survey.add(node, allows_gaps)?;
         Ok(survey.windows)
     }
 

@@ -127,8 +127,8 @@ fn carried<'a, T: Element, C: Carry<T>>(
         part.shape = part.shape.storing::<T>();
     }
     let ((part, first), carry) = (before_this_rank(cluster, part, &carry)?, Arc::new(carry));
-    Ok(Part::new(part.shape, move || {
-        let (mut shards, carry) = ((part.start)()?, carry.clone());
+    Ok(Part::new(part.shape, move |reading| {
+        let (mut shards, carry) = ((part.start)(reading)?, carry.clone());
         let (to_first, mut from_last) = mpsc::channel();
         let _ = to_first.send(Ok(first));
         Ok(Box::new(move |wanted| {

@@ -2,13 +2,11 @@
 
 use std::fmt;
 
+use super::launcher;
 use super::ranks::Ranks;
 use crate::device::{Device, select};
 use crate::error::{Error, Result};
 use crate::exec::Crew;
-
-/// What MPI's launchers set to the number of ranks.
-const RANK_COUNTS: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE"];
 
 /// The devices that shards pass through, a memory budget, and the ranks if there are several.
 ///
@@ -36,19 +34,12 @@ impl Cluster {
     }
 
     /// The cluster that the program was started on: the devices that `CLVEC_DEVICES` lists, or else
-    /// the current one, and under `mpirun` all its ranks, which takes the `mpi` feature.
+    /// the current one, and under `mpirun` or `srun` all its ranks. That takes the `mpi` feature;
+    /// without it, to be one of several processes is an error.
     pub fn from_env() -> Result<Cluster> {
-        let launched =
-            RANK_COUNTS.into_iter().find_map(|name| Some((name, select::variable(name)?)));
-        match launched {
+        match launcher::has_ranks()? {
             #[cfg(feature = "mpi")]
-            _ if launched.is_some() || select::variable("PMIX_RANK").is_some() => Cluster::mpi(),
-            #[cfg(not(feature = "mpi"))]
-            Some((variable, value)) if value != "1" => Err(Error::Environment {
-                variable,
-                value,
-                expected: "1, unless cl-collections is built with its `mpi` feature",
-            }),
+            true => Cluster::mpi(),
             _ => Ok(Cluster::new(select::for_rank(0)?)),
         }
     }
@@ -74,10 +65,11 @@ impl Cluster {
     }
 
     /// Bounds the memory that a read takes in this process, on the host and the devices together.
-    /// The default is a quarter of the smallest OpenCL device's, or 1 GiB with only the host.
+    /// The default is a quarter of the smallest OpenCL device's, or 1 GiB with only the host, and
+    /// at most a quarter of a container's limit.
     ///
-    /// It does not count sources, what closures capture, a histogram's bins, or results that are
-    /// held on the host.
+    /// It does not count sources, what closures capture, a histogram's bins, or results and chunks
+    /// that are held on the host.
     #[must_use]
     pub fn with_budget(&self, bytes: usize) -> Cluster {
         let mut cluster = self.clone();

@@ -1,10 +1,11 @@
 //! A file of plain values as a source.
 
-use std::fs::File;
-use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::fs::{self, File, Metadata};
+use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bytemuck::Pod;
 
@@ -13,13 +14,18 @@ use super::{Cluster, ShardedVec};
 use crate::error::{Error, Result};
 use crate::exec::Job;
 use crate::stage::Element;
-use crate::storage::{out_of_host_memory, prefer_huge_pages};
+use crate::storage::zeroed_vec;
 use crate::sync::lock;
+
+/// How long a file's times can stand still: by a system's timer, and where they are whole seconds.
+const FINE_TICK: Duration = Duration::from_millis(20);
+const COARSE_TICK: Duration = Duration::from_secs(2);
 
 struct Values {
     path: PathBuf,
     file: Mutex<File>,
     len: usize,
+    at_first: Metadata,
 }
 
 fn unreadable(path: &Path, cause: impl ToString) -> Error {
@@ -29,13 +35,14 @@ fn unreadable(path: &Path, cause: impl ToString) -> Error {
 impl Values {
     fn open(path: &Path, element_bytes: u64) -> Result<Values> {
         // Asked first, since opening a pipe waits for a writer.
-        let about = std::fs::metadata(path).map_err(|cause| unreadable(path, cause))?;
-        if !about.is_file() {
+        if !fs::metadata(path).map_err(|cause| unreadable(path, cause))?.is_file() {
             return Err(unreadable(
                 path,
                 "it is not a regular file; give a stream to `try_chunks`",
             ));
         }
+        let file = File::open(path).map_err(|cause| unreadable(path, cause))?;
+        let about = file.metadata().map_err(|cause| unreadable(path, cause))?;
         let bytes = about.len();
         let len = bytes.checked_div(element_bytes).filter(|len| len * element_bytes == bytes);
         let Some(len) = len.and_then(|len| usize::try_from(len).ok()) else {
@@ -45,28 +52,65 @@ impl Values {
             );
             return Err(unreadable(path, cause));
         };
-        let file = Mutex::new(File::open(path).map_err(|cause| unreadable(path, cause))?);
-        Ok(Values { path: path.into(), file, len })
+        // A write within the same tick of the file system's clock would leave the times as they are.
+        let (now, modified) = (SystemTime::now(), about.modified().unwrap_or(UNIX_EPOCH));
+        let is_whole_second =
+            modified.duration_since(UNIX_EPOCH).is_ok_and(|it| it.subsec_nanos() == 0);
+        let tick = if is_whole_second { COARSE_TICK } else { FINE_TICK };
+        if let Ok(age) = now.duration_since(modified) {
+            std::thread::sleep(tick.saturating_sub(age));
+        }
+        Ok(Values { path: path.into(), file: Mutex::new(file), len, at_first: about })
+    }
+
+    /// Fails if the file no longer has the bytes that it was opened with.
+    fn check(&self) -> Result<()> {
+        let now = lock(&self.file).metadata().map_err(|cause| unreadable(&self.path, cause))?;
+        let had = self.at_first.len();
+        if now.len() < had {
+            return Err(unreadable(
+                &self.path,
+                format!("it has been cut short since it had {had} bytes"),
+            ));
+        }
+        let has_changed = now.len() > had
+            || now.modified().ok() != self.at_first.modified().ok()
+            || self.was_backdated(&now);
+        match has_changed {
+            true => {
+                Err(unreadable(&self.path, "it has changed since it was opened; open it again"))
+            }
+            false => Ok(()),
+        }
+    }
+
+    /// A writer can set the time of modification back, as `cp -p` does, but not that of the inode's
+    /// last change. That one also moves when the file is renamed, linked or given a mode.
+    #[cfg(unix)]
+    fn was_backdated(&self, now: &Metadata) -> bool {
+        use std::os::unix::fs::MetadataExt;
+        let changed = |about: &Metadata| (about.ctime(), about.ctime_nsec());
+        let identity =
+            |about: &Metadata| (about.ino(), about.nlink(), about.mode(), about.uid(), about.gid());
+        changed(now) != changed(&self.at_first)
+            && fs::metadata(&self.path)
+                .is_ok_and(|named| identity(&named) == identity(&self.at_first))
+    }
+
+    #[cfg(not(unix))]
+    fn was_backdated(&self, _: &Metadata) -> bool {
+        false
     }
 
     fn read<T: Pod>(&self, range: Range<usize>) -> Result<Vec<T>> {
-        let mut values = bytemuck::allocation::try_zeroed_vec::<T>(range.len())
-            .map_err(|()| out_of_host_memory(range.len(), size_of::<T>()))?;
-        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut values);
-        prefer_huge_pages(bytes.as_mut_ptr(), bytes.len());
-        let (mut file, size) = (lock(&self.file), size_of::<T>() as u64);
-        let start = SeekFrom::Start(range.start as u64 * size);
-        match file.seek(start).and_then(|_| file.read_exact(bytes)) {
-            Ok(()) => Ok(values),
-            Err(cause) if cause.kind() == ErrorKind::UnexpectedEof => {
-                let had = self.len as u64 * size;
-                Err(unreadable(
-                    &self.path,
-                    format!("it has been cut short since it had {had} bytes"),
-                ))
-            }
-            Err(cause) => Err(unreadable(&self.path, cause)),
-        }
+        let mut values = zeroed_vec::<T>(range.len())?;
+        let start = SeekFrom::Start(range.start as u64 * size_of::<T>() as u64);
+        let mut file = lock(&self.file);
+        let read =
+            file.seek(start).and_then(|_| file.read_exact(bytemuck::cast_slice_mut(&mut values)));
+        drop(file);
+        self.check()?;
+        read.map(|()| values).map_err(|cause| unreadable(&self.path, cause))
     }
 }
 
@@ -75,7 +119,8 @@ impl Cluster {
     /// structs that derive `bytemuck::Pod`. Each shard is read when its turn comes. Every rank
     /// names the same file, and reads its share.
     ///
-    /// The file is opened now. Any trouble with it is [`Error::File`] when the collection is read.
+    /// The file is opened now. Any trouble with it is [`Error::File`] when the collection is read,
+    /// and so is a write to it from now on.
     ///
     /// ```no_run
     /// # use cl_collections::shard::Cluster;
@@ -87,8 +132,9 @@ impl Cluster {
         let opened = Values::open(path.as_ref(), size_of::<T>() as u64).map(Arc::new);
         ShardedVec::new(self, 0, move |cluster| {
             let values = opened.clone()?;
+            values.check()?;
             let share = cluster.share_of(values.len)?;
-            Ok(Part::new(Shape::of_source::<T>(Some(share.len())), move || {
+            Ok(Part::new(Shape::of_source::<T>(Some(share.len())), move |_| {
                 let (mut rest, values) = (share.clone(), values.clone());
                 Ok(Box::new(move |wanted| {
                     let values = values.clone();

@@ -16,6 +16,7 @@ mod carrying;
 mod cluster;
 mod elementwise;
 mod file;
+mod launcher;
 mod link;
 #[cfg(feature = "mpi")]
 mod mpi;
@@ -25,6 +26,7 @@ mod reduce;
 mod regrouping;
 mod results;
 mod sources;
+mod stream;
 mod wire;
 mod zip;
 
@@ -36,12 +38,15 @@ pub(crate) use self::link::LARGEST_ROUND;
 use self::part::Part;
 use crate::error::{Error, Result};
 use crate::plan::Body;
-use crate::site;
 use crate::stage::{self, Element, Staged};
+use crate::threads::on_large_stack;
 use crate::vec::{CLVec, argument};
+use crate::{device, site};
 
 /// Reading recurses once for each step.
 const MOST_STEPS: usize = 256;
+/// A longer chain is not read on the caller's stack, which may be small.
+const MOST_SHALLOW_STEPS: usize = 16;
 
 /// A sequence in shards, each of which fits a device. It is cheap to clone.
 ///
@@ -104,7 +109,19 @@ impl<'a, T: Element> ShardedVec<'a, T> {
     #[track_caller]
     fn read<R>(&self, work: impl FnOnce(&Cluster, Part<'a, T>) -> Result<R>) -> Result<R> {
         let cluster = &self.cluster;
-        site::at(site::caller(), || cluster.ranks.together(|| work(cluster, (self.prepare)()?)))
+        let site = site::caller();
+        let prepare = || {
+            if self.steps <= MOST_SHALLOW_STEPS {
+                return (self.prepare)();
+            }
+            let (prepare, installed) = (&self.prepare, device::installed());
+            let mut part = on_large_stack(|| {
+                device::with_installed(installed, || site::at(site, || prepare()))
+            })?;
+            part.shape.is_deep = true;
+            Ok(part)
+        };
+        site::at(site, || cluster.ranks.together(|| work(cluster, prepare()?)))
     }
 }
 

@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::device::Device;
 use crate::element::layout_of;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exec::{self, Crew, Job, Jobs, Pass, Results};
 use crate::plan::{Handle, Node, Windows};
 use crate::stage::Element;
 use crate::storage::Stored;
+use crate::threads::on_large_stack;
 use crate::vec::CLVec;
 
 pub type Shard<'a, T> = Job<'a, CLVec<T>>;
@@ -27,11 +28,22 @@ pub struct Shape {
     pub footprint: usize,
     /// A shorter shard is not worth what each costs.
     pub shortest: usize,
+    /// As [`Pass::is_deep`].
+    pub is_deep: bool,
+}
+
+/// What a pass does to a source that can be read only once.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    Take,
+    /// What it sees is kept for the next pass.
+    Look,
 }
 
 impl Shape {
     pub fn of_source<T: Element>(len: Option<usize>) -> Shape {
-        Shape { extent: len, is_dense: true, is_repeatable: true, footprint: 0, shortest: 0 }
+        let (is_dense, is_repeatable, is_deep) = (true, true, false);
+        Shape { extent: len, is_dense, is_repeatable, footprint: 0, shortest: 0, is_deep }
             .storing::<T>()
     }
 
@@ -48,7 +60,7 @@ impl Shape {
 
 pub struct Part<'a, T> {
     pub shape: Shape,
-    pub start: Arc<dyn Fn() -> Result<Shards<'a, T>> + Send + Sync + 'a>,
+    pub start: Arc<dyn Fn(Reading) -> Result<Shards<'a, T>> + Send + Sync + 'a>,
 }
 
 impl<T> Clone for Part<'_, T> {
@@ -135,7 +147,10 @@ pub fn to_host<T: Element>(elements: &CLVec<T>) -> Result<Stored> {
 }
 
 impl<'a, T: Element> Part<'a, T> {
-    pub fn new(shape: Shape, start: impl Fn() -> Result<Shards<'a, T>> + Send + Sync + 'a) -> Self {
+    pub fn new(
+        shape: Shape,
+        start: impl Fn(Reading) -> Result<Shards<'a, T>> + Send + Sync + 'a,
+    ) -> Self {
         Part { shape, start: Arc::new(start) }
     }
 
@@ -144,7 +159,7 @@ impl<'a, T: Element> Part<'a, T> {
         let read = wholes.iter().map(|whole| whole.windows.host_bytes()).max().unwrap_or(0);
         let shape = Shape::of_source::<T>(Some(len));
         let shape = Shape { footprint: shape.footprint.max(read), ..shape };
-        Part::new(shape, move || Ok(cut_each(wholes.clone().into_iter().map(Ok))))
+        Part::new(shape, move |_| Ok(cut_each(wholes.clone().into_iter().map(Ok))))
     }
 
     pub fn of(crew: &Crew, wholes: &[CLVec<T>]) -> Result<Self> {
@@ -155,14 +170,19 @@ impl<'a, T: Element> Part<'a, T> {
             .map(Part::of_uncut)
     }
 
+    /// The same, where a pass leaves the source as it was.
+    pub fn untouched(self) -> Self {
+        Part::new(self.shape, move |_| (self.start)(Reading::Look))
+    }
+
     /// Applies `step` to each shard.
     pub fn then<U: Element>(
         self,
         shape: Shape,
         step: impl Fn(CLVec<T>) -> CLVec<U> + Clone + Send + Sync + 'a,
     ) -> Part<'a, U> {
-        Part::new(shape, move || {
-            let (mut shards, step) = ((self.start)()?, step.clone());
+        Part::new(shape, move |reading| {
+            let (mut shards, step) = ((self.start)(reading)?, step.clone());
             Ok(Box::new(move |wanted| {
                 let step = step.clone();
                 Ok(shards(wanted)?.map(|shard| shard.then(move |shard| Ok(step(shard)))))
@@ -180,10 +200,12 @@ impl<'a, T: Element> Part<'a, T> {
         consume: impl FnMut(R) -> Result<()>,
     ) -> Result<()> {
         let shape = if results == Results::Small { self.shape } else { self.shape.storing::<T>() };
-        let (mut shards, each) = ((self.start)()?, &each);
+        let start = || (self.start)(Reading::Take);
+        let (mut shards, each) =
+            (if shape.is_deep { on_large_stack(start) } else { start() }?, &each);
         let jobs = Box::new(move |wanted| Ok(shards(wanted)?.map(|shard| Job::then(shard, each))));
-        let Shape { footprint, extent, shortest, .. } = shape;
-        crew.run(Pass { footprint, extent, shortest, results }, jobs, consume)
+        let Shape { footprint, extent, shortest, is_deep, .. } = shape;
+        crew.run(Pass { footprint, extent, shortest, results, is_deep }, jobs, consume)
     }
 
     /// The shards' results, combined in order.
@@ -231,8 +253,31 @@ impl<'a, T: Element> Part<'a, T> {
         self.shape.len().map_or_else(|| Ok(count()?.unwrap_or(0)), Ok)
     }
 
-    /// For a step that takes two passes.
+    /// Goes only as far as the first element.
+    pub fn is_empty(&self, crew: &Crew) -> Result<bool> {
+        if let Some(len) = self.shape.len() {
+            return Ok(len == 0);
+        }
+        let mut is_empty = true;
+        let stop_at_any = |len| {
+            is_empty = len == 0;
+            if is_empty { Ok(()) } else { Err(Error::InvalidArgument { reason: String::new() }) }
+        };
+        // A second lane would wait for an iterator's next chunk, which may be long in coming.
+        let one_lane = Crew { devices: crew.devices[..1].into(), ..*crew };
+        let passed = match self.shape.is_repeatable {
+            true => self.pass(crew, Results::Small, |shard| shard.len(), stop_at_any),
+            false => self.pass(&one_lane, Results::Resident, |shard| shard.len(), stop_at_any),
+        };
+        if is_empty { passed.map(|()| true) } else { Ok(false) }
+    }
+
+    /// For a step that takes two passes. It may be on behalf of a look, so it only looks.
     pub fn repeatable(self, crew: &Crew) -> Result<Self> {
-        if self.shape.is_repeatable { Ok(self) } else { Part::of(crew, &self.hold(crew)?) }
+        if self.shape.is_repeatable {
+            Ok(self)
+        } else {
+            Part::of(crew, &self.untouched().hold(crew)?)
+        }
     }
 }

@@ -92,7 +92,7 @@ impl<T: Element, K: SortKey> Order<T, K> {
         let len = |pieces: &[Stored]| pieces.iter().map(|piece| piece.len).sum::<usize>();
         let (lists, columns) = (&lists, &layout_of::<T>().columns);
         let shape = Shape::of_source::<T>(Some(lists.iter().map(|pieces| len(pieces)).sum()));
-        let part = Part::new(shape, move || {
+        let part = Part::new(shape, move |_| {
             let mut lists = lists.iter().filter(|pieces| !pieces.is_empty());
             let join = move |pieces| Stored::joined(columns, pieces).map(clvec_of);
             Ok(Box::new(move |_| {

@@ -1,32 +1,40 @@
 //! Keeping the elements, and reading them back.
 
-use super::ShardedVec;
 use super::part::Part;
+use super::{Cluster, ShardedVec};
 use crate::error::{Error, Result};
 use crate::exec::Results;
 use crate::stage::Element;
-use crate::storage::out_of_host_memory;
+use crate::storage::{make_room, reserve};
 use crate::vec::CLVec;
 
+fn total_len<T: Element>(cluster: &Cluster, part: &Part<T>) -> Result<usize> {
+    Ok(cluster.ranks.gather_values(&[part.len(&cluster.crew)?])?.concat().iter().sum())
+}
+
 impl<T: Element> ShardedVec<'_, T> {
-    /// The number of elements on all ranks. After a filter it takes a pass.
+    /// The number of elements on all ranks. After a filter it takes a pass. An iterator's chunks
+    /// are kept in memory for the next read.
     #[track_caller]
     pub fn len(&self) -> Result<usize> {
-        self.read(|cluster, part| {
-            Ok(cluster.ranks.gather_values(&[part.len(&cluster.crew)?])?.concat().iter().sum())
-        })
+        self.read(|cluster, part| total_len(cluster, &part.untouched()))
     }
 
-    /// The same as [`len`](Self::len).
+    /// As [`len`](Self::len), but it uses up an iterator's chunks and holds none, as
+    /// [`Iterator::count`] does.
     #[track_caller]
     pub fn count(&self) -> Result<usize> {
-        self.len()
+        self.read(|cluster, part| total_len(cluster, &part))
     }
 
-    /// Whether no rank has an element.
+    /// Whether no rank has an element. It reads only as far as the first, and keeps those chunks of
+    /// an iterator for the next read.
     #[track_caller]
     pub fn is_empty(&self) -> Result<bool> {
-        Ok(self.len()? == 0)
+        self.read(|cluster, part| {
+            let own = part.untouched().is_empty(&cluster.crew)?;
+            Ok(cluster.ranks.gather_values(&[own])?.concat().into_iter().all(|is_empty| is_empty))
+        })
     }
 
     /// Computes the elements, and gives a collection that keeps them: on their devices up to half
@@ -46,14 +54,12 @@ impl<T: Element> ShardedVec<'_, T> {
                 *all = chunk;
                 return Ok(());
             }
-            let len = all.len() + chunk.len();
-            all.try_reserve(chunk.len()).map_err(|_| out_of_host_memory(len, size_of::<T>()))?;
+            make_room(all, chunk.len())?;
             all.extend(chunk);
             Ok(())
         }
         self.read(|cluster, part| {
-            let (mut own, len) = (Vec::new(), part.shape.len().unwrap_or(0));
-            own.try_reserve_exact(len).map_err(|_| out_of_host_memory(len, size_of::<T>()))?;
+            let mut own = reserve(part.shape.len().unwrap_or(0))?;
             part.pass(&cluster.crew, Results::Large, CLVec::into_vec, |chunk| {
                 append(&mut own, chunk)
             })?;

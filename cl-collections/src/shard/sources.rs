@@ -1,13 +1,11 @@
 //! Making a sharded collection.
 
-use std::sync::Mutex;
-
 use super::part::{Part, Shape, Uncut, cut_each, take_front};
+use super::stream::Stream;
 use super::{Cluster, ShardedVec};
 use crate::error::Error;
 use crate::exec::Job;
 use crate::stage::Element;
-use crate::sync::lock;
 use crate::vec::CLVec;
 
 impl Cluster {
@@ -30,7 +28,7 @@ impl Cluster {
     pub fn slice<'a, T: Element>(&self, whole: &'a [T]) -> ShardedVec<'a, T> {
         ShardedVec::new(self, 0, move |cluster| {
             let share = cluster.share_of(whole.len())?;
-            Ok(Part::new(Shape::of_source::<T>(Some(share.len())), move || {
+            Ok(Part::new(Shape::of_source::<T>(Some(share.len())), move |_| {
                 let mut rest = share.clone();
                 Ok(Box::new(move |wanted| {
                     let values = take_front(&mut rest, wanted).map(|range| &whole[range]);
@@ -59,6 +57,7 @@ impl Cluster {
 
     /// As [`shards`](Self::shards), but each chunk is asked for when its turn comes, and then
     /// dropped. So the collection can be read only once, unless [`eval`](ShardedVec::eval) keeps it.
+    /// [`len`](ShardedVec::len) and [`is_empty`](ShardedVec::is_empty) do not count as that read.
     ///
     /// ```
     /// # use cl_collections::{prelude::*, shard::Cluster};
@@ -83,17 +82,15 @@ impl Cluster {
         &self,
         own: impl IntoIterator<Item = Result<C, E>, IntoIter: Send + 'a>,
     ) -> ShardedVec<'a, T> {
-        let (crew, unread) = (self.crew.clone(), Mutex::new(Some(own.into_iter())));
+        let stream = Stream::new(own.into_iter().map(|chunk| match chunk {
+            Ok(chunk) => Ok(chunk.into()),
+            Err(cause) => Err(Error::Source { cause: cause.into().to_string() }),
+        }));
         let shape = Shape { is_repeatable: false, ..Shape::of_source::<T>(None) };
-        let part = Part::new(shape, move || {
-            let reason = "an iterator of chunks can be read only once; keep them with `eval`";
-            let chunks =
-                lock(&unread).take().ok_or(Error::InvalidArgument { reason: reason.into() })?;
+        let crew = self.crew.clone();
+        let part = Part::new(shape, move |reading| {
             let crew = crew.clone();
-            Ok(cut_each(chunks.map(move |chunk| match chunk {
-                Ok(chunk) => Uncut::new(&crew, &chunk.into()),
-                Err(cause) => Err(Error::Source { cause: cause.into().to_string() }),
-            })))
+            Ok(cut_each(stream.chunks(reading)?.map(move |chunk| Uncut::new(&crew, &chunk?))))
         });
         ShardedVec::new(self, 0, move |_| Ok(part.clone()))
     }

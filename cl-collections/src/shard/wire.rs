@@ -3,7 +3,7 @@
 use crate::element::layout_of;
 use crate::error::{Error, Result};
 use crate::stage::Element;
-use crate::storage::{Stored, out_of_host_memory};
+use crate::storage::{Stored, make_room};
 
 pub fn encode(pieces: &[Stored]) -> Result<Vec<u8>> {
     let columns = pieces.iter().flat_map(|piece| &piece.columns);
@@ -39,6 +39,6 @@ pub fn decode<T: Element>(mut bytes: &[u8]) -> Result<Vec<Stored>> {
 /// An empty vector that takes `size` bytes without growing.
 pub fn room(size: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    bytes.try_reserve_exact(size).map_err(|_| out_of_host_memory(size, 1))?;
+    make_room(&mut bytes, size)?;
     Ok(bytes)
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::part::{Part, Shape, Shard, Shards, Uncut, to_host};
+use super::part::{Part, Reading, Shape, Shard, Shards, Uncut, to_host};
 use super::{Cluster, ShardedVec};
 use crate::error::{Error, Result};
 use crate::exec::{Crew, Job};
@@ -17,9 +17,9 @@ struct Side<'a, T> {
 }
 
 impl<'a, T: Element> Side<'a, T> {
-    fn new(crew: &Crew, part: &Part<'a, T>) -> Result<Self> {
+    fn new(crew: &Crew, part: &Part<'a, T>, reading: Reading) -> Result<Self> {
         let (crew, is_dense) = (crew.clone(), part.shape.is_dense);
-        Ok(Side { crew, shards: (part.start)()?, is_dense, rest: None })
+        Ok(Side { crew, shards: (part.start)(reading)?, is_dense, rest: None })
     }
 
     fn open(&mut self, shard: Shard<'a, T>) -> Result<&mut Uncut> {
@@ -68,9 +68,11 @@ fn zipped<'a: 'c, 'b: 'c, 'c, T: Element, U: Element>(
         is_repeatable: ours.is_repeatable && theirs.is_repeatable,
         footprint: ours.footprint.saturating_add(theirs.footprint),
         shortest: 0,
+        is_deep: false,
     };
-    Part::new(shape, move || {
-        let (mut left, mut right) = (Side::new(&crew, &left)?, Side::new(&crew, &right)?);
+    Part::new(shape, move |reading| {
+        let (mut left, mut right) =
+            (Side::new(&crew, &left, reading)?, Side::new(&crew, &right, reading)?);
         Ok(Box::new(move |wanted| {
             let (mut ours, mut theirs) = (None, None);
             let len = match left.look(wanted, &mut ours)? {

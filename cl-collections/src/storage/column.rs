@@ -9,6 +9,7 @@ use super::HostData;
 use crate::error::Result;
 use crate::ir::{ColumnType, Layout};
 use crate::sync::lock;
+use crate::threads;
 
 /// A column's bytes on a device. The launch that computes them may still be running.
 pub trait DeviceData: Any + Send + Sync {
@@ -82,8 +83,8 @@ impl Column {
         match (self.host.get(), on_device) {
             (Some(data), _) => {
                 let source = data.as_ref()[offset..][..bytes.len()].par_chunks(CHUNK);
-                (bytes.par_chunks_mut(CHUNK).zip(source))
-                    .for_each(|(to, from)| to.copy_from_slice(from));
+                let pairs = bytes.par_chunks_mut(CHUNK).zip(source);
+                threads::run(|| pairs.for_each(|(to, from)| to.copy_from_slice(from)));
                 Ok(())
             }
             (None, data) => data.map_or(Ok(()), |data| data.read(offset, bytes)),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::{NoUninit, Pod, allocation};
 
-use super::reserved::prefer_huge_pages;
+use super::reserved::zeroed_vec;
 use crate::error::{Error, Result};
 use crate::ir::ColumnType;
 
@@ -35,15 +35,13 @@ pub fn out_of_host_memory(len: usize, stride: usize) -> Error {
 impl HostData {
     pub fn zeroed(column: ColumnType, len: usize) -> Result<HostData> {
         let scalars = len.saturating_mul(column.width);
-        let mut data = match column.ty.size() {
-            1 => allocation::try_zeroed_vec(scalars).map(HostData::Bytes1),
-            2 => allocation::try_zeroed_vec(scalars).map(HostData::Bytes2),
-            4 => allocation::try_zeroed_vec(scalars).map(HostData::Bytes4),
-            _ => allocation::try_zeroed_vec(scalars).map(HostData::Bytes8),
+        match column.ty.size() {
+            1 => zeroed_vec(scalars).map(HostData::Bytes1),
+            2 => zeroed_vec(scalars).map(HostData::Bytes2),
+            4 => zeroed_vec(scalars).map(HostData::Bytes4),
+            _ => zeroed_vec(scalars).map(HostData::Bytes8),
         }
-        .map_err(|()| out_of_host_memory(len, column.stride()))?;
-        prefer_huge_pages(data.bytes_mut().as_mut_ptr(), len * column.stride());
-        Ok(data)
+        .map_err(|_| out_of_host_memory(len, column.stride()))
     }
 
     pub fn from_vec<T: Pod>(values: Vec<T>) -> HostData {

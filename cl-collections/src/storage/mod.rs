@@ -1,10 +1,13 @@
 //! Untyped columns, on the host or behind an opaque device buffer.
 
 mod column;
+mod container;
 mod host;
+mod limit;
 mod parts;
 mod reserved;
 
 pub use column::{Column, DeviceData, Stored};
 pub use host::{HostData, out_of_host_memory};
-pub use reserved::{Reserved, prefer_huge_pages};
+pub use limit::{admit, admit_untouched, memory_limit};
+pub use reserved::{Reserved, make_room, reserve, zeroed_vec};

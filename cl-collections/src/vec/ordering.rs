@@ -67,7 +67,7 @@ fn starts_of(counts: &[usize]) -> Vec<usize> {
 
 /// Whether no stretch of these lengths would keep the other threads waiting.
 fn are_even(lens: &[usize]) -> bool {
-    let share = lens.iter().sum::<usize>() / (2 * rayon::current_num_threads());
+    let share = lens.iter().sum::<usize>() / (2 * crate::threads::count());
     lens.iter().all(|&len| len <= share.max(QUICK_STRETCH))
 }
 

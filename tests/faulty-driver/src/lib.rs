@@ -6,6 +6,7 @@
 #![allow(non_snake_case, clippy::missing_safety_doc, reason = "these are OpenCL's functions")]
 
 mod calls;
+mod container;
 mod disk;
 mod plan;
 

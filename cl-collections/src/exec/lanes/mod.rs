@@ -15,6 +15,7 @@ use self::threads::{Threads, no_thread};
 use crate::device::Device;
 use crate::error::Result;
 use crate::site;
+use crate::storage::memory_limit;
 use crate::sync::lock;
 
 const DEFAULT_BUDGET_OF_HOST: usize = 1 << 30;
@@ -80,13 +81,15 @@ pub struct Pass {
     /// Of a shard, where devices are given unequal ones.
     pub shortest: usize,
     pub results: Results,
+    /// Its jobs recurse too far for a stack of unknown size, so they never run on the caller's.
+    pub is_deep: bool,
 }
 
 impl Crew {
     pub fn budget(&self) -> usize {
         let devices = self.devices.iter().filter_map(|device| device.backend.opencl());
         let least = devices.map(|device| device.capabilities().memory / 4).min();
-        self.budget.or(least).unwrap_or(DEFAULT_BUDGET_OF_HOST)
+        self.budget.unwrap_or(least.unwrap_or(DEFAULT_BUDGET_OF_HOST).min(memory_limit() / 4))
     }
 
     /// Each lane's device, with the second queues last.
@@ -119,6 +122,7 @@ impl Crew {
             (self.largest_shard(pass.footprint, pass.results), self.lanes(pass.results));
         let most_idle = self.share(pass.results);
         if let [device] = &self.devices[..]
+            && !pass.is_deep
             && (lanes.len() == 1 || pass.extent.is_some_and(|extent| extent <= largest))
         {
             while let Some(job) = device.install(|| jobs(largest))? {

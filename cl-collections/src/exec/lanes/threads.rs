@@ -8,11 +8,13 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::sync::lock;
+use crate::{fork, threads};
 
 const MOST_IDLE_POOLS: usize = 8;
 
-/// Starting threads takes as long as a short pass. The longest idle is first.
-static IDLE: Mutex<Vec<ThreadPool>> = Mutex::new(Vec::new());
+/// Starting threads takes as long as a short pass. The longest idle is first. They are all of one
+/// generation of forks.
+static IDLE: Mutex<(usize, Vec<ThreadPool>)> = Mutex::new((0, Vec::new()));
 
 pub fn no_thread(cause: impl std::fmt::Display) -> Error {
     Error::Thread { cause: cause.to_string() }
@@ -24,11 +26,14 @@ impl Threads {
     /// This lane's share of the caller's threads.
     pub fn of(device: &Device, lanes: &[Device]) -> Result<Threads> {
         let hosts = lanes.iter().filter(|lane| lane.is_host()).count();
-        let (all, others) = (rayon::current_num_threads(), lanes.len() - hosts);
+        let (all, others) = (threads::count(), lanes.len() - hosts);
         // A driver's thread keeps a core busy while it waits.
         let share =
             if device.is_host() { all.saturating_sub(others) / hosts } else { all / others };
-        let mut idle = lock(&IDLE);
+        let (generation, idle) = &mut *lock(&IDLE);
+        if std::mem::replace(generation, fork::generation()) != *generation {
+            std::mem::forget(std::mem::take(idle));
+        }
         match idle.iter().position(|pool| pool.current_num_threads() == share.max(1)) {
             Some(position) => Ok(Threads(idle.remove(position))),
             None => ThreadPoolBuilder::new()
@@ -41,7 +46,7 @@ impl Threads {
 
     pub fn run(self, lane: impl FnOnce() + Send) {
         self.0.install(lane);
-        let mut idle = lock(&IDLE);
+        let (_, idle) = &mut *lock(&IDLE);
         idle.push(self.0);
         if idle.len() > MOST_IDLE_POOLS {
             idle.remove(0);

@@ -9,7 +9,8 @@ use super::Work;
 use crate::error::Result;
 use crate::host::lanes::{lane_size, with_word};
 use crate::host::machine::Machine;
-use crate::storage::{HostData, out_of_host_memory};
+use crate::storage::{HostData, zeroed_vec};
+use crate::threads;
 
 const JOBS_PER_THREAD: usize = 4;
 const TOTALS_PER_JOB: usize = 1 << 14;
@@ -76,8 +77,7 @@ fn fill(
 ) -> Result<Vec<u64>> {
     let copies = if bins * row <= MOST_COPIED_TOTALS { COPIES } else { 1 };
     let job = |_, indices: Range<usize>| {
-        let totals = bytemuck::allocation::try_zeroed_vec((bins + 1) * row * copies)
-            .map_err(|()| out_of_host_memory(bins * row, size_of::<u64>()))?;
+        let totals = zeroed_vec((bins + 1) * row * copies)?;
         let (mut table, mut producer) = (Table { totals, bins, row, copies }, work.producer());
         for block in work.blocks(indices) {
             producer.produce(block.clone())?;
@@ -92,14 +92,15 @@ fn fill(
         Ok(totals)
     };
     // A job takes at least as many elements as there are totals, which bounds the memory for them.
-    let share = work.launch.len.div_ceil(rayon::current_num_threads() * JOBS_PER_THREAD);
+    let share = work.launch.len.div_ceil(threads::count() * JOBS_PER_THREAD);
     let mut tables = Work::jobs(work.launch.len, share.max(work.per_job).max(bins * row), job)?;
     let mut all = tables.pop().unwrap_or_default();
-    all.par_chunks_mut(TOTALS_PER_JOB).enumerate().for_each(|(chunk, all)| {
+    let add_up = |(chunk, all): (usize, &mut [u64])| {
         for table in &tables {
             let totals = all.iter_mut().zip(&table[chunk * TOTALS_PER_JOB..]);
             totals.for_each(|(all, total)| *all = all.wrapping_add(*total));
         }
-    });
+    };
+    threads::run(|| all.par_chunks_mut(TOTALS_PER_JOB).enumerate().for_each(add_up));
     Ok(all)
 }

@@ -83,7 +83,7 @@ pub fn run(work: &Work, layout: &Layout) -> Result<Vec<HostData>> {
 /// All elements, in the order of one byte of the operator's result.
 pub(super) fn by_byte<'a>(work: &Work, layout: &'a Layout, byte: usize) -> Result<Output<'a>> {
     let len = work.launch.len;
-    let per_job = len.div_ceil(rayon::current_num_threads() * JOBS_PER_THREAD).max(FEWEST_PER_JOB);
+    let per_job = len.div_ceil(crate::threads::count() * JOBS_PER_THREAD).max(FEWEST_PER_JOB);
     let mut starts = Work::jobs(len, per_job, |_, indices| {
         let mut counts = [0; DIGITS];
         with_digits(work, indices, byte, |_, digits| {

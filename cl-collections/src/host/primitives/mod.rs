@@ -24,6 +24,7 @@ use super::program::Program;
 use super::rows::Rows;
 use super::simd::SimdLevel;
 use crate::error::Result;
+use crate::threads;
 
 /// About how many operations on one lane make a job worth handing to another thread.
 const OPERATIONS_PER_JOB: usize = 1 << 18;
@@ -88,7 +89,7 @@ impl<'a> Work<'a> {
         let run = |number: usize| job(number, number * per_job..len.min((number + 1) * per_job));
         match len.div_ceil(per_job) {
             jobs @ ..=1 => (0..jobs).map(run).collect(),
-            jobs => (0..jobs).into_par_iter().with_max_len(1).map(run).collect(),
+            jobs => threads::run(|| (0..jobs).into_par_iter().with_max_len(1).map(run).collect()),
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::host::machine::Machine;
 use crate::host::rows::Rows;
 use crate::host::simd;
 use crate::ir::{Inst, Layout, Op};
-use crate::storage::{HostData, out_of_host_memory};
+use crate::storage::{HostData, make_room};
 
 const MOST_RECOMPUTED_INSTRUCTIONS: usize = 16;
 /// A job that keeps more than one in so many keeps much.
@@ -95,7 +95,7 @@ impl Selector<'_> {
             let held = kept.scalars.iter_mut().flatten().zip(layout.scalar_types().map(lane_size));
             for (scalar, (held, size)) in held.enumerate().filter(|_| count > 0) {
                 let words = ((kept.len + count) * size).div_ceil(8);
-                held.try_reserve(words - held.len()).map_err(|_| out_of_host_memory(words, 8))?;
+                make_room(held, words - held.len())?;
                 held.resize(words, 0);
                 bytemuck::cast_slice_mut(held)[kept.len * size..][..count * size]
                     .copy_from_slice(&self.compress(scalar, size)[..count * size]);

@@ -45,10 +45,11 @@ pub fn run(work: &Work, layout: &Layout, extra: &Extra) -> Result<Vec<HostData>>
     };
     let stretches =
         (0..starts.len()).into_par_iter().with_min_len(starts.len() * FEWEST_PER_JOB / len);
-    stretches.try_for_each_init(sorter, |sorter, number| -> Result<()> {
+    let sort = |sorter: &mut Sorter, number: usize| -> Result<()> {
         let stretch = starts[number]..starts.get(number + 1).copied().unwrap_or(len);
         with_word!(sorter.keys.types().map(lane_size).sum::<usize>(), Key => sorter.sort::<Key>(stretch, &output))
-    })?;
+    };
+    crate::threads::run(|| stretches.try_for_each_init(sorter, sort))?;
     // SAFETY: `by_byte` wrote every element.
     Ok(unsafe { output.finish() })
 }

@@ -11,14 +11,15 @@ use std::time::{Duration, Instant};
 use ocl::ffi;
 
 use super::{CallFailed, Queue};
+use crate::fork;
 use crate::sync::lock;
 
 /// A closure that never ends must not keep the process from ending.
 const LONGEST_REST: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_micros(100);
 
-/// The one that first called a driver.
-static PROCESS: OnceLock<u32> = OnceLock::new();
+/// The process that first called a driver, and its generation of forks.
+static PROCESS: OnceLock<(u32, usize)> = OnceLock::new();
 static QUEUES: Mutex<Vec<&'static Queue>> = Mutex::new(Vec::new());
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
 static THREADS_IN_DRIVERS: AtomicUsize = AtomicUsize::new(0);
@@ -29,6 +30,12 @@ thread_local! {
 
 unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> i32;
+}
+
+/// Fails in a forked child, where a call would wait for threads that the driver no longer has.
+pub fn check_process() -> Result<(), CallFailed> {
+    let (_, generation) = PROCESS.get_or_init(|| (std::process::id(), fork::generation()));
+    if *generation == fork::generation() { Ok(()) } else { Err(CallFailed::FORKED) }
 }
 
 /// Makes calls that the process must not end in the middle of, unless it is already ending.
@@ -43,10 +50,10 @@ pub fn undisturbed<T, E: From<CallFailed>>(
             THREADS_IN_DRIVERS.fetch_sub(1, SeqCst);
         }
     }
+    check_process()?;
     if IS_IN_DRIVER.replace(true) {
         return work();
     }
-    PROCESS.get_or_init(std::process::id);
     THREADS_IN_DRIVERS.fetch_add(1, SeqCst);
     let _leave = Leave;
     if IS_ENDING.load(SeqCst) {
@@ -58,7 +65,7 @@ pub fn undisturbed<T, E: From<CallFailed>>(
 /// Lets the calls that are under way end, refuses more, and waits for the queues.
 extern "C" fn come_to_rest() {
     // A forked child has none of the threads that it would wait for.
-    let has_drivers = || PROCESS.get() == Some(&std::process::id());
+    let has_drivers = || PROCESS.get().is_some_and(|&(id, _)| id == std::process::id());
     // A driver that ends the process from inside a call would never return from it.
     if IS_ENDING.swap(true, SeqCst) || IS_IN_DRIVER.get() || !has_drivers() {
         return;

@@ -18,7 +18,7 @@ use std::fmt;
 use ocl::ffi;
 
 pub use self::backlog::Stamp;
-pub use self::exit::{finish_at_exit, rest_at_exit, undisturbed};
+pub use self::exit::{check_process, finish_at_exit, rest_at_exit, undisturbed};
 pub use self::foreign::ForeignQueue;
 pub use self::host_memory::{Lent, Pinned};
 pub use self::info::{DeviceHandle, PlatformHandle, has_loader, platforms};
@@ -36,6 +36,10 @@ pub struct CallFailed {
 }
 
 impl CallFailed {
+    /// No call was made, since the process is a fork of the one that loaded the drivers.
+    const FORKED: CallFailed =
+        CallFailed { call: "fork", status: ffi::CL_DEVICE_NOT_AVAILABLE, is_late: false };
+
     fn new(call: &'static str, status: i32) -> CallFailed {
         CallFailed { call, status, is_late: false }
     }
@@ -56,6 +60,11 @@ impl CallFailed {
 
 impl fmt::Display for CallFailed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.call == CallFailed::FORKED.call {
+            return f.write_str(
+                "OpenCL does not work after a fork; fork before the first use of any device",
+            );
+        }
         let outcome = if self.is_late { "was accepted, and then failed with" } else { "returned" };
         write!(f, "{} {outcome} {}", self.call, self.status)?;
         match <ocl::core::Status as num_traits::FromPrimitive>::from_i32(self.status) {
