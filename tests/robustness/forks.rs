@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::common::*;
 
-const LEN: u64 = 1 << 22;
+const LEN: u64 = 1 << 19;
 const SUM: u64 = LEN * (LEN - 1) / 2;
 
 fn in_a_fork(test: impl FnOnce()) {

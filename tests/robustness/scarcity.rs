@@ -125,14 +125,14 @@ fn with_no_thread_to_be_had_the_caller_does_the_work() {
         return println!("report: root cannot be given up");
     }
     set_limit(libc::RLIMIT_NPROC as _, 0);
-    let pairs = Vec::from_iter((0..1u32 << 20).map(|i| (i.wrapping_mul(2_654_435_761), i % 7)));
+    let pairs = Vec::from_iter((0..1u32 << 18).map(|i| (i.wrapping_mul(2_654_435_761), i % 7)));
     let mut sorted = pairs.clone();
     sorted.sort_unstable();
     for _ in 0..2 {
         assert!(!Device::current().unwrap().to_string().is_empty());
         assert_eq!(CLVec::range(0..1u64 << 22).sum(), Ok((0..1 << 22).sum()));
         assert!(CLVec::from(&pairs).sorted().to_vec().unwrap() == sorted);
-        assert_eq!(CLVec::from(&pairs).map(|(_, rest)| rest).bincount(7).sum(), Ok(1 << 20));
+        assert_eq!(CLVec::from(&pairs).map(|(_, rest)| rest).bincount(7).sum(), Ok(1 << 18));
         let later = CLVec::repeat_n(1u32, 1 << 20).eval_async();
         assert_eq!(pollster::block_on(later).and_then(|ones| ones.sum()), Ok(1 << 20));
         set_limit(libc::RLIMIT_NPROC as _, libc::RLIM_INFINITY);

@@ -38,6 +38,7 @@ fn long_chains_are_read_explained_and_dropped() {
 fn the_longest_sharded_chain_is_read_and_dropped() {
     on_a_small_stack("stacks::the_longest_sharded_chain_is_read_and_dropped", |device| {
         let source = Cluster::new([device.clone()]).slice(&[1u32, 2]);
+        drop((0..256).fold(source.clone(), |values, _| values.sorted()));
         let chain = (0..256).fold(source, |values, _| values.map(|x| x + 1));
         assert_eq!((chain.to_vec(), chain.len()), (Ok(vec![257, 258]), Ok(2)));
     });

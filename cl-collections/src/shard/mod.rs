@@ -31,7 +31,7 @@ mod wire;
 mod zip;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub use self::cluster::Cluster;
 pub(crate) use self::link::LARGEST_ROUND;
@@ -39,6 +39,7 @@ use self::part::Part;
 use crate::error::{Error, Result};
 use crate::plan::Body;
 use crate::stage::{self, Element, Staged};
+use crate::sync::lock;
 use crate::threads::on_large_stack;
 use crate::vec::{CLVec, argument};
 use crate::{device, site};
@@ -46,7 +47,7 @@ use crate::{device, site};
 /// Reading recurses once for each step.
 const MOST_STEPS: usize = 256;
 /// A longer chain is not read on the caller's stack, which may be small.
-const MOST_SHALLOW_STEPS: usize = 16;
+const MOST_SHALLOW_STEPS: usize = 8;
 
 /// A sequence in shards, each of which fits a device. It is cheap to clone.
 ///
@@ -63,6 +64,17 @@ pub struct ShardedVec<'a, T> {
 impl<T> Clone for ShardedVec<'_, T> {
     fn clone(&self) -> Self {
         ShardedVec { cluster: self.cluster.clone(), prepare: self.prepare.clone(), ..*self }
+    }
+}
+
+/// Dropping the steps recurses too.
+impl<T> Drop for ShardedVec<'_, T> {
+    fn drop(&mut self) {
+        if self.steps > MOST_SHALLOW_STEPS && Arc::strong_count(&self.prepare) == 1 {
+            let nothing = Arc::new(|| Err(Error::InvalidArgument { reason: String::new() }));
+            let steps = Mutex::new(Some(std::mem::replace(&mut self.prepare, nothing)));
+            on_large_stack(|| drop(lock(&steps).take()));
+        }
     }
 }
 
