@@ -138,7 +138,7 @@ fn a_file_that_has_changed_is_an_error() {
             assert_says(values.sum(), &["values.bin", "has changed"]);
             assert_says(values.len(), &["has changed"]);
         }
-        let mut once = Some(rewrite);
+        let mut once = Some(append);
         let read = open().for_each_chunk(|_| once.take().into_iter().for_each(|change| change()));
         assert_says(read, &["has changed"]);
 

@@ -11,6 +11,9 @@ use crate::error::{Location, Result};
 use crate::ir::{BufferType, Extra, Function, Inst, Kernel, Op, Primitive, Ty, Value};
 use crate::stage::Param;
 
+/// Recursion is quicker than a list of work, but a thread's stack can be small.
+const DEEPEST_RECURSION: usize = 12;
+
 /// A kernel with its arguments.
 pub struct Step {
     pub kernel: Kernel,
@@ -44,6 +47,8 @@ pub struct Fuser<'a> {
     pub(super) site: Option<Location>,
     /// The scalars of each node at each index that has been asked for.
     produced: FxHashMap<(usize, Value), Produced>,
+    /// How many calls of `produce` are open.
+    depth: usize,
 }
 
 /// A collection's element at one index.
@@ -55,9 +60,6 @@ pub(super) struct Produced {
     /// How many indices there are.
     pub extent: usize,
 }
-
-/// Pending nodes, each with its recipe and the index that is wanted of it.
-type Waiting = SmallVec<[(Arc<Node>, Arc<Recipe>, Value); 8]>;
 
 /// The producer's one input.
 pub(super) const INDEX: Value = Value(0);
@@ -74,6 +76,7 @@ impl<'a> Fuser<'a> {
             sources: Vec::new(),
             site: None,
             produced: FxHashMap::default(),
+            depth: 0,
         }
     }
 
@@ -118,46 +121,53 @@ impl<'a> Fuser<'a> {
     }
 
     pub(super) fn produce(&mut self, node: &Arc<Node>, index: Value) -> Result<Produced> {
-        // Inputs come first, so that `follow` finds them and a long chain does not recurse.
-        let mut waiting = Waiting::new();
-        self.visit(node, index, &mut waiting)?;
-        while let Some((node, recipe, index)) = waiting.pop() {
-            if let Some((input, at)) = self.missing_input(&recipe, index) {
-                waiting.push((node, recipe, index));
-                self.visit(&input, at, &mut waiting)?;
-            } else {
-                let produced = self.follow(&node, &recipe, index)?;
-                self.produced.insert((node.id(), index), produced);
-            }
-        }
-        self.produced.get(&(node.id(), index)).cloned().ok_or_else(|| node.not_stored())
-    }
-
-    /// Reads a stored node, or has a pending one wait for its inputs.
-    fn visit(&mut self, node: &Arc<Node>, index: Value, waiting: &mut Waiting) -> Result<()> {
-        if self.produced.contains_key(&(node.id(), index)) {
-            return Ok(());
+        if let Some(produced) = self.produced.get(&(node.id(), index)) {
+            return Ok(produced.clone());
         }
         self.add_source(node);
-        let is_assumed_stored = self.assumed_stored.iter().any(|stored| stored.id() == node.id());
-        match node.state() {
+        let produced = match node.state() {
             State::Failed(error) => return Err(error),
-            State::Pending(recipe) if !is_assumed_stored => {
-                self.site = self.site.or(recipe.site);
-                waiting.push((node.clone(), recipe, index));
+            State::Pending(recipe) if !self.is_assumed_stored(node) => {
+                self.depth += 1;
+                if self.depth == DEEPEST_RECURSION {
+                    self.produce_inputs(node, index)?;
+                }
+                let produced = self.follow(node, &recipe, index)?;
+                self.depth -= 1;
+                produced
             }
-            _ => {
-                let (scalars, extent) = (self.read(node, index), node.len_or_most());
-                self.produced
-                    .insert((node.id(), index), Produced { scalars, is_kept: None, extent });
+            _ => Produced {
+                scalars: self.read(node, index),
+                is_kept: None,
+                extent: node.len_or_most(),
+            },
+        };
+        self.produced.insert((node.id(), index), produced.clone());
+        Ok(produced)
+    }
+
+    fn is_assumed_stored(&self, node: &Node) -> bool {
+        self.assumed_stored.iter().any(|stored| stored.id() == node.id())
+    }
+
+    /// Produces all that a node depends on, from the bottom up, so that nothing recurses further.
+    fn produce_inputs(&mut self, node: &Arc<Node>, index: Value) -> Result<()> {
+        let mut waiting = vec![(node.clone(), index)];
+        while let Some((node, index)) = waiting.pop() {
+            match self.missing_input(&node, index) {
+                Some(input) => waiting.extend([(node, index), input]),
+                None if waiting.is_empty() => {}
+                None => drop(self.produce(&node, index)?),
             }
         }
         Ok(())
     }
 
     /// The next input that `follow` would have to produce, and at which index.
-    fn missing_input(&self, recipe: &Recipe, mut index: Value) -> Option<(Arc<Node>, Value)> {
-        for input in recipe.inputs.iter().filter(|_| recipe.operation.fuses()) {
+    fn missing_input(&self, node: &Node, mut index: Value) -> Option<(Arc<Node>, Value)> {
+        let State::Pending(recipe) = node.state() else { return None };
+        let is_followed = recipe.operation.fuses() && !self.is_assumed_stored(node);
+        for input in recipe.inputs.iter().filter(|_| is_followed) {
             let Some(produced) = self.produced.get(&(input.id(), index)) else {
                 return Some((input.node().clone(), index));
             };
