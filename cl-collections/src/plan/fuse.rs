@@ -11,6 +11,9 @@ use crate::error::{Location, Result};
 use crate::ir::{BufferType, Extra, Function, Inst, Kernel, Op, Primitive, Ty, Value};
 use crate::stage::Param;
 
+/// Recursion is quicker than a list of work, but a thread's stack can be small.
+const DEEPEST_RECURSION: usize = 12;
+
 /// A kernel with its arguments.
 pub struct Step {
     pub kernel: Kernel,
@@ -44,6 +47,8 @@ pub struct Fuser<'a> {
     pub(super) site: Option<Location>,
     /// The scalars of each node at each index that has been asked for.
     produced: FxHashMap<(usize, Value), Produced>,
+    /// How many calls of `produce` are open.
+    depth: usize,
 }
 
 /// A collection's element at one index.
@@ -71,6 +76,7 @@ impl<'a> Fuser<'a> {
             sources: Vec::new(),
             site: None,
             produced: FxHashMap::default(),
+            depth: 0,
         }
     }
 
@@ -119,10 +125,17 @@ impl<'a> Fuser<'a> {
             return Ok(produced.clone());
         }
         self.add_source(node);
-        let is_assumed_stored = self.assumed_stored.iter().any(|stored| stored.id() == node.id());
         let produced = match node.state() {
             State::Failed(error) => return Err(error),
-            State::Pending(recipe) if !is_assumed_stored => self.follow(node, &recipe, index)?,
+            State::Pending(recipe) if !self.is_assumed_stored(node) => {
+                self.depth += 1;
+                if self.depth == DEEPEST_RECURSION {
+                    self.produce_inputs(node, index)?;
+                }
+                let produced = self.follow(node, &recipe, index)?;
+                self.depth -= 1;
+                produced
+            }
             _ => Produced {
                 scalars: self.read(node, index),
                 is_kept: None,
@@ -131,6 +144,38 @@ impl<'a> Fuser<'a> {
         };
         self.produced.insert((node.id(), index), produced.clone());
         Ok(produced)
+    }
+
+    fn is_assumed_stored(&self, node: &Node) -> bool {
+        self.assumed_stored.iter().any(|stored| stored.id() == node.id())
+    }
+
+    /// Produces all that a node depends on, from the bottom up, so that nothing recurses further.
+    fn produce_inputs(&mut self, node: &Arc<Node>, index: Value) -> Result<()> {
+        let mut waiting = vec![(node.clone(), index)];
+        while let Some((node, index)) = waiting.pop() {
+            match self.missing_input(&node, index) {
+                Some(input) => waiting.extend([(node, index), input]),
+                None if waiting.is_empty() => {}
+                None => drop(self.produce(&node, index)?),
+            }
+        }
+        Ok(())
+    }
+
+    /// The next input that `follow` would have to produce, and at which index.
+    fn missing_input(&self, node: &Node, mut index: Value) -> Option<(Arc<Node>, Value)> {
+        let State::Pending(recipe) = node.state() else { return None };
+        let is_followed = recipe.operation.fuses() && !self.is_assumed_stored(node);
+        for input in recipe.inputs.iter().filter(|_| is_followed) {
+            let Some(produced) = self.produced.get(&(input.id(), index)) else {
+                return Some((input.node().clone(), index));
+            };
+            if let Operation::Gather = recipe.operation {
+                index = *produced.scalars.first()?;
+            }
+        }
+        None
     }
 
     /// For a step that goes by position.

@@ -16,6 +16,7 @@ mod carrying;
 mod cluster;
 mod elementwise;
 mod file;
+mod launcher;
 mod link;
 #[cfg(feature = "mpi")]
 mod mpi;
@@ -25,23 +26,28 @@ mod reduce;
 mod regrouping;
 mod results;
 mod sources;
+mod stream;
 mod wire;
 mod zip;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub use self::cluster::Cluster;
 pub(crate) use self::link::LARGEST_ROUND;
 use self::part::Part;
 use crate::error::{Error, Result};
 use crate::plan::Body;
-use crate::site;
 use crate::stage::{self, Element, Staged};
+use crate::sync::lock;
+use crate::threads::on_large_stack;
 use crate::vec::{CLVec, Combiner, called_on_two_inputs};
+use crate::{device, site};
 
 /// Reading recurses once for each step.
 const MOST_STEPS: usize = 256;
+/// A longer chain is not read on the caller's stack, which may be small.
+const MOST_SHALLOW_STEPS: usize = 8;
 
 /// A sequence in shards, each of which fits a device. It is cheap to clone.
 ///
@@ -58,6 +64,17 @@ pub struct ShardedVec<'a, T> {
 impl<T> Clone for ShardedVec<'_, T> {
     fn clone(&self) -> Self {
         ShardedVec { cluster: self.cluster.clone(), prepare: self.prepare.clone(), ..*self }
+    }
+}
+
+/// Dropping the steps recurses too.
+impl<T> Drop for ShardedVec<'_, T> {
+    fn drop(&mut self) {
+        if self.steps > MOST_SHALLOW_STEPS && Arc::strong_count(&self.prepare) == 1 {
+            let nothing = Arc::new(|| Err(Error::InvalidArgument { reason: String::new() }));
+            let steps = Mutex::new(Some(std::mem::replace(&mut self.prepare, nothing)));
+            on_large_stack(|| drop(lock(&steps).take()));
+        }
     }
 }
 
@@ -104,7 +121,19 @@ impl<'a, T: Element> ShardedVec<'a, T> {
     #[track_caller]
     fn read<R>(&self, work: impl FnOnce(&Cluster, Part<'a, T>) -> Result<R>) -> Result<R> {
         let cluster = &self.cluster;
-        site::at(site::caller(), || cluster.ranks.together(|| work(cluster, (self.prepare)()?)))
+        let site = site::caller();
+        let prepare = || {
+            if self.steps <= MOST_SHALLOW_STEPS {
+                return (self.prepare)();
+            }
+            let (prepare, installed) = (&self.prepare, device::installed());
+            let mut part = on_large_stack(|| {
+                device::with_installed(installed, || site::at(site, || prepare()))
+            })?;
+            part.shape.is_deep = true;
+            Ok(part)
+        };
+        site::at(site, || cluster.ranks.together(|| work(cluster, prepare()?)))
     }
 }
 
