@@ -4,6 +4,7 @@ use num_traits::float::FloatCore;
 use rayon::prelude::*;
 
 use crate::stage::{Float, Num};
+use crate::threads;
 
 /// An integer times a power of two. The integer has at most 85 bits.
 #[derive(Clone, Copy)]
@@ -71,6 +72,8 @@ pub fn edges<F: Float>(low: F, high: F, bins: usize) -> Vec<F> {
     };
     match bins < EDGES_PER_JOB {
         true => (0..=bins).map(edge).collect(),
-        false => (0..bins + 1).into_par_iter().with_min_len(EDGES_PER_JOB).map(edge).collect(),
+        false => threads::run(|| {
+            (0..bins + 1).into_par_iter().with_min_len(EDGES_PER_JOB).map(edge).collect()
+        }),
     }
 }
