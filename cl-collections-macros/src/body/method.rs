@@ -35,7 +35,7 @@ impl Translator {
             }
             _ => {}
         }
-        let [name, receiver, result] = [(); 3].map(|()| self.temporary_for(&call.receiver));
+        let [name, receiver, outer, result] = [(); 4].map(|()| self.temporary_for(&call.receiver));
         let place = self.place(&call.receiver, false);
         let lent = place.lent(&quote!(#name));
         let lent = generate!(call.receiver => __cl::receiver(#lent));
@@ -46,16 +46,15 @@ impl Translator {
         generate!(method => {
             let #name = #handle;
             let #receiver = #lent;
-            let #result = __cl::called(#at, || {
-                __cl::plain(#name).#twin #turbofish()((#receiver, #(#arguments,)*))
-            });
+            let #outer = __cl::enter(#at);
+            let #result = __cl::plain(#name).#twin #turbofish()((#receiver, #(#arguments,)*));
             if false {
                 use __rivals::WhatAKernelWouldCall as _;
                 let (by_value, by_reference) = __cl::Receiver::rivals(#receiver);
                 by_value.#method();
                 by_reference.#method();
             }
-            #result
+            __cl::returned(#outer, #result)
         })
     }
 

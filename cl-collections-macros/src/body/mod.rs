@@ -107,7 +107,7 @@ impl Translator {
         if let Some(errors) = self.errors {
             return Err(errors);
         }
-        let (runtime, staging) = (runtime(), self.temporary());
+        let (runtime, staging, result) = (runtime(), self.temporary(), self.temporary());
         let (captures, methods) = (self.take_captures(), &self.called_methods);
         let twins: Vec<_> = methods.iter().map(twin).collect();
         // Lookup tries `&mut self` last, so these only word the error for a method with no twin.
@@ -139,7 +139,9 @@ impl Translator {
             #unmarked
             let #staging = __cl::translated(::core::cfg!(debug_assertions));
             #captures
-            #body
+            let #result = { #body };
+            #staging.end();
+            #result
         }))
     }
 

@@ -136,28 +136,36 @@ pub fn with<R>(work: impl FnOnce(&mut Builder) -> R) -> R {
     })
 }
 
-/// Runs `body`, which gives the outputs, with a new builder.
-pub fn build(body: impl FnOnce() -> Vec<Value>) -> Result<Closure> {
-    static EPOCH: AtomicU32 = AtomicU32::new(1);
-    /// A closure may itself use collections.
-    struct Outer(Option<Builder>);
-    impl Drop for Outer {
-        fn drop(&mut self) {
-            ACTIVE.with_borrow_mut(|active| std::mem::swap(&mut **active, &mut self.0));
-        }
+/// A closure that is being staged. It holds the builder of the one around it, since a closure may
+/// itself use collections.
+pub struct Staging(Option<Builder>);
+
+impl Staging {
+    pub fn begin() -> Staging {
+        static EPOCH: AtomicU32 = AtomicU32::new(1);
+        let epoch = EPOCH.fetch_add(2, Ordering::Relaxed);
+        Staging(
+            ACTIVE
+                .with_borrow_mut(|active| active.replace(Builder { epoch, ..Builder::default() })),
+        )
     }
 
-    let builder = Builder { epoch: EPOCH.fetch_add(2, Ordering::Relaxed), ..Builder::default() };
-    let _outer = Outer(ACTIVE.with_borrow_mut(|active| active.replace(builder)));
-    let outputs = body();
-    let (mut closure, error) =
-        with(|builder| (std::mem::take(&mut builder.closure), builder.error.take()));
-    if let Some(error) = error {
-        return Err(error);
+    pub fn finish(self, outputs: &[Term]) -> Result<Closure> {
+        let (mut closure, error) =
+            with(|builder| (std::mem::take(&mut builder.closure), builder.error.take()));
+        if let Some(error) = error {
+            return Err(error);
+        }
+        closure.function.outputs = outputs.iter().map(|term| term.value).collect();
+        closure.function.prune();
+        super::limits::check(&closure.function).map(|()| closure)
     }
-    closure.function.outputs = outputs;
-    closure.function.prune();
-    super::limits::check(&closure.function).map(|()| closure)
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        ACTIVE.with_borrow_mut(|active| std::mem::swap(&mut **active, &mut self.0));
+    }
 }
 
 pub fn push(ty: Ty, inst: Inst) -> Term {

@@ -3,7 +3,7 @@
 //! A function `f` has a staged twin `f::stage`. A method `m` has `__cl_m`, which is called on a
 //! dummy of the plain type, so that rustc's own lookup finds it, and gives the staged function.
 
-use super::control::{At, located};
+use super::control::{At, OuterLine, enter};
 use super::place::Mut;
 use super::sequence::{Indexed, Slice};
 use super::value::{Val, never, read};
@@ -14,12 +14,13 @@ use crate::element::from_bits;
 const MAX_CALL_DEPTH: usize = 64;
 
 pub fn call<A, R>(at: At, function: fn(A) -> Val<R>, arguments: A) -> Val<R> {
-    called(at, || function(arguments))
+    returned(enter(at), function(arguments))
 }
 
 /// A result is a copy, even where it is a part of what a reference parameter points to.
-pub fn called<R>(at: At, call: impl FnOnce() -> Val<R>) -> Val<R> {
-    read(located(at, call))
+pub fn returned<R>(outer: OuterLine, result: Val<R>) -> Val<R> {
+    outer.restore();
+    read(result)
 }
 
 /// Stages the body of a `#[cl_fn]`.

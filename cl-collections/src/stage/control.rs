@@ -12,16 +12,25 @@ use crate::ir::Inst;
 /// A file and a line.
 pub type At = (&'static str, u32);
 
-fn locate((file, line): At) {
-    builder::with(|builder| builder.location = Some(Location { file, line }));
+/// Where faults were reported before `enter`.
+#[derive(Clone, Copy)]
+pub struct OuterLine(Option<Location>);
+
+/// From here on, faults are reported at this line.
+pub fn enter((file, line): At) -> OuterLine {
+    OuterLine(builder::with(|builder| builder.location.replace(Location { file, line })))
+}
+
+impl OuterLine {
+    pub(super) fn restore(self) {
+        builder::with(|builder| builder.location = self.0);
+    }
 }
 
 /// Runs `body` with its faults reported `at` a line, and no later fault of a bare closure.
-pub fn located<R>(at: At, body: impl FnOnce() -> R) -> R {
-    let outer = builder::with(|builder| builder.location);
-    locate(at);
-    let result = body();
-    builder::with(|builder| builder.location = outer);
+pub(super) fn located<R>(at: At, body: impl FnOnce() -> R) -> R {
+    let (outer, result) = (enter(at), body());
+    outer.restore();
     result
 }
 

@@ -5,7 +5,8 @@ use std::ops;
 use half::f16;
 
 use super::builder;
-use super::control::{At, located};
+use super::call::returned;
+use super::control::{At, enter};
 use super::element::{Bits, Element, Int, Num, Staged};
 use super::methods::overflow;
 use super::place::{Mut, assign};
@@ -74,11 +75,11 @@ pub fn binary<O, A: Binary<O, B>, B, R>(
     b: Val<B>,
     _: impl FnOnce(A, B) -> R,
 ) -> Val<R> {
-    located(at, || A::stage(a, b)).retype()
+    returned(enter(at), A::stage(a, b)).retype()
 }
 
 pub fn compound<O, A: Compound<O, B>, B>(at: At, _: O, a: Val<A>, b: Val<B>, _: impl FnOnce(A, B)) {
-    located(at, || A::stage(Mut(a), b));
+    returned(enter(at), A::stage(Mut(a), b));
 }
 
 /// As `compound`, where computing one side can change the other.
@@ -98,7 +99,7 @@ pub fn compound_in_order<O, A: Compound<O, B>, B>(
 }
 
 pub fn unary<O, A: Unary<O>, R>(at: At, _: O, a: Val<A>, _: impl FnOnce(A) -> R) -> Val<R> {
-    located(at, || A::stage(a)).retype()
+    returned(enter(at), A::stage(a)).retype()
 }
 
 pub fn cast<A: Castable, B: Num>(value: Val<A>) -> Val<B> {

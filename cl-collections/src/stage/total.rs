@@ -3,7 +3,7 @@
 use half::f16;
 use smallvec::SmallVec;
 
-use super::builder::{self, Closure, push};
+use super::builder::{Closure, Staging, push};
 use super::element::{Arithmetic, Types};
 use super::methods::overflow::{add, mul};
 use super::operator::checked;
@@ -23,10 +23,9 @@ pub struct Total {
 }
 
 fn staged(inputs: &[Ty], body: impl FnOnce(&[Term]) -> Vec<Term>) -> Result<Closure> {
-    builder::build(|| {
-        let inputs = (0..).zip(inputs).map(|(input, &ty)| push(ty, Inst::Input(input)));
-        body(&SmallVec::<[_; 4]>::from_iter(inputs)).iter().map(|term| term.value).collect()
-    })
+    let staging = Staging::begin();
+    let inputs = (0..).zip(inputs).map(|(input, &ty)| push(ty, Inst::Input(input)));
+    staging.finish(&body(&SmallVec::<[_; 4]>::from_iter(inputs)))
 }
 
 impl Total {

@@ -16,7 +16,8 @@ const UNREPEATABLE: &str = "it did something else when it was called again, but 
                             `cl!` is not called for each element; compute that value outside it, \
                             or draw random numbers with `CLVec::random`";
 
-/// While it lives, what is staged is the expansion of a `cl!` or a `#[cl_fn]`.
+/// The expansion of a `cl!` or a `#[cl_fn]`, while it is being staged. A destructor would make rustc
+/// compile a way to unwind from each of its calls.
 pub struct Translated {
     start: usize,
     outer_checks_overflow: bool,
@@ -29,8 +30,8 @@ pub fn translated(checks_overflow: bool) -> Translated {
     Translated { start, outer_checks_overflow }
 }
 
-impl Drop for Translated {
-    fn drop(&mut self) {
+impl Translated {
+    pub fn end(self) {
         builder::with(|builder| {
             builder.checks_overflow = self.outer_checks_overflow;
             builder.last_translated = Some(self.start..builder.len());

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use smallvec::SmallVec;
 
-use super::builder::{self, Builder, Closure, Leaf, Param, Term, push};
+use super::builder::{self, Builder, Closure, Leaf, Param, Staging, Term, push};
 use super::{Element, Staged};
 use crate::element::{Plain, Scalar, from_bits, layout_of};
 use crate::error::Result;
@@ -175,7 +175,7 @@ fn zeros<T: Plain>() -> Vec<Term> {
 
 /// Records what `body` does to the values that it takes from [`input`].
 pub fn stage<R: Staged>(body: impl FnOnce() -> R) -> Result<Closure> {
-    builder::build(|| body().pack().terms().iter().map(|term| term.value).collect())
+    Staging::begin().finish(&body().pack().terms())
 }
 
 /// The closure's next argument.
