@@ -133,7 +133,8 @@ fn parameter(
 fn refuse_unknown_bounds(translator: &mut Translator, generics: &Generics) {
     const KNOWN: &str = "Element Num Int Float Copy Clone Default Debug Display Send Sync Sized \
                          PartialEq Eq PartialOrd Ord Hash From Into TryFrom TryInto Sum Product \
-                         Neg Not";
+                         Neg Not Zero One Signed Unsigned Bounded NumCast NumAssign ToPrimitive \
+                         FromPrimitive AsPrimitive PrimInt FloatConst Pod Zeroable";
     let inline = generics.type_params().flat_map(|parameter| &parameter.bounds);
     let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
     let after_where = predicates.filter_map(|predicate| match predicate {

@@ -16,6 +16,8 @@ fn a_fold_is_refused_by_every_method() {
     let numbers = CLVec::range(1..=10);
     let (pairs, mut target) = (numbers.map(|x| (x % 2, x)), CLVec::from([0]));
     assert_refused(numbers.reduce(|a, b| a + b * b));
+    assert_refused(numbers.reduce(|a, b| a + b.pow(2)));
+    assert_refused(numbers.map(|x| x.cast::<f32>()).reduce(|a, b| a + b.powi(2)));
     assert_refused(numbers.inclusive_scan(|a, b| a - b).to_vec());
     assert_refused(numbers.exclusive_scan(0, |a, _| a + 1).to_vec());
     assert_refused(numbers.reduce_chunks(3, |a, b| (a + b) / 2).to_vec());
@@ -53,8 +55,9 @@ fn what_is_plainly_not_associative_is_refused() {
         [1i32, 2, 3] => [
             |a, b| a * base + b, |a, b| a / b, |a, b| a + b.abs(), |a, b| a.max(b.abs()),
             |a, b| a + (b > 2) as i32, |a, b| a.wrapping_mul(31) ^ b, |a, b| (a + b) >> 1,
+            |mut a, b| { a += b * b; a }, |a, b| a + if b > 5 { 1 } else { 0 }, |a, b| (a * 31 + b) % 1009,
         ]
-        [1u8, 2, 3] => [|a, b| a - b, |a, b| a.rotate_left(1) ^ b]
+        [1u8, 2, 3] => [|a, b| a - b, |a, b| a.saturating_sub(b), |a, b| a.rotate_left(1) ^ b]
         [1f32, 2.0] => [
             |a, b| 0.9 * a + 0.1 * b, |a, b| a + b.sqrt(), |a, b| (a * b).sqrt(), |a, b| (a - b).abs(),
             |a, b| b.mul_add(b, a),
@@ -79,6 +82,7 @@ fn an_operator_that_is_associative_on_its_values_is_accepted() {
                 |a, b| if a + b >= modulus { a + b - modulus } else { a + b },
                 |a, b| a.saturating_add(b), |a, b| a.abs().max(b.abs()), |a, b| a * b / 100,
                 |a, b| (a >> 8) * (b >> 8), |a, b| a | (b & 6), |a, b| (a + b) & 255,
+                |mut a, mut b| { while b != 0 { (a, b) = (b, a % b) } a }, |mut a, b| { a += b; a },
             ]
             [1u8, 2] => [|a, b| a + b + 255, |a, b| a + b * 255 * 255, |a, b| a ^ !b]
             [1f32, 2.0] => [

@@ -40,6 +40,45 @@ fn a_macros_names_stay_apart_from_its_callers() {
     locals!(n, 'rows, x + k);
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Element)]
+struct Span(u32, u32);
+
+#[cl_fn]
+impl Span {
+    fn max(&self) -> u32 {
+        self.1
+    }
+
+    fn len(&self) -> u32 {
+        self.max() - self.0
+    }
+}
+
+#[cl_fn]
+fn fold<T: Num + num_traits::Signed>(total: &mut T, term: T) {
+    *total += term.abs();
+}
+
+#[test]
+fn a_name_that_std_also_uses_is_free() {
+    like_rust!([1, -2], |x: i32| {
+        let (matches, mut todo) = (x + 1, 0);
+        fold(&mut todo, x);
+        let guarded = match (1, 1) {
+            (1, _) | (_, 1)
+                if {
+                    todo += 10;
+                    false
+                } =>
+            {
+                0
+            }
+            _ => Span(2, 9).len(),
+        };
+        (matches!(matches, 1 | 2), todo, guarded)
+    });
+}
+
 #[test]
 fn an_item_hides_a_captured_variable() {
     let k = 1;

@@ -198,3 +198,57 @@ fn cells_that_only_look_private_are_updated_atomically() {
         out[k * (N - 1) + i] += 1
     });
 }
+
+#[test]
+fn a_search_for_a_free_cell_finds_its_own() {
+    everywhere(|| {
+        let mut table = CLVec::repeat_n(0usize, 64);
+        let insert = CLVec::range(1..=50usize).for_each(
+            &mut table,
+            cl!(|key, table| {
+                let mut slot = key * 8 % 64;
+                while table[slot] != 0 {
+                    slot = (slot + 1) % 64;
+                }
+                table[slot] = key;
+            }),
+        );
+        insert.unwrap();
+        assert_eq!(table.sorted().skip(14).to_vec(), Ok(Vec::from_iter(1..=50)));
+    });
+    like_a_loop!([0u32; 2], |_i, out| out[if out[0] <= out[1] { 0 } else { 1 }] += 1);
+}
+
+#[test]
+fn an_element_reads_back_its_own_update() {
+    everywhere(|| {
+        let mut out = (CLVec::from([N / 2, N]), CLVec::repeat_n(N, N));
+        let deal = CLVec::range(0..N).for_each(
+            &mut out,
+            cl!(|i, (ends, sorted)| {
+                ends[i % 2] -= 1;
+                sorted[ends[i % 2]] = i;
+            }),
+        );
+        deal.unwrap();
+        let mut sorted = out.1.to_vec().unwrap();
+        sorted.chunks_mut(N / 2).for_each(<[_]>::sort_unstable);
+        assert_same(&sorted, &Vec::from_iter((0..N).step_by(2).chain((1..N).step_by(2))));
+    });
+    like_a_loop!([0u32; 2], |_i, out| {
+        out[0] += 1;
+        if out[0] % 100 == 1 {
+            out[1] += 1;
+        }
+    });
+    like_a_loop!([0u32], |_i, out| {
+        out[0] += 1;
+        if out[0] == 7 {
+            out[0] = 0;
+        }
+    });
+    like_a_loop!([(0u32, 0u32)], |_i, out| {
+        out[0].0 += 1;
+        out[0].1 = out[0].1 * 3 + out[0].0;
+    });
+}

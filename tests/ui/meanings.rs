@@ -33,6 +33,10 @@ trait Mine: Sized {
         self
     }
 
+    fn iter(&self) -> std::ops::Range<u32> {
+        0..9
+    }
+
     fn first(&self) -> Option<u32> {
         None
     }
@@ -48,6 +52,8 @@ fn built_ins(signed: CLVec<i32>, unsigned: CLVec<u32>, pairs: CLVec<P>) {
     let _ = unsigned.map(cl!(|x| [x, x].first()));
     let _ = pairs.map(cl!(|p| cmp::max(p, p)));
     let _ = pairs.map(cl!(|p| p.min(p)));
+    let _ = pairs.map(cl!(|p| [p, p].iter().reduce(|a, b| a.max(b)).copied()));
+    let _ = unsigned.map(cl!(|x| [x, x].iter().count()));
 }
 
 #[cl_fn]

@@ -8,7 +8,7 @@ use syn::{Expr, ExprAssign, ExprBinary, ExprRange, Ident, Pat};
 
 use super::expression::operator_trait;
 use super::place::Root;
-use super::scope::Held;
+use super::scope::{Held, Local, mentions};
 use super::{Code, Translator, location, peeled};
 use crate::tokens::generate;
 
@@ -35,6 +35,13 @@ fn may_be_an_effect(expression: &Expr) -> bool {
 }
 
 impl Translator {
+    pub(super) fn may_change_a_variable(&self, expression: &Expr) -> bool {
+        let can_change = |local: &&Local| local.is_mutable || local.held.has_unique();
+        let is_mentioned = |local: &Local| mentions(quote!(#expression), &local.name);
+        contains(expression, may_be_an_effect)
+            && self.locals.iter().filter(can_change).any(is_mentioned)
+    }
+
     pub(super) fn assignment(&mut self, assignment: &ExprAssign) -> Code {
         let (value, mut targets) = (self.value(&assignment.right), Vec::new());
         let pattern = self.assignee(&assignment.left, &mut targets);

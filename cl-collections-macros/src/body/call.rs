@@ -113,7 +113,9 @@ impl Translator {
         }
         let mut path = callee.path.clone();
         let turbofish = path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
-        let (at, arguments) = (location(name), self.arguments(name, &call.args));
+        // By its own name it could be taken for a method of std's.
+        let anonymous = Ident::new("function", name.span());
+        let (at, arguments) = (location(name), self.arguments(&anonymous, &call.args));
         // The import finds the twin, a type of the function's name. Without one the outer name stands.
         generate!(callee => __cl::call(#at, {
             #[allow(unused_imports)]
@@ -168,7 +170,8 @@ impl Translator {
         parameters: &[Held],
         frozen: Option<&'static str>,
     ) -> Vec<TokenStream> {
-        let keeps_them = ["then_some", "unwrap_or", "map_or", "fold"].iter().any(|x| callee == x);
+        let keeps_them = ["then_some", "unwrap_or", "map_or"].iter().any(|name| callee == name)
+            || (callee == "fold" && !parameters.is_empty());
         let translate = |(position, argument): (usize, &Expr)| match (
             peeled(argument),
             closure_arity(callee).filter(|_| position + 1 == arguments.len()),

@@ -336,9 +336,15 @@ impl Translator {
                 (for_witness(&arm.pat), arm.guard.as_ref().map(|_| quote!(if true)));
             checks.extend(quote!(#plain #guard => {}));
         }
-        let cases: Vec<_> = (choice.arms.iter())
-            .flat_map(|arm| alternatives(&arm.pat).into_iter().map(move |pattern| (pattern, arm)))
-            .collect();
+        // A guard runs once for each alternative that matches, which shows if it changes something.
+        let mut cases = Vec::new();
+        for arm in &choice.arms {
+            let has_effect =
+                arm.guard.as_ref().is_some_and(|(_, guard)| self.may_change_a_variable(guard));
+            cases.extend(
+                alternatives(&arm.pat, has_effect).into_iter().map(|pattern| (pattern, arm)),
+            );
+        }
         for (position, (pattern, arm)) in cases.iter().enumerate() {
             // The witness proves that the last arm takes whatever is left.
             let is_last = position + 1 == cases.len() && arm.guard.is_none();

@@ -120,7 +120,10 @@ impl Translator {
                 (self.mutable_place(&call.receiver), Held::Unique)
             }
             Expr::MethodCall(call) if call.method == "iter" => {
-                (self.place(&call.receiver, false).handle, Held::Shared)
+                let (name, whole) = (self.temporary(), self.place(&call.receiver, false).handle);
+                let rivals = generate!(call => __cl::Receiver::rivals(__cl::Items(#name)));
+                let rivals = self.unrivalled(&call.method, rivals);
+                (quote!({ let #name = #whole; #rivals #name }), Held::Shared)
             }
             Expr::MethodCall(call) if call.method == "into_iter" => {
                 return self.iterable(&call.receiver, later);
@@ -239,7 +242,8 @@ impl Translator {
             "find" | "reduce" | "min" | "max" if item.has_unique() => {
                 return self.refuse(method, STORED_REFERENCE);
             }
-            "find" | "reduce" => vec![],
+            "find" => vec![],
+            "reduce" => vec![item.clone(), item],
             "fold" => vec![Held::Value, item],
             _ => vec![item],
         };

@@ -20,6 +20,9 @@ fn is_of_std(call: &Macro) -> TokenStream {
     generate!(name => #[allow(unused_imports)] {
         use __cl::macros_of_std::*;
         use #name as _;
+        // Else a variable of that name would be imported too, which is an error.
+        #[allow(dead_code)]
+        fn #name() {}
     };)
 }
 

@@ -2,10 +2,10 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Expr, ExprIndex, ExprLit, ExprMethodCall, Lit};
+use syn::{Expr, ExprIndex, ExprLit, ExprMethodCall, Ident, Lit};
 
 use super::call::{RECURSION, last_name};
-use super::{Context, Translator, iterator, location, peeled};
+use super::{Context, Held, Translator, iterator, location, peeled};
 use crate::tokens::generate;
 
 const ATOMICS: [&str; 5] = ["fetch_add", "fetch_sub", "fetch_min", "fetch_max", "compare_exchange"];
@@ -41,20 +41,35 @@ impl Translator {
         let lent = generate!(call.receiver => __cl::receiver(#lent));
         let (twin, turbofish, handle) = (self.twin(method), &call.turbofish, place.handle);
         let arguments = self.arguments(method, &call.args);
-        // Only a direct call lets rustc infer the parameters of a closure among the arguments. The
-        // rivals are ambiguous where Rust would call some trait's method in place of the twin's.
+        let rivals = match place.held {
+            Held::Shared | Held::Unique => {
+                let rival = generate!(method => {
+                    use __cl::references::*;
+                    __cl::Receiver::rival_as_reference(#receiver, __cl::plain(#name).__cl_reference())
+                });
+                self.unrivalled(method, generate!(method => (#rival, __cl::NoRival)))
+            }
+            _ => self.unrivalled(method, generate!(method => __cl::Receiver::rivals(#receiver))),
+        };
+        // Only a direct call lets rustc infer the parameters of a closure among the arguments.
         generate!(method => {
             let #name = #handle;
             let #receiver = #lent;
             let #outer = __cl::enter(#at);
             let #result = __cl::plain(#name).#twin #turbofish()((#receiver, #(#arguments,)*));
-            if false {
-                use __rivals::WhatAKernelWouldCall as _;
-                let (by_value, by_reference) = __cl::Receiver::rivals(#receiver);
-                by_value.#method();
-                by_reference.#method();
-            }
+            #rivals
             __cl::returned(#outer, #result)
+        })
+    }
+
+    /// A witness, which is ambiguous where Rust would call some trait's method on one of two `rivals`.
+    pub(super) fn unrivalled(&mut self, method: &Ident, rivals: TokenStream) -> TokenStream {
+        self.twin(method);
+        generate!(method => if false {
+            use __rivals::WhatAKernelWouldCall as _;
+            let (first, second) = #rivals;
+            first.#method();
+            second.#method();
         })
     }
 

@@ -285,17 +285,19 @@ fn binds(pattern: &Pat) -> bool {
     search.0
 }
 
-/// Patterns that match, tried in order, what this one does, and that bind nothing under a `|`.
-pub fn alternatives(pattern: &Pat) -> Vec<Pat> {
-    /// Replaces the first `|` that binds with one of its cases, and counts those.
+/// Patterns that match, tried in order, what this one does, and that have no `|` that binds, or with
+/// `splits_all` none at all.
+pub fn alternatives(pattern: &Pat, splits_all: bool) -> Vec<Pat> {
+    /// Replaces the first such `|` with one of its cases, and counts those.
     struct Choose {
         case: usize,
         cases: usize,
+        splits_all: bool,
     }
     impl VisitMut for Choose {
         fn visit_pat_mut(&mut self, pattern: &mut Pat) {
             match &*pattern {
-                Pat::Or(or) if self.cases == 0 && binds(pattern) => {
+                Pat::Or(or) if self.cases == 0 && (self.splits_all || binds(pattern)) => {
                     self.cases = or.cases.len();
                     *pattern = or.cases[self.case].clone();
                 }
@@ -304,13 +306,15 @@ pub fn alternatives(pattern: &Pat) -> Vec<Pat> {
         }
     }
     let choose = |case| {
-        let (mut chosen, mut choice) = (pattern.clone(), Choose { case, cases: 0 });
+        let (mut chosen, mut choice) = (pattern.clone(), Choose { case, cases: 0, splits_all });
         choice.visit_pat_mut(&mut chosen);
         (chosen, choice.cases)
     };
     match choose(0) {
         (whole, 0) => vec![whole],
-        (_, cases) => (0..cases).flat_map(|case| alternatives(&choose(case).0)).collect(),
+        (_, cases) => {
+            (0..cases).flat_map(|case| alternatives(&choose(case).0, splits_all)).collect()
+        }
     }
 }
 

@@ -52,7 +52,7 @@ pub fn local_name(name: &Ident) -> Ident {
     }
 }
 
-fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
     tokens.into_iter().any(|tree| match tree {
         TokenTree::Ident(other) => is_same_name(&other, name),
         TokenTree::Group(group) => mentions(group.stream(), name),

@@ -1,37 +1,48 @@
 //! Proves that an operator is not associative, by three elements for which the grouping matters.
 //!
 //! Many good operators are associative only on the values that they meet, such as residues or unit
-//! quaternions. So a difference counts only in a scalar of one of two shapes, neither of which
-//! can rest on such a condition:
-//!
-//! - *Arithmetic* on that scalar of both sides and nothing else, as in `a - b` or `(a + b) / 2`.
-//! - A *fold*: one commutative operation on something of each side, as in `a + b.abs()`.
-//!
-//! A difference that exact division would remove is rounding, and does not count either.
+//! quaternions. So a difference counts only in a scalar whose `Shape` leaves no room for such a
+//! condition. A difference that exact division would remove is rounding, and does not count either.
 
+use super::interpret::Numbers;
 use super::number::Number;
-use super::{Function, Inst, Op, Ty, Value};
+use super::{Function, Inst, Nesting, Op, Ty, Value};
 
-const SAMPLES: [[i128; 3]; 4] = [[1, 2, 7], [13, 5, 3], [41, 100, 19], [3, -5, 2]];
+const ONES: [i128; 3] = [1; 3];
+const SAMPLES: [[i128; 3]; 5] = [ONES, [1, 2, 7], [13, 5, 3], [41, 100, 19], [3, -5, 2]];
 const ROUNDING: f64 = 1e-5;
-
-/// What a value is computed from.
-#[derive(Clone, Copy, Default)]
-struct Sources {
-    left: bool,
-    right: bool,
-    /// The one scalar of the elements that it reads, if it reads any.
-    scalar: Option<usize>,
-    is_more_than_arithmetic: bool,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Shape {
-    Arithmetic,
+    /// One commutative operation on something of each side, as in `a + b.abs()`.
     Fold,
+    /// Arithmetic on that scalar of both sides, as in `(a + b) / 2`. Positive samples count.
+    Arithmetic,
+    /// Anything else of that integer alone, as in `(a * 31 + b) % m`. Only ones count.
+    Own,
 }
 
-type Element = Vec<Option<Number>>;
+/// What a value is computed from.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Sources {
+    left: bool,
+    right: bool,
+    /// The least and the greatest position of the scalars that it reads.
+    scalars: Option<(usize, usize)>,
+    is_more_than_arithmetic: bool,
+}
+
+impl Sources {
+    fn and(self, other: Sources) -> Sources {
+        let both = self.scalars.zip(other.scalars).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
+        Sources {
+            left: self.left || other.left,
+            right: self.right || other.right,
+            scalars: both.or(self.scalars).or(other.scalars),
+            is_more_than_arithmetic: self.is_more_than_arithmetic || other.is_more_than_arithmetic,
+        }
+    }
+}
 
 fn is_arithmetic(op: Op) -> bool {
     use Op::*;
@@ -42,114 +53,128 @@ fn is_arithmetic(op: Op) -> bool {
 impl Function {
     /// `param` gives the bits of a parameter, if they are known.
     pub fn is_provably_not_associative(&self, param: &dyn Fn(u32) -> Option<u64>) -> bool {
-        let suspects = self.suspects();
+        if (0..self.outputs.len()).all(|scalar| self.operation_on(scalar).is_some()) {
+            return false;
+        }
+        let nesting = Nesting::of(self);
+        let suspects = self.suspects(&nesting);
+        let combine =
+            |a: &Numbers, b: &Numbers| self.interpret(&nesting, &[&a[..], b].concat(), param);
         let is_wrong_for = |sample: &[i128; 3]| {
             let differences = |is_exact| {
                 let [a, b, c] = sample.map(|value| self.sample(value, is_exact));
-                let combine = |left: &Element, right: &Element| self.on(left, right, param);
-                let [first, second] =
-                    [combine(&combine(&a, &b), &c), combine(&a, &combine(&b, &c))];
-                move |scalar: usize| Some(differ(first[scalar]?, second[scalar]?))
+                let first = combine(&a, &b).and_then(|ab| combine(&ab, &c));
+                let second = combine(&b, &c).and_then(|bc| combine(&a, &bc));
+                move |scalar: usize| {
+                    Some(differ(first.as_ref()?[scalar]?, second.as_ref()?[scalar]?))
+                }
             };
-            let (as_written, if_exact) = (differences(false), differences(true));
+            let counts = |shape| match shape {
+                Shape::Fold => true,
+                Shape::Arithmetic => sample.iter().all(|&value| value > 0),
+                Shape::Own => *sample == ONES,
+            };
+            let as_written = differences(false);
             suspects.iter().any(|&(scalar, shape)| {
-                let is_fold = shape == Shape::Fold;
-                (is_fold || sample.iter().all(|&value| value > 0))
+                counts(shape)
                     && as_written(scalar) == Some(true)
-                    && if_exact(scalar).unwrap_or(is_fold)
+                    && differences(true)(scalar).unwrap_or(shape != Shape::Arithmetic)
             })
         };
         !suspects.is_empty() && SAMPLES.iter().any(is_wrong_for)
     }
 
-    fn suspects(&self) -> Vec<(usize, Shape)> {
-        if (0..self.outputs.len()).all(|scalar| self.operation_on(scalar).is_some()) {
-            return Vec::new();
-        }
-        let sources = self.sources();
+    fn suspects(&self, nesting: &Nesting) -> Vec<(usize, Shape)> {
+        let (sources, origins) = self.sources(nesting);
         let shape = |(scalar, &output): (usize, &Value)| {
-            let whole = sources[output.index()];
-            let output = match self.inst(output) {
-                Inst::Apply(Op::ToHalf, [unrounded, ..]) => unrounded,
-                _ => output,
-            };
+            let (whole, output) = (sources[output.index()], origins[output.index()]);
             let is_fold = matches!(self.inst(output), Inst::Apply(op, [a, b, _])
             if op.identity(self.ty(output)).is_some() && {
                 let [a, b] = [a, b].map(|operand| sources[operand.index()]);
                 a.left != a.right && (a.left, a.right) == (b.right, b.left)
             });
-            match () {
-                _ if self.operation_on(scalar).is_some() => None,
-                _ if is_fold => Some((scalar, Shape::Fold)),
-                _ if whole.is_more_than_arithmetic || whole.scalar != Some(scalar) => None,
-                _ => Some((scalar, Shape::Arithmetic)),
-            }
+            let shape = match () {
+                _ if self.operation_on(scalar).is_some() => return None,
+                _ if is_fold => Shape::Fold,
+                _ if whole.scalars != Some((scalar, scalar)) => return None,
+                _ if !whole.is_more_than_arithmetic => Shape::Arithmetic,
+                _ if self.ty(output).is_float() => return None,
+                _ => Shape::Own,
+            };
+            Some((scalar, shape))
         };
         self.outputs.iter().enumerate().filter_map(shape).collect()
     }
 
-    fn sources(&self) -> Vec<Sources> {
-        let mut all: Vec<Sources> = Vec::with_capacity(self.body.len());
-        let scalars = self.outputs.len();
-        for inst in self.insts() {
+    /// For each instruction its sources, and the one that it is a copy of. A variable has those of
+    /// what it holds, and a block those of what decides whether its code runs.
+    fn sources(&self, nesting: &Nesting) -> (Vec<Sources>, Vec<Value>) {
+        let (scalars, count) = (self.outputs.len(), self.body.len());
+        let opaque = Sources { is_more_than_arithmetic: true, ..Sources::default() };
+        let (mut all, mut origins) =
+            (vec![Sources::default(); count], Vec::from_iter((0..count as u32).map(Value)));
+        let mut at = 0;
+        // What a loop's variables and exits had at the start of its last round.
+        let mut rounds: Vec<Vec<Sources>> = Vec::new();
+        while let Some(&(_, inst)) = self.body.get(at) {
             let mut own = Sources::default();
-            match *inst {
+            inst.for_each_operand(|operand| own = own.and(all[operand.index()]));
+            let deciders = |outside: Value| {
+                nesting.between(at, outside.index()).fold(opaque, |sum, block| sum.and(all[block]))
+            };
+            match inst {
                 Inst::Input(input) => {
-                    own.scalar = Some(input as usize % scalars);
-                    own.left = (input as usize) < scalars;
-                    own.right = !own.left;
+                    let (scalar, left) = (input as usize % scalars, (input as usize) < scalars);
+                    all[at] =
+                        Sources { left, right: !left, scalars: Some((scalar, scalar)), ..own };
                 }
-                Inst::Const(_) | Inst::Param(_) => {}
-                Inst::Apply(op, operands) => {
-                    own.is_more_than_arithmetic = !is_arithmetic(op);
-                    for part in operands.map(|operand| all[operand.index()]) {
-                        let is_another = own.scalar.zip(part.scalar).is_some_and(|(a, b)| a != b);
-                        own.is_more_than_arithmetic |= is_another || part.is_more_than_arithmetic;
-                        own.scalar = own.scalar.or(part.scalar);
-                        (own.left, own.right) = (own.left || part.left, own.right || part.right);
+                Inst::Apply(Op::ToHalf, [value, ..]) | Inst::Get { variable: value, .. } => {
+                    (all[at], origins[at]) = (own, origins[value.index()]);
+                }
+                Inst::Apply(op, _) if is_arithmetic(op) => all[at] = own,
+                Inst::Const(_) | Inst::Param(_) | Inst::Variable { .. } => all[at] = own,
+                Inst::Set { variable, value, .. } => {
+                    let replaces = nesting.parent(at) == nesting.parent(variable.index())
+                        && self.inst(variable) == (Inst::Variable { len: 1 });
+                    (all[variable.index()], origins[variable.index()]) = match replaces {
+                        true => (all[value.index()], origins[value.index()]),
+                        false => (own.and(deciders(variable)), variable),
+                    };
+                }
+                Inst::Exit(block) => all[block.index()] = own.and(deciders(block)),
+                Inst::Loop => rounds.push(all[..=at].to_vec()),
+                Inst::End => {
+                    let opener = nesting.parent(at).unwrap_or(0);
+                    if self.body[opener].1 == Inst::Loop
+                        && rounds.pop().is_some_and(|round| round != all[..=opener])
+                    {
+                        at = opener;
+                        continue;
                     }
                 }
-                _ => (own.left, own.right, own.is_more_than_arithmetic) = (true, true, true),
+                Inst::Scope | Inst::Else => {}
+                _ => all[at] = own.and(opaque),
             }
-            all.push(own);
+            at += 1;
         }
-        all
+        (all, origins)
     }
 
     /// An element whose scalars are near `value`.
-    fn sample(&self, value: i128, is_exact: bool) -> Element {
-        let scalar = |(position, &output): (usize, &Value)| {
-            let value = value + value.signum() * (position % 3) as i128;
-            let is_half = matches!(self.inst(output), Inst::Apply(Op::ToHalf, _));
-            Some(match self.ty(output) {
+    fn sample(&self, value: i128, is_exact: bool) -> Numbers {
+        let has_halves = self.insts().any(|inst| matches!(inst, Inst::Apply(Op::FromHalf, _)));
+        let scalar = |(position, ty): (usize, Ty)| {
+            let value =
+                if value == 1 { 1 } else { value + value.signum() * (position % 3) as i128 };
+            Some(match ty {
                 Ty::Bool => Number::Int(value & 1),
-                ty if ty.is_float() || is_half || is_exact => Number::Real(value as f64),
-                ty => Number::of(ty, value as u64),
+                _ if ty.is_float() || is_exact || (has_halves && ty == Ty::U16) => {
+                    Number::Real(value as f64)
+                }
+                _ => Number::of(ty, value as u64),
             })
         };
-        self.outputs.iter().enumerate().map(scalar).collect()
-    }
-
-    /// What passes through a variable is not known, so branches need no following.
-    fn on(&self, left: &Element, right: &Element, param: &dyn Fn(u32) -> Option<u64>) -> Element {
-        let mut values: Element = Vec::with_capacity(self.body.len());
-        for &(ty, inst) in &self.body {
-            values.push(match inst {
-                Inst::Input(input) => {
-                    [left, right][input as usize / left.len()][input as usize % left.len()]
-                }
-                Inst::Const(bits) => Some(Number::of(ty, bits)),
-                Inst::Param(slot) => param(slot).map(|bits| Number::of(ty, bits)),
-                Inst::Apply(op, operands) => match operands.map(|value| values[value.index()]) {
-                    [Some(a), Some(b), Some(c)] => {
-                        Number::apply(op, (self.ty(operands[0]), ty), [a, b, c])
-                    }
-                    _ => None,
-                },
-                _ => None,
-            });
-        }
-        self.outputs.iter().map(|output| values[output.index()]).collect()
+        self.output_types().enumerate().map(scalar).collect()
     }
 }
 

@@ -4,6 +4,7 @@
 mod associativity;
 mod display;
 mod function;
+mod interpret;
 mod kernel;
 mod math;
 mod narrow;

@@ -62,6 +62,9 @@ impl Function {
 
     /// A function of two elements, a flag and a third element, which it gives. It runs this one
     /// for its faults alone, and only if the flag is set.
+    ///
+    /// Where nothing is rounded, the third must be its result. If not, a group has wrapped and then
+    /// been compared, which is an overflow too.
     pub fn as_check(&self) -> Function {
         let (mut check, flag) = (Function::default(), 2 * self.outputs.len() as u32);
         let is_wanted = check.push(Ty::Bool, Inst::Input(flag));
@@ -71,9 +74,23 @@ impl Function {
             inst.for_each_operand_mut(|operand| *operand = Value(operand.0 + shift));
             check.push(ty, inst);
         }
-        check.push(Ty::Bool, Inst::End);
         let third = (flag + 1..).zip(self.output_types());
         check.outputs = third.map(|(input, ty)| check.push(ty, Inst::Input(input))).collect();
+        let rounds = |&(ty, inst): &(Ty, Inst)| {
+            ty.is_float() || matches!(inst, Inst::Apply(Op::Div | Op::Shr, _))
+        };
+        // An `Option` can have any bits beside its flag.
+        let is_exact =
+            !self.body.iter().any(rounds) && !self.output_types().any(|ty| ty == Ty::Bool);
+        for (result, given) in self.outputs.iter().zip(check.outputs.clone()).filter(|_| is_exact) {
+            let differs =
+                check.push(Ty::Bool, Inst::Apply(Op::Ne, [given, Value(result.0 + shift), given]));
+            let overflow = Inst::Fault(Site { kind: FaultKind::Overflow, location: None });
+            check
+                .body
+                .extend([Inst::If(differs), overflow, Inst::End].map(|inst| (Ty::Bool, inst)));
+        }
+        check.push(Ty::Bool, Inst::End);
         check.prune();
         check
     }

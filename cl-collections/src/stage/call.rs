@@ -74,6 +74,8 @@ pub struct Frozen<T>(pub Val<T>);
 pub trait Receiver: Copy {
     /// The types on which Rust tries traits' methods before it comes to this one.
     type Rivals;
+    /// The same where it is called on a reference, of which `R` is the type.
+    type RivalAsReference<R>;
 
     /// Runs before the arguments, which may change the receiver.
     fn taken(self) -> Self {
@@ -83,6 +85,32 @@ pub trait Receiver: Copy {
     fn rivals(self) -> Self::Rivals {
         unreachable!("a witness never runs")
     }
+
+    fn rival_as_reference<R>(self, _: R) -> Self::RivalAsReference<R> {
+        unreachable!("a witness never runs")
+    }
+}
+
+/// Lookup finds a reference to a struct. One to a number would be taken for a rival of `max`.
+pub mod references {
+    use super::NoRival;
+    use crate::stage::value::Struct;
+
+    pub trait ToStruct: Sized {
+        fn __cl_reference(self) -> &'static Self {
+            unreachable!("a witness never runs")
+        }
+    }
+
+    impl<T: Struct> ToStruct for T {}
+
+    pub trait ToOther {
+        fn __cl_reference(&self) -> NoRival {
+            NoRival
+        }
+    }
+
+    impl<T: super::Element> ToOther for T {}
 }
 
 /// Its own methods hide those that std gives every type.
@@ -95,6 +123,7 @@ impl NoRival {
 
 impl<T> Receiver for Val<T> {
     type Rivals = (NoRival, NoRival);
+    type RivalAsReference<R> = R;
 
     fn taken(self) -> Self {
         read(self)
@@ -103,14 +132,17 @@ impl<T> Receiver for Val<T> {
 
 impl<T: Element> Receiver for Ref<T> {
     type Rivals = (T, NoRival);
+    type RivalAsReference<R> = NoRival;
 }
 
 impl<T: Element> Receiver for Mut<T> {
     type Rivals = (T, &'static T);
+    type RivalAsReference<R> = NoRival;
 }
 
 impl<S: Indexed> Receiver for Items<S> {
     type Rivals = (S::Owner, &'static S::Owner);
+    type RivalAsReference<R> = NoRival;
 }
 
 pub fn receiver<A: Coerce<P>, P: Receiver>(place: A) -> P {

@@ -204,14 +204,11 @@ pub trait HasSign {}
 )]
 pub trait HasNoSign {}
 
-macro_rules! mark {
-    ($marker:ident: $($ty:ty),*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl $marker for $ty {}
-    )*};
-}
-mark!(HasSign: i8, i16, i32, i64, isize, f16, f32, f64);
-mark!(HasNoSign: u8, u16, u32, u64, usize);
+#[diagnostic::do_not_recommend]
+impl<T: num_traits::Signed> HasSign for T {}
+
+#[diagnostic::do_not_recommend]
+impl<T: num_traits::Unsigned> HasNoSign for T {}
 
 /// The types that `&`, `|`, `^` and `!` work on.
 pub trait Bits: Scalar {}

@@ -42,9 +42,10 @@ impl Total {
         (0..self.computed.len()).filter(|&at| self.is_exact && !self.computed[at].is_float())
     }
 
-    /// A sum follows how often it has wrapped; a product its saturated magnitude, and its sign.
+    /// A sum follows how often it has wrapped; a product its saturated magnitude, its sign, and
+    /// whether it has saturated.
     fn extras(&self) -> &'static [Ty] {
-        if self.op == Op::Add { &[Ty::I64] } else { &[Ty::U64, Ty::Bool] }
+        if self.op == Op::Add { &[Ty::I64] } else { &[Ty::U64, Ty::Bool, Ty::Bool] }
     }
 
     /// The scalars of a partial total.
@@ -65,8 +66,11 @@ impl Total {
             for number in self.followed().map(|at| element[at]) {
                 match self.op {
                     Op::Add => partial.push(Term::constant(Ty::I64, 0)),
-                    _ => partial
-                        .extend([number.abs().unsigned().cast(Ty::U64), number.is_below_zero()]),
+                    _ => partial.extend([
+                        number.abs().unsigned().cast(Ty::U64),
+                        number.is_below_zero(),
+                        Term::flag(false),
+                    ]),
                 }
             }
             partial
@@ -88,7 +92,8 @@ impl Total {
                     partial.push(a[0] + b[0] + right[at].is_below_zero().select(-wraps, wraps));
                 } else {
                     let [magnitude, saturates] = mul(a[0], b[0]);
-                    partial.extend([saturates.select(magnitude.like(-1), magnitude), a[1] ^ b[1]]);
+                    let magnitude = saturates.select(magnitude.like(-1), magnitude);
+                    partial.extend([magnitude, a[1] ^ b[1], saturates | a[2] | b[2]]);
                 }
             }
             partial
@@ -102,7 +107,8 @@ impl Total {
             partial.unwrap_or_else(|| self.identity().map(|(_, bits)| bits).collect());
         let extras = scalars[self.computed.len()..].chunks_exact(self.extras().len());
         let fits = self.followed().zip(extras).all(|(at, extras)| match *extras {
-            [magnitude, is_negative] => {
+            [u64::MAX, _, 1] => false,
+            [magnitude, is_negative, _] => {
                 let sign = if is_negative == 0 { 1 } else { -1 };
                 self.computed[at].integer(scalars[at]) == sign * i128::from(magnitude)
             }

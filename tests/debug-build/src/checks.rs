@@ -122,6 +122,8 @@ fn a_total_faults_only_if_it_does_not_fit() {
         assert_eq!(CLVec::from([0, 9, 1 << 30, 1 << 30]).product(), Ok(0));
         assert_overflows(CLVec::from([1, 1, 1 << 30, 2]).product());
         assert_overflows(CLVec::repeat_n(2u64, 100).product());
+        assert_overflows(CLVec::repeat_n(u64::MAX, 3).product());
+        assert_eq!(CLVec::from([u64::MAX, 1]).product(), Ok(u64::MAX));
     });
 }
 
@@ -162,5 +164,16 @@ fn an_operator_faults_where_rusts_fold_does() {
         target.scatter_reduce(&CLVec::from([0, 0]), &large, |a, b| a + b).unwrap();
         let segment = large.reduce_segments(&CLVec::from([0, 2]), -9, |a, b| a + b);
         assert_eq!([target.get(0), segment.get(0)], [const { Ok(Some(i32::MAX - 4)) }; 2]);
+    });
+}
+
+#[test]
+fn a_group_that_wraps_and_is_then_compared_gives_no_wrong_value() {
+    in_debug(|| {
+        let steps = CLVec::from([-100i8, 0, 100, 100, -100, 0, 0, 0, 0, 0, 0, 0]).map(|x| (x, x));
+        match steps.reduce(|a, b| (a.0 + b.0, a.1.max(a.0 + b.1))) {
+            Ok(sum_and_peak) => assert_eq!(sum_and_peak, Some((0, 100))),
+            failure => assert_overflows(failure),
+        }
     });
 }

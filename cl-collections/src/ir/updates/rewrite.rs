@@ -122,29 +122,32 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Runs the steps again from `current`, and gives the value to store.
+    /// Runs the steps again from `current`, and gives the value to store. Later instructions use
+    /// these results.
     fn replay(&mut self, store: &Store, loads: &[usize], steps: &[usize], current: Value) -> Value {
-        let mut again = FxHashMap::from_iter(loads.iter().map(|&load| (load, current)));
+        loads.iter().for_each(|&load| self.moved_to[load] = current);
         for &step in steps {
-            let (ty, mut inst) = self.old.body[step];
-            let latest = |at: usize| again.get(&at).copied().unwrap_or(self.moved_to[at]);
-            inst.for_each_operand_mut(|operand| *operand = latest(operand.index()));
-            again.insert(step, self.new.push(ty, inst));
+            let (ty, inst) = self.old.body[step];
+            self.moved_to[step] = self.new.push(ty, self.moved(inst));
             if matches!(inst, Inst::If(_)) {
                 self.new.body.extend(&self.old.body[step + 1..step + 3]);
             }
         }
-        again[&store.value.index()]
+        self.moved_to[store.value.index()]
     }
 
-    fn update(&mut self, store: &Store, loads: &[usize], steps: &[usize]) {
+    /// Gives the value that it stored.
+    fn update(&mut self, store: &Store, loads: &[usize], steps: &[usize]) -> Value {
+        let old = match self.single_update(store, loads, steps) {
+            Some((op, operand)) => self.atomic(op, store, operand),
+            None => self.swap_until_done(store, loads, steps),
+        };
+        self.replay(store, loads, steps, old)
+    }
+
+    /// Gives the value that it replaced.
+    fn swap_until_done(&mut self, store: &Store, loads: &[usize], steps: &[usize]) -> Value {
         let ty = self.old.ty(store.value);
-        if let Some((op, operand)) = self.single_update(store, loads, steps) {
-            // Any other step is a check, as for overflow, which needs the value that was replaced.
-            let old = self.atomic(op, store, operand);
-            self.replay(store, loads, steps, old);
-            return;
-        }
         let first = self.converted(self.moved_to[loads[0]], ty.unsigned());
         let (seen, repeat) = (self.variable(first), self.statement(Inst::Loop));
         let expected = self.get(seen);
@@ -156,6 +159,8 @@ impl<'a> Rewriter<'a> {
         self.exit_if((found, Op::Eq, expected), repeat);
         self.set(seen, found);
         self.statement(Inst::End);
+        let replaced = self.get(seen);
+        self.converted(replaced, ty)
     }
 
     fn begin_attempt(&mut self, store: &Store, variables: &[Value]) -> Attempt {
@@ -244,6 +249,7 @@ pub(super) fn apply(kernel: &mut Kernel, roles: &[Role], stores: &[Store]) -> Ve
     };
 
     let mut out = Rewriter::new(&kernel.producer);
+    let mut forwarded = FxHashMap::default();
     // The attempts under way, each with its end and its loads.
     let mut open: Vec<(Attempt, usize, &[usize])> = Vec::new();
     for (at, &(ty, inst)) in kernel.producer.body.iter().enumerate() {
@@ -258,9 +264,11 @@ pub(super) fn apply(kernel: &mut Kernel, roles: &[Role], stores: &[Store]) -> Ve
         }
         let (inst, mut value) = (out.moved(inst), Value::default());
         match (by_position.get(&at).map(|store| (store, &store.treatment)), open.last(), inst) {
-            (Some((store, Treatment::Atomic { loads, steps })), ..) => {
-                out.update(store, loads, steps)
+            (Some((store, Treatment::Atomic { loads, steps, rereads, .. })), ..) => {
+                let stored = out.update(store, loads, steps);
+                forwarded.extend(rereads.iter().map(|&load| (load, stored)));
             }
+            _ if forwarded.contains_key(&at) => value = forwarded[&at],
             (Some((store, Treatment::Retried { .. })), Some(&(attempt, ..)), _) => {
                 out.store_for(attempt, store);
             }
