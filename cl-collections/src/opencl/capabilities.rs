@@ -35,7 +35,7 @@ impl fmt::Display for DeviceKind {
 
 #[derive(Clone, Debug)]
 pub struct Capabilities {
-    /// What the driver claims, which decides the form of its kernels.
+    /// It decides the form of its kernels, and can differ from `DeviceInfo`'s.
     pub kind: DeviceKind,
     /// Of OpenCL C, as major and minor.
     pub version: (u32, u32),

@@ -132,6 +132,10 @@ pub(super) fn describe(
         memory: size(info.memory),
         argument_bytes: info.argument_bytes,
     };
+    // There a GPU's kernels can get the greatest of several `i8` wrong, and a CPU's do not.
+    if capabilities.cuts_loops && info.driver_version.starts_with("22.") {
+        capabilities.kind = DeviceKind::Cpu;
+    }
     capabilities.failures_stick = capabilities.is_nvidia();
     capabilities.has_warps = capabilities.is_nvidia()
         && handle.number(COMPUTE_CAPABILITY_MAJOR_NV).is_ok_and(|major| major >= 7);
