@@ -1,4 +1,4 @@
-//! A first pipeline: two maps, a filter and a sum, which run as one pass on the best device.
+//! A first pipeline: two maps, a filter and a sum, which run as one pass on a GPU or the host.
 
 mod common;
 

@@ -9,7 +9,7 @@ use syn::{Expr, ExprLit, Ident, Lit, Macro, Pat, Token, parse_quote, parse_quote
 
 use super::scope::local_name;
 use super::{Code, Translator, location, peeled};
-use crate::tokens::{generate, is_capitalized};
+use crate::tokens::{generate, generated, is_capitalized};
 
 const OPAQUE: &str =
     "`cl!` cannot see inside this macro; write its expansion, or a function with `#[cl_fn]`";
@@ -17,12 +17,11 @@ const OPAQUE: &str =
 /// A witness: rustc finds the name ambiguous if a macro other than std's has it where it is used.
 fn is_of_std(call: &Macro) -> TokenStream {
     let Some(name) = call.path.get_ident() else { return TokenStream::new() };
+    // In the macro's hygiene the name cannot be taken for one of the user's variables.
+    let name = Ident::new(&name.to_string(), generated(name.span()));
     generate!(name => #[allow(unused_imports)] {
         use __cl::macros_of_std::*;
         use #name as _;
-        // Else a variable of that name would be imported too, which is an error.
-        #[allow(dead_code)]
-        fn #name() {}
     };)
 }
 

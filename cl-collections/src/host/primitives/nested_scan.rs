@@ -31,8 +31,7 @@ pub fn run(work: &Work, monoid: &Monoid, layout: &Layout) -> Result<Vec<HostData
             return reduce::totals(work, monoid, indices, part);
         }
         let mut producer = work.producer();
-        let total = |part| sums(work, monoid, &mut producer, part, &[&monoid.identity], None);
-        cut(indices, part).map(total).collect()
+        cut(indices, part).map(|part| last_sum(work, monoid, &mut producer, part)).collect()
     })?;
     let levels = carries(work, monoid, totals.into_iter().flatten().collect())?;
 
@@ -46,8 +45,7 @@ pub fn run(work: &Work, monoid: &Monoid, layout: &Layout) -> Result<Vec<HostData
             let outer = outer.map(|(level, node)| &level[node - 1][..]);
             let Some(halves) = &mut halves else {
                 let carries = Vec::from_iter([&monoid.identity[..]].into_iter().chain(outer));
-                return sums(work, monoid, &mut producer, indices, &carries, Some(&output))
-                    .map(drop);
+                return sums(work, monoid, &mut producer, indices, &carries, &output);
             };
             halves.scan(&mut producer, indices.clone(), outer)?;
             for scalar in 0..layout.scalars.len() {
@@ -60,6 +58,24 @@ pub fn run(work: &Work, monoid: &Monoid, layout: &Layout) -> Result<Vec<HostData
     })?;
     // SAFETY: the jobs cover all elements, and none failed.
     Ok(unsafe { output.finish() })
+}
+
+/// What `sums` would store last, with no carry.
+fn last_sum(
+    work: &Work,
+    monoid: &Monoid,
+    producer: &mut Machine,
+    indices: Range<usize>,
+) -> Result<Vec<u64>> {
+    let mut total = Rows::new(monoid.operator.output_types(), 1);
+    total.fill(0, 1, &monoid.identity);
+    for block in work.blocks(indices) {
+        producer.produce(block)?;
+        for (scalar, ty) in monoid.operator.output_types().enumerate() {
+            simd::add_last_sum(work.level, ty, producer.output(scalar), total.lanes_mut(scalar, 0));
+        }
+    }
+    Ok(total.get(0))
 }
 
 /// For each level of the tree, each node combined with its earlier siblings.

@@ -35,9 +35,7 @@ pub fn run(work: &Work, monoid: &Monoid, layout: &Layout) -> Result<Vec<HostData
             let carry = carries.get(indices.start / stretch);
             match &mut tree {
                 Some(tree) => tree.store(&mut producer, indices, &carry, &output, layout),
-                None => {
-                    sums(work, monoid, &mut producer, indices, &[&carry], Some(&output)).map(drop)
-                }
+                None => sums(work, monoid, &mut producer, indices, &[&carry], &output),
             }
         })
     })?;
@@ -62,15 +60,15 @@ pub fn adds_lanes(monoid: &Monoid) -> bool {
     monoid.operator.is_sum() && monoid.operator.output_types().all(|ty| ty.size() >= 4)
 }
 
-/// Stores the running sums on top of each of `carries` in turn. Gives the last on top of the first.
+/// Stores the running sums on top of each of `carries` in turn.
 pub fn sums(
     work: &Work,
     monoid: &Monoid,
     producer: &mut Machine,
     indices: Range<usize>,
     carries: &[&[u64]],
-    output: Option<&Output>,
-) -> Result<Vec<u64>> {
+    output: &Output,
+) -> Result<()> {
     let types = || monoid.operator.output_types();
     let (mut rows, mut sums) = (Rows::new(types(), carries.len()), Rows::new(types(), work.lanes));
     carries.iter().enumerate().for_each(|(position, carry)| rows.fill(position, 1, carry));
@@ -79,19 +77,19 @@ pub fn sums(
         for (scalar, ty) in types().enumerate() {
             let (lanes, padded) = (producer.output(scalar), block.len().next_multiple_of(CHUNK));
             let carries = &mut rows.lanes_mut(scalar, 0)[..carries.len() * ty.size()];
-            let in_place = output.and_then(|output| output.as_lanes(scalar, block.start, padded));
+            let in_place = output.as_lanes(scalar, block.start, padded);
             let target = in_place.unwrap_or_else(|| sums.address(scalar, 0, padded));
             // SAFETY: either has room for the lanes, and a block's elements are its job's alone.
             unsafe {
                 let target = std::slice::from_raw_parts_mut(target.cast(), lanes.len());
                 simd::prefix_sums(work.level, ty, lanes, carries, target);
-                if let (Some(output), None) = (output, in_place) {
+                if in_place.is_none() {
                     output.write(scalar, block.start, block.len(), sums.lanes(scalar, 0));
                 }
             }
         }
     }
-    Ok(rows.get(0))
+    Ok(())
 }
 
 struct Tree<'a> {

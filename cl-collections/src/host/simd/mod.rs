@@ -5,6 +5,7 @@ mod casts;
 mod loops;
 mod masks;
 mod math;
+mod prefixes;
 mod shuffles;
 
 #[cfg(target_arch = "x86_64")]
@@ -13,8 +14,9 @@ use fearless_simd::{Avx2, Avx512};
 pub use self::arithmetic::{Operation, Pair, routine};
 pub use self::loops::{Call, Lanes, Routine};
 pub use self::masks::{MaskUpdate, count_set, mask_routine};
+pub use self::prefixes::{add_last_sum, prefix_sums};
 pub use self::shuffles::{
-    compress, count_from, gather, prefix_sums, read_column, spread_lower_ends, unzip, zip,
+    compress, count_from, gather, read_column, spread_lower_ends, unzip, zip,
 };
 
 #[cfg(not(any(

@@ -1,15 +1,11 @@
 //! Loops that move values between lanes. Each takes whole chunks, and `size` is that of a lane.
 
-use std::mem::MaybeUninit;
-
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x8, f64x8, u32x8, u64x8};
 
 use super::arithmetic::mask;
 use super::loops::{arrays, arrays_mut};
 use super::{SimdLevel, with_simd};
 use crate::host::lanes::{CHUNK, InColumn, with_word};
-use crate::ir::Ty;
 
 /// Runs `$body` on the level's instruction set. What it calls must be inlined to share that, and
 /// so these are `for` loops.
@@ -18,6 +14,7 @@ macro_rules! vectorized {
         with_simd!($level, $simd => $simd.vectorize(#[inline(always)] || $body))
     };
 }
+pub(super) use vectorized;
 
 /// Calls `$function` for the level's vectors of lanes of `$size` bytes.
 macro_rules! by_size {
@@ -170,65 +167,6 @@ pub fn gather<T: InColumn>(level: SimdLevel, table: &[T], offsets: &[usize], lan
         }
     }
     vectorized!(level, simd => gather(table, offsets, bytemuck::cast_slice_mut(lanes)))
-}
-
-/// The running sums of `lanes`, on top of each of `carries` in turn. The first carry becomes the
-/// last sum on top of it alone.
-///
-/// At every scale, a part goes on from the last sum of the part before. So floats keep a short chain
-/// of roundings, and their sums never fall where they are positive.
-pub fn prefix_sums(
-    level: SimdLevel,
-    ty: Ty,
-    lanes: &[u8],
-    carries: &mut [u8],
-    sums: &mut [MaybeUninit<u8>],
-) {
-    /// The vectors have 8 lanes on every instruction set, so floats round the same on each.
-    #[inline(always)]
-    fn scan<S: Simd, V: SimdBase<S, Element: bytemuck::Pod>>(
-        simd: S,
-        zero: V::Element,
-        lanes: &[u8],
-        carries: &mut [u8],
-        sums: &mut [MaybeUninit<u8>],
-    ) {
-        const GROUP: usize = 8;
-        let carries: &mut [V::Element] = bytemuck::cast_slice_mut(carries);
-        let (zeros, vectors) = (V::splat(simd, zero), arrays::<S, V>(lanes));
-        let mut groups = zeros;
-        for (group, sums) in
-            vectors.chunks(GROUP).zip(sums.chunks_mut(GROUP * size_of::<V::Array>()))
-        {
-            let (mut running, mut total) = ([zeros; GROUP], zeros);
-            for (vector, running) in running.iter_mut().enumerate() {
-                let mut v = group.get(vector).map_or(zeros, |lanes| V::load_array_ref(simd, lanes));
-                v += V::from_slice(simd, &[zero, v[0], zero, v[2], zero, v[4], zero, v[6]]);
-                v += V::from_slice(simd, &[zero, zero, v[1], v[1], zero, zero, v[5], v[5]]);
-                v += V::from_slice(simd, &[zero, zero, zero, zero, v[3], v[3], v[3], v[3]]);
-                *running = groups + (total + v);
-                total += V::splat(simd, v[7]);
-            }
-            groups += total;
-            for &carry in &*carries {
-                for running in &mut running {
-                    *running += carry;
-                }
-            }
-            for (running, sums) in running.iter().zip(sums.chunks_exact_mut(size_of::<V::Array>()))
-            {
-                // SAFETY: the chunk has the array's size.
-                unsafe { sums.as_mut_ptr().cast::<V::Array>().write_unaligned(running.to_array()) };
-            }
-        }
-        carries[0] = (groups + carries[0])[0];
-    }
-    vectorized!(level, simd => match ty {
-        Ty::F32 => scan::<_, f32x8<_>>(simd, -0.0, lanes, carries, sums),
-        Ty::F64 => scan::<_, f64x8<_>>(simd, -0.0, lanes, carries, sums),
-        Ty::U32 | Ty::I32 => scan::<_, u32x8<_>>(simd, 0, lanes, carries, sums),
-        _ => scan::<_, u64x8<_>>(simd, 0, lanes, carries, sums),
-    })
 }
 
 /// In each block of `2 * span` lanes, gives the upper half the last lane of the lower, and the lower
