@@ -39,7 +39,7 @@ fn count_in(counts: &mut [u32], bin: usize) {
 
 #[cl_fn]
 fn bin_of(i: usize) -> usize {
-    if i % 3 == 0 { 0 } else { 1 }
+    if i.is_multiple_of(3) { 0 } else { 1 }
 }
 
 #[test]
@@ -55,8 +55,8 @@ fn each_spelling_of_an_update_counts() {
         out[9] ^= i as u32 * 31;
         out[10] = (out[10] + 5) % 1001;
         out[11] = out[11].saturating_add(1 << 22);
-        for bin in 12..14 {
-            out[bin] += bin as u32;
+        for step in 0..2 {
+            out[12 + step] += 12 + step as u32;
         }
     });
 }

@@ -38,7 +38,7 @@ impl Generator {
         let value = self.expression(&item, 1);
         self.variables.push(Variable { name: format!("(*{place})"), ty: item, is_mutable: true });
         let (label, body) = (self.target(true, None), self.block(None, depth, false));
-        let store = self.chance(60).then(|| format!("*{place} = {value};\n")).unwrap_or_default();
+        let store = if self.chance(60) { format!("*{place} = {value};\n") } else { String::new() };
         Some(format!("{label}: {head}\nlet {array} = 1u8;\n{store}{body}\n}}"))
     }
 
