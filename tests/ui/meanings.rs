@@ -149,4 +149,26 @@ fn state(v: CLVec<u32>) {
     let _ = v.map(cl!(|mut n| [1, 2].partition_point(|_| { n += 1; true })));
 }
 
+mod on_references {
+    use cl_collections::prelude::*;
+
+    trait Mine {
+        fn count_ones(&self) -> u32 {
+            7
+        }
+
+        fn max(&self, _: f32) -> f32 {
+            7.0
+        }
+    }
+
+    impl Mine for u32 {}
+    impl Mine for f32 {}
+
+    fn methods(whole: CLVec<[u32; 2]>, real: CLVec<[f32; 2]>) {
+        let _ = whole.map(cl!(|a| a.iter().map(|x| x.count_ones()).sum::<u32>()));
+        let _ = real.map(cl!(|a| a.iter().map(|x| x.max(0.0)).sum::<f32>()));
+    }
+}
+
 fn main() {}

@@ -43,10 +43,16 @@ impl Translator {
         let arguments = self.arguments(method, &call.args);
         let rivals = match place.held {
             Held::Shared | Held::Unique => {
-                let rival = generate!(method => {
-                    use __cl::references::*;
-                    __cl::Receiver::rival_as_reference(#receiver, __cl::plain(#name).__cl_reference())
-                });
+                let reference = if ["min", "max", "clamp"].into_iter().any(is_named) {
+                    generate!(method => {
+                        use __cl::references::*;
+                        __cl::plain(#name).__cl_reference()
+                    })
+                } else {
+                    generate!(method => __cl::reference_to(#name))
+                };
+                let rival =
+                    generate!(method => __cl::Receiver::rival_as_reference(#receiver, #reference));
                 self.unrivalled(method, generate!(method => (#rival, __cl::NoRival)))
             }
             _ => self.unrivalled(method, generate!(method => __cl::Receiver::rivals(#receiver))),

@@ -91,18 +91,26 @@ pub trait Receiver: Copy {
     }
 }
 
-/// Lookup finds a reference to a struct. One to a number would be taken for a rival of `max`.
+pub fn reference_to<T: Element>(_: Val<T>) -> &'static T {
+    unreachable!("a witness never runs")
+}
+
+/// For `Ord`'s methods, which a reference has too. Lookup finds a reference only where std's
+/// method could not be the kernel's.
 pub mod references {
     use super::NoRival;
     use crate::stage::value::Struct;
 
-    pub trait ToStruct: Sized {
+    pub trait ToUnordered: Sized {
         fn __cl_reference(self) -> &'static Self {
             unreachable!("a witness never runs")
         }
     }
 
-    impl<T: Struct> ToStruct for T {}
+    impl<T: Struct> ToUnordered for T {}
+    impl ToUnordered for half::f16 {}
+    impl ToUnordered for f32 {}
+    impl ToUnordered for f64 {}
 
     pub trait ToOther {
         fn __cl_reference(&self) -> NoRival {
