@@ -35,6 +35,14 @@ fn check_primitives() {
     });
     check(clvec.inclusive_scan(|a, b| a + b), sums.collect());
 
+    // Floats are grouped in another way. These sums are exact.
+    let ones = clvec.map(|x| (x % 2).cast::<f32>()).inclusive_scan(|a, b| a + b);
+    let counts = plain().scan(0, |count, x| {
+        *count += x % 2;
+        Some(*count)
+    });
+    check(ones.map(|count| count.cast::<u32>()), counts.collect());
+
     let odd = || clvec.filter(cl!(|x| x % 2 == 1));
     check(odd(), plain().filter(|x| x % 2 == 1).collect());
     assert_eq!(odd().max().unwrap(), plain().filter(|x| x % 2 == 1).max());

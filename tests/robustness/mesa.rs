@@ -12,7 +12,12 @@ fn as_llvmpipe(test: impl Fn(&Device)) {
             llvmpipe(device);
             device.kind = kind;
         };
-        pretending(describe, &test);
+        // NVIDIA's compiler lacks a pragma that Mesa's kernels have.
+        pretending(describe, |device| {
+            if capabilities(device).is_some_and(|device| !device.is_nvidia()) {
+                test(device);
+            }
+        });
     }
 }
 

@@ -207,7 +207,9 @@ impl Write {
             Operand::Read(ref column) => device.upload(column),
             Operand::Written { destination, column } => {
                 let column = self.column(destination, column);
-                device.writable(&column, Arc::strong_count(&column) == 1).map(DeviceBuffer::stamped)
+                let buffer = device.writable(&column, Arc::strong_count(&column) == 1)?;
+                // The column's own keeps its stamp, since the last command may be one that failed.
+                Ok(if buffer.is_copy_in(&column) { buffer } else { buffer.stamped() })
             }
             Operand::Scratch { destination, ty } => {
                 device.zeros(self.len_of(destination) * ty.stride())

@@ -12,7 +12,6 @@ use super::signature::Parameter;
 use super::{DeviceBuffer, Obstacle, OpenCl};
 use crate::storage::{Column, DeviceData};
 use crate::sync::lock;
-use crate::threads::on_large_stack;
 use crate::{profile, site};
 
 const MOST_CACHED_PROGRAMS: usize = 256;
@@ -71,7 +70,7 @@ impl OpenCl {
             return Ok(program.clone());
         }
         let build = || undisturbed("clBuildProgram", || self.load_or_build(text, options));
-        let build = || Ok((on_large_stack(build)?, 0));
+        let build = || Ok((self.with_room(build)?, 0));
         let program =
             profile::span::<_, BuildFailed>(("build", self.name()), site::current(), build)?;
         Ok(slot.insert(Arc::new(program)).clone())

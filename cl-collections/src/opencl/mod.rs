@@ -172,7 +172,13 @@ impl OpenCl {
             return Ok(queue);
         }
         let Description { handle, context, .. } = &self.description;
-        Ok(self.keep_queue(on_large_stack(|| Queue::open(*handle, context, self.quirks()))?))
+        Ok(self.keep_queue(self.with_room(|| Queue::open(*handle, context, self.quirks()))?))
+    }
+
+    /// Gives the driver a large stack. Oclgrind stays on this thread, since its check for
+    /// uninitialized values crashes on any but the one that made the context.
+    fn with_room<R: Send>(&self, work: impl Fn() -> R + Sync) -> R {
+        if self.name().starts_with("Oclgrind") { work() } else { on_large_stack(work) }
     }
 
     fn quirks(&self) -> Quirks {

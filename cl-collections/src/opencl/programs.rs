@@ -15,7 +15,6 @@ use crate::error::Location;
 use crate::ir::Kernel;
 use crate::profile;
 use crate::sync::lock;
-use crate::threads::on_large_stack;
 
 const MOST_CACHED_PROGRAMS: usize = 2048;
 /// A rejected kernel is built again at each use until that has cost this much. From then on there
@@ -83,7 +82,7 @@ impl Programs {
         device.counters.memory_cache_hits.add(slot.built.get().is_some_and(Result::is_ok).into());
         let build = || {
             let (start, built) =
-                (Instant::now(), on_large_stack(|| build_any_form(device, kernel)));
+                (Instant::now(), device.with_room(|| build_any_form(device, kernel)));
             let built = built.inspect_err(|refusal| slot.plan_next(refusal.cause, start.elapsed()));
             Ok((Arc::new(built?), 0))
         };

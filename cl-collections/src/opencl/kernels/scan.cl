@@ -23,8 +23,8 @@ INLINE Item scan_row(Item *mine, const Item before, local Item *scratch, PARAMS)
     Item total;
 #if NESTS_CARRIES
     // In each round the upper half of a block of lanes goes on from the end of the lower.
+    // PoCL loses what the lanes read if it is told to unroll this loop.
     const uint lane = get_local_id(0) % TEAM;
-    _Pragma("unroll")
     for (uint span = 1; span < TEAM; span *= 2) {
         const Item lower = team_read(mine[ITEMS - 1], (lane & ~(2 * span - 1)) + span - 1, scratch);
         prepend(lane & span ? lower : identity(), mine, ITEMS, ARGS);
