@@ -153,7 +153,7 @@ fn updates_that_do_not_collide_take_one_launch() {
             }),
         );
         step.unwrap();
-        assert_eq!(counters(device).passes.get(), 1);
+        assert_eq!(counters(device).passes.get(), u64::from(has_atomics(device)));
         assert_same(&pairs.to_vec().unwrap(), &expected);
     });
 }
