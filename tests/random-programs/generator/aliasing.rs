@@ -47,7 +47,7 @@ impl Generator {
         let value = match self.rng.u8(..if self.is_pure { 3 } else { 9 }) {
             0 => self.through_a_shared_reference(scalar),
             1 | 2 => Some(cast(self.of_the_users_types(depth), U32, scalar)),
-            3 => self.replaced(scalar),
+            3 if scalar != Scalar::Bool => self.replaced(scalar),
             4 | 5 => self.of_an_array_argument(scalar),
             _ => None,
         };
