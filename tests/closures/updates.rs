@@ -5,7 +5,7 @@ use cl_collections::prelude::*;
 use cl_collections::vector::Vector3;
 use half::f16;
 
-use crate::common::{assert_same, counters, everywhere, on_fresh_devices};
+use crate::common::{assert_same, counters, everywhere, has_atomics, on_fresh_devices};
 
 const N: usize = 3000;
 
