@@ -23,5 +23,6 @@ pub use math::Math;
 pub(crate) use math::math_table;
 pub use narrow::Narrowing;
 pub use nesting::Nesting;
+pub use number::fold_integers;
 pub use op::Op;
 pub use ty::{ColumnType, Layout, Ty};

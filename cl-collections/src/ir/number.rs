@@ -52,23 +52,29 @@ impl Number {
 }
 
 fn on_integers(op: Op, ty: Ty, a: i128, b: i128) -> Option<i128> {
-    let shift = b as u32 % ty.bits();
+    match op {
+        Op::Neg => Some(-a),
+        Op::MulHigh => Some(a.wrapping_mul(b) >> ty.bits()),
+        Op::Div => a.checked_div(b),
+        Op::Rem => a.checked_rem(b),
+        Op::CountOnes => Some(a.count_ones().into()),
+        _ => fold_integers(op, a, b, ty.bits()),
+    }
+}
+
+/// The simplest operations on integers of `bits` bits. The result is not yet wrapped.
+pub fn fold_integers(op: Op, a: i128, b: i128, bits: u32) -> Option<i128> {
     Some(match op {
         Op::Cast | Op::Bitcast => a,
-        Op::Neg => -a,
         Op::Not => !a,
         Op::Add => a + b,
         Op::Sub => a - b,
         Op::Mul => a.wrapping_mul(b),
-        Op::MulHigh => a.wrapping_mul(b) >> ty.bits(),
-        Op::Div => a.checked_div(b)?,
-        Op::Rem => a.checked_rem(b)?,
         Op::And => a & b,
         Op::Or => a | b,
         Op::Xor => a ^ b,
-        Op::Shl => a << shift,
-        Op::Shr => a >> shift,
-        Op::CountOnes => a.count_ones().into(),
+        Op::Shl => a << (b as u32 % bits),
+        Op::Shr => a >> (b as u32 % bits),
         Op::Min => a.min(b),
         Op::Max => a.max(b),
         Op::Eq => (a == b).into(),

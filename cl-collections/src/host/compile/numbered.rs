@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Function, Inst, Op, Ty, Value};
+use crate::ir::{Function, Inst, Op, Ty, Value, fold_integers};
 
 #[derive(Default)]
 pub struct Numbered {
@@ -44,7 +44,7 @@ impl Numbered {
             (Op::Select, _) if operands[1] == operands[2] => return operands[1],
             (_, [Some(a), Some(b), _]) if !operand.is_float() && !ty.is_float() => {
                 let b = self.function.ty(operands[1]).integer(b);
-                if let Some(result) = fold(op, operand.integer(a), b, ty.bits()) {
+                if let Some(result) = fold_integers(op, operand.integer(a), b, ty.bits()) {
                     return self.constant(ty, result as u64);
                 }
             }
@@ -54,26 +54,4 @@ impl Numbered {
         }
         self.pure(ty, Inst::Apply(op, operands))
     }
-}
-
-fn fold(op: Op, a: i128, b: i128, bits: u32) -> Option<i128> {
-    Some(match op {
-        Op::Cast | Op::Bitcast => a,
-        Op::Not => !a,
-        Op::Add => a + b,
-        Op::Sub => a - b,
-        Op::Mul => a.wrapping_mul(b),
-        Op::And => a & b,
-        Op::Or => a | b,
-        Op::Xor => a ^ b,
-        Op::Shl => a << (b as u32 % bits),
-        Op::Shr => a >> (b as u32 % bits),
-        Op::Min => a.min(b),
-        Op::Max => a.max(b),
-        Op::Eq => (a == b).into(),
-        Op::Ne => (a != b).into(),
-        Op::Lt => (a < b).into(),
-        Op::Le => (a <= b).into(),
-        _ => return None,
-    })
 }
