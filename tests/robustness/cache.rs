@@ -100,7 +100,7 @@ fn a_home_that_is_missing_read_only_or_new() {
         // Not even root can write to /proc.
         for (home, second_builds) in [(None, 1), (Some(Path::new("/proc")), 1), (Some(folder), 0)] {
             let at_home = || {
-                let mut process = process("");
+                let mut process = process("unknown-user");
                 process
                     .env_remove("CLVEC_CACHE_DIR")
                     .env_remove("XDG_CACHE_HOME")

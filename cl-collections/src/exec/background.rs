@@ -1,17 +1,13 @@
 //! Work on a thread of its own, as a future that any executor can drive.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Arc, Mutex};
-use std::task::{Poll, Waker};
+use std::pin::Pin;
+use std::task::{Poll, ready};
 use std::{future, thread};
 
-use crate::sync::lock;
-use crate::{fork, threads};
+use futures_channel::oneshot;
 
-struct Progress<R> {
-    result: Option<thread::Result<R>>,
-    waker: Option<Waker>,
-}
+use crate::{fork, threads};
 
 /// Where no thread can be started, or a fork has left it behind, the work is done when the future
 /// is polled. A panic comes out there too.
@@ -20,25 +16,19 @@ where
     R: Send + 'static,
     F: Fn() -> R + Clone + Send + 'static,
 {
-    let progress = Arc::new(Mutex::new(Progress { result: None, waker: None }));
-    let (report, in_thread) = (progress.clone(), work.clone());
+    let ((sender, mut receiver), in_thread) = (oneshot::channel(), work.clone());
     let spawned = thread::Builder::new().name("cl-collections".into()).spawn(move || {
         threads::avoid_global_pool();
-        let result = Some(catch_unwind(AssertUnwindSafe(in_thread)));
-        let Progress { waker, .. } =
-            std::mem::replace(&mut *lock(&report), Progress { result, waker: None });
-        waker.into_iter().for_each(Waker::wake);
+        drop(sender.send(catch_unwind(AssertUnwindSafe(in_thread))));
     });
     let (runs_in, mut work) = (spawned.ok().map(|_| fork::generation()), Some(work));
     future::poll_fn(move |context| {
         if let Some(work) = work.take_if(|_| runs_in != Some(fork::generation())) {
             return Poll::Ready(work());
         }
-        let mut progress = lock(&progress);
-        progress.waker = Some(context.waker().clone());
-        let Some(result) = progress.result.take() else { return Poll::Pending };
-        drop(progress);
+        let result = ready!(Pin::new(&mut receiver).poll(context));
         work = None;
+        let result = result.expect("a finished future is not polled again");
         Poll::Ready(result.unwrap_or_else(|panic| resume_unwind(panic)))
     })
 }

@@ -5,6 +5,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+
 use super::Source;
 use super::directives::{Guards, directive, guard_of, without_comments};
 
@@ -20,26 +22,10 @@ pub fn with_plain_lines(text: &str) -> String {
 
 pub fn read_text(path: &Path) -> io::Result<String> {
     let bytes = fs::read(path)?;
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&Vec::from_iter(
-            bytes.as_chunks().0.iter().map(|&pair| unit(pair)),
-        ))
-    };
-    let text = match bytes[..] {
-        [0xFF, 0xFE, ..] => wide(u16::from_le_bytes),
-        [0xFE, 0xFF, ..] => wide(u16::from_be_bytes),
-        _ => str::from_utf8(&bytes).map_or_else(
-            |_| {
-                bytes
-                    .strip_prefix(b"\xEF\xBB\xBF")
-                    .unwrap_or(&bytes)
-                    .iter()
-                    .map(|&byte| char::from(byte))
-                    .collect()
-            },
-            String::from,
-        ),
-    };
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&bytes, true);
+    // A few accents are little to go by, so a Western domain tips the guess to Latin-1.
+    let (text, ..) = detector.guess(Some(b"fr"), Utf8Detection::Allow).decode(&bytes);
     match text.contains('\0') {
         true => Err(io::Error::other("it is not text; save it as UTF-8")),
         false => Ok(with_plain_lines(&text)),

@@ -30,7 +30,7 @@ impl Source {
         Source { path: name.into(), text: with_plain_lines(text), include_dirs, defines, options }
     }
 
-    /// Reads UTF-8, UTF-16 with a byte order mark, or else Latin-1.
+    /// Reads UTF-8, UTF-16 with a byte order mark, or an older encoding such as Latin-1.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Source> {
         let path = path.as_ref();
         match read_text(path) {

@@ -7,10 +7,10 @@ use std::fs::{self, DirBuilder, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
-use std::{env, io, process};
+use std::{env, io};
 
+use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use twox_hash::XxHash3_128;
 
 use crate::sync::lock;
@@ -34,18 +34,10 @@ pub fn set_cache_dir(folder: impl Into<PathBuf>) {
 }
 
 fn folder() -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let user_caches = || match env::consts::OS {
-        "windows" => variable("LOCALAPPDATA"),
-        "macos" => variable("HOME").map(|home| home.join("Library/Caches")),
-        _ => variable("XDG_CACHE_HOME")
-            .filter(|path| path.is_absolute())
-            .or_else(|| variable("HOME").map(|home| home.join(".cache"))),
-    };
     let chosen = lock(&CHOSEN_FOLDER).clone();
     chosen
-        .or_else(|| variable("CLVEC_CACHE_DIR"))
-        .or_else(|| Some(user_caches()?.join("cl-collections")))
+        .or_else(|| env::var_os("CLVEC_CACHE_DIR").filter(|it| !it.is_empty()).map(PathBuf::from))
+        .or_else(|| Some(choose_native_strategy().ok()?.cache_dir().join("cl-collections")))
 }
 
 /// Whoever can write an entry, or put one in the folder, can run code in this process.
@@ -133,18 +125,15 @@ impl Entry {
     }
 
     fn try_write(&self, binary: &[u8]) -> io::Result<()> {
-        static WRITES: AtomicU64 = AtomicU64::new(0);
         self.create_folder()?;
-        let unique =
-            format!("{}-{}.{UNFINISHED_EXTENSION}", process::id(), WRITES.fetch_add(1, Relaxed));
-        let unfinished = self.path().with_extension(unique);
-        let mut options = File::options();
+        let (prefix, suffix) = (format!("{:032x}.", self.key), format!(".{UNFINISHED_EXTENSION}"));
+        let mut options = tempfile::Builder::new();
+        // Other users can read a cache that root has filled.
         #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o644);
-        (options.write(true).create_new(true).open(&unfinished))
-            .and_then(|mut file| file.write_all(&[&self.header(binary), binary].concat()))
-            .and_then(|()| fs::rename(&unfinished, self.path()))
-            .inspect_err(|_| drop(fs::remove_file(&unfinished)))
+        options.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
+        let mut file = options.prefix(&prefix).suffix(&suffix).tempfile_in(&self.folder)?;
+        file.write_all(&[&self.header(binary), binary].concat())?;
+        Ok(file.into_temp_path().persist(self.path())?)
     }
 }
 

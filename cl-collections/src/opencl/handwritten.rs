@@ -1,9 +1,10 @@
 //! Builds and launches the user's own OpenCL C.
 
+use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 
+use lru::LruCache;
 use ocl::ffi;
-use rustc_hash::FxHashMap;
 
 use super::buffer::Backing;
 use super::disk_cache::Entry;
@@ -14,7 +15,7 @@ use crate::storage::{Column, DeviceData};
 use crate::sync::lock;
 use crate::{profile, site};
 
-const MOST_CACHED_PROGRAMS: usize = 256;
+const MAX_CACHED_PROGRAMS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
 pub struct UserProgram {
     pub kernels: Vec<UserKernel>,
@@ -35,8 +36,13 @@ pub struct UserKernel {
 type Slot = Arc<Mutex<Option<Arc<UserProgram>>>>;
 
 /// By options and source.
-#[derive(Default)]
-pub struct UserPrograms(Mutex<FxHashMap<(String, String), Slot>>);
+pub struct UserPrograms(Mutex<LruCache<(String, String), Slot>>);
+
+impl Default for UserPrograms {
+    fn default() -> UserPrograms {
+        UserPrograms(Mutex::new(LruCache::new(MAX_CACHED_PROGRAMS)))
+    }
+}
 
 impl UserPrograms {
     pub fn clear(&self) {
@@ -57,13 +63,8 @@ impl OpenCl {
         text: &str,
         options: &str,
     ) -> Result<Arc<UserProgram>, BuildFailed> {
-        let slot = {
-            let mut slots = lock(&self.user_programs.0);
-            if slots.len() >= MOST_CACHED_PROGRAMS {
-                slots.clear();
-            }
-            slots.entry((options.into(), text.into())).or_default().clone()
-        };
+        let key = (options.into(), text.into());
+        let slot = lock(&self.user_programs.0).get_or_insert(key, Slot::default).clone();
         let mut slot = lock(&slot);
         if let Some(program) = &*slot {
             self.counters.memory_cache_hits.add(1);

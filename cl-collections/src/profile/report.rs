@@ -1,8 +1,10 @@
 //! A profile as a table, and as a trace.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
+use std::fmt;
 use std::time::Duration;
+
+use json_writer::JSONObjectWriter;
 
 use super::{Profile, Span};
 
@@ -36,41 +38,35 @@ impl fmt::Display for Profile {
     }
 }
 
-fn quoted(text: &str) -> String {
-    let mut json = String::from('"');
-    for character in text.chars() {
-        let _ = match character {
-            '"' | '\\' | ..' ' => write!(json, "\\u{:04x}", character as u32),
-            _ => write!(json, "{character}"),
-        };
-    }
-    json + "\""
-}
-
 impl Profile {
     /// The profile as JSON in the Trace Event format, which Perfetto opens. Each device's name
     /// is a process there, with a track for each thread that used it.
     pub fn to_trace(&self) -> String {
-        let (mut devices, mut events) = (Vec::new(), Vec::new());
+        let (mut devices, mut json) = (Vec::new(), String::new());
+        let mut trace = JSONObjectWriter::new(&mut json);
+        let mut events = trace.array("traceEvents");
         for span in &self.spans {
-            let process = 1 + devices
-                .iter()
-                .position(|known| *known == &span.device)
-                .unwrap_or(devices.len());
-            if process > devices.len() {
+            let known = devices.iter().position(|known| *known == &span.device);
+            let process = 1 + known.unwrap_or(devices.len()) as u32;
+            if known.is_none() {
                 devices.push(&span.device);
-                let name = quoted(&span.device);
-                events.push(format!(
-                    r#"{{"ph":"M","name":"process_name","pid":{process},"args":{{"name":{name}}}}}"#
-                ));
+                let mut event = events.object();
+                event.value("ph", "M");
+                event.value("name", "process_name");
+                event.value("pid", process);
+                event.object("args").value("name", &span.device);
             }
-            let [start, duration] =
-                [span.start, span.duration].map(|time| time.as_nanos() as f64 / 1e3);
-            let (name, Span { thread, bytes, .. }) = (quoted(&span.title()), span);
-            events.push(format!(
-                r#"{{"ph":"X","name":{name},"pid":{process},"tid":{thread},"ts":{start},"dur":{duration},"args":{{"bytes":{bytes}}}}}"#
-            ));
+            let mut event = events.object();
+            event.value("ph", "X");
+            event.value("name", &span.title());
+            event.value("pid", process);
+            event.value("tid", span.thread as f64);
+            event.value("ts", span.start.as_nanos() as f64 / 1e3);
+            event.value("dur", span.duration.as_nanos() as f64 / 1e3);
+            event.object("args").value("bytes", span.bytes as f64);
         }
-        format!("{{\"traceEvents\":[\n{}\n]}}\n", events.join(",\n"))
+        events.end();
+        trace.end();
+        json + "\n"
     }
 }

@@ -83,6 +83,17 @@ fn every_encoding_is_shown_as_utf_8() {
 }
 
 #[test]
+fn a_lone_symbol_is_read_as_latin_1() {
+    for comment in ["5 µs", "20 °C", "±1", "© 2020", "4×4", "x²", "½", "à", "Åse", "año", "ÄÖÜ"]
+    {
+        let text = format!("/* {comment} */\n{GOOD}");
+        for (name, bytes) in encodings(&text) {
+            assert_eq!(succeed(&mut Folder::new().with(name, bytes).clvec(&["show", name])), text);
+        }
+    }
+}
+
+#[test]
 fn several_files_get_headings() {
     let folder = Folder::new().with("a.cl", "int a;").with("b.cl", "int b;\n");
     let out = succeed(&mut folder.clvec(&["show", "a.cl", "b.cl"]));

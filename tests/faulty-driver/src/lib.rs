@@ -1,7 +1,7 @@
 //! Stands in front of the OpenCL library through `LD_PRELOAD`, and fails as it is told to.
 //!
 //! A test sets a plan through `faulty_driver_plan`. What must be wrong from the start is named in
-//! `FAULTY_DRIVER`: `broken-platform`, `updated`, `disk-full` or `killed-writing`.
+//! `FAULTY_DRIVER`: `broken-platform`, `updated`, `disk-full`, `killed-writing` or `unknown-user`.
 #![cfg(target_os = "linux")]
 #![allow(non_snake_case, clippy::missing_safety_doc, reason = "these are OpenCL's functions")]
 
@@ -9,6 +9,7 @@ mod calls;
 mod container;
 mod disk;
 mod plan;
+mod user;
 
 fn is_set(trouble: &str) -> bool {
     std::env::var_os("FAULTY_DRIVER").is_some_and(|value| value == trouble)
