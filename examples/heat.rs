@@ -1,11 +1,12 @@
 //! A torch moves over a metal plate: many steps of a stencil, with the plate staying on the device.
 
 mod common;
+mod drawing;
 
 use std::path::PathBuf;
 
 use cl_collections::prelude::*;
-use common::picture::{Picture, gradient};
+use drawing::{Picture, gradient};
 use rayon::prelude::*;
 
 #[derive(clap::Parser)]

@@ -1,11 +1,12 @@
 //! Blurs a picture, finds its edges and equalises it: stencils, a histogram, a scan and a lookup.
 
 mod common;
+mod drawing;
 
 use std::path::PathBuf;
 
 use cl_collections::prelude::*;
-use common::picture::{Picture, Rgb};
+use drawing::{Picture, Rgb};
 use rayon::prelude::*;
 
 #[derive(clap::Parser)]

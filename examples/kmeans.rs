@@ -1,11 +1,12 @@
 //! Reduces a picture to a few colours by k-means, grouping its pixels with `reduce_by_key`.
 
 mod common;
+mod drawing;
 
 use std::path::PathBuf;
 
 use cl_collections::{prelude::*, vector::U64x4};
-use common::picture::{Picture, Rgb};
+use drawing::{Picture, Rgb};
 use rayon::prelude::*;
 
 #[derive(clap::Parser)]

@@ -1,12 +1,13 @@
 //! Draws the Mandelbrot set: a loop in a kernel, over a number type with operators of its own.
 
 mod common;
+mod drawing;
 
 use std::ops::{Add, Mul};
 use std::path::PathBuf;
 
 use cl_collections::prelude::*;
-use common::picture::{Picture, Rgb, alike};
+use drawing::{Picture, Rgb, alike};
 
 #[derive(clap::Parser)]
 struct Args {

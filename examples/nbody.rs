@@ -1,11 +1,12 @@
 //! Two galaxies collide. Each star loops over all the others, and all stay on the device.
 
 mod common;
+mod drawing;
 
 use std::path::PathBuf;
 
 use cl_collections::{prelude::*, vector::F32x2};
-use common::picture::{Picture, save_animation};
+use drawing::{Picture, save_animation};
 use rayon::prelude::*;
 
 #[derive(clap::Parser)]

@@ -1,11 +1,12 @@
 //! Traces paths of light among spheres: structs, an enum, `#[cl_fn]` methods and random sampling.
 
 mod common;
+mod drawing;
 
 use std::path::PathBuf;
 
 use cl_collections::{prelude::*, random::philox, vector::F32x3};
-use common::picture::{Picture, Rgb, alike};
+use drawing::{Picture, Rgb, alike};
 use rayon::prelude::*;
 
 #[derive(clap::Parser)]

@@ -1,8 +1,6 @@
 //! What the examples share: arguments, timing, checks and exit codes.
 #![allow(dead_code, reason = "no example uses all of it")]
 
-pub mod picture;
-
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::process::ExitCode;

@@ -1,4 +1,5 @@
 //! Reading, making up and writing pictures.
+#![allow(dead_code, reason = "no example uses all of it")]
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -7,7 +8,7 @@ use std::path::Path;
 use image::codecs::gif::{GifEncoder, Repeat};
 use image::{Delay, DynamicImage, Frame, ImageDecoder, ImageReader, ImageResult, RgbImage};
 
-use super::{Result, par_grid};
+use crate::common::{Result, par_grid};
 
 pub type Rgb = [u8; 3];
 
