@@ -110,10 +110,11 @@ fn check_under_oclgrind(test: &str, kind: DeviceKind) {
         .env("CLVEC_TEST_CHILD", "1")
         .env("CLVEC_CACHE_DIR", cache.path())
         .output();
-    if output.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+    let is_missing = output.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+    if !needs("oclgrind", !is_missing) {
         let wanted = std::env::var("CLVEC_TEST_DEVICES").unwrap_or_default().to_lowercase();
         assert!(!wanted.contains("pocl"), "the full suite needs oclgrind; `tests/run` installs it");
-        return announce(&format!("oclgrind is missing, so {test} checks nothing"));
+        return;
     }
     let output = output.unwrap();
     let findings = String::from_utf8_lossy(&output.stderr);

@@ -23,7 +23,7 @@ fn check_a_few_lengths() {
 #[test]
 fn a_device_with_warps_runs_the_portable_form_too() {
     let has_warps = |device: &&Device| capabilities(device).is_some_and(|device| device.has_warps);
-    for device in devices().iter().filter(has_warps) {
+    for device in needs_any("an NVIDIA GPU", devices().iter().filter(has_warps)) {
         on(&pretend(device, |device| device.has_warps = false), || {
             for_each_case(check_primitives);
             for_each_case(ordering::check_stable_sort);

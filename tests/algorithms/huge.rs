@@ -8,7 +8,7 @@ use crate::common::*;
 fn a_count_is_wider_than_32_bits() {
     // A profile of a GPU would only repeat the real device's work, slowly.
     let is_real = |device: &&Device| PROFILES.iter().all(|profile| profile.name != device.name());
-    for device in devices().iter().filter(is_real) {
+    for device in needs_any("CLVEC_TEST_PROFILE unset", devices().iter().filter(is_real)) {
         on(device, || {
             let kept = CLVec::range(0..(1u64 << 32) + 5).filter(cl!(|x| x != 3));
             assert_eq!(kept.len().unwrap(), 4_294_967_300);
@@ -55,9 +55,8 @@ fn check_stored_elements() {
 #[test]
 fn more_than_four_billion_stored_elements_are_filtered_scanned_and_summed() {
     let is_large = |device: &Capabilities| device.memory > 60_000_000_000;
-    let large = devices().iter().find(|device| capabilities(device).is_some_and(is_large));
-    match large {
-        Some(device) => on(device, check_stored_elements),
-        None => announce("no device has 60 GB, so 2^32 stored elements go untested"),
+    let large = devices().iter().filter(|device| capabilities(device).is_some_and(is_large));
+    if let Some(device) = needs_any("a device with 60 GB", large).first() {
+        on(device, check_stored_elements);
     }
 }

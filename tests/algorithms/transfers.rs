@@ -32,17 +32,16 @@ fn staged_transfers_of_odd_sizes_arrive_whole() {
 #[test]
 fn shared_memory_is_not_uploaded_and_not_changed() {
     const LEN: usize = (4 << 20) + 3;
-    on_fresh_devices(|device| {
-        if capabilities(device).is_none_or(|device| device.shares_host_memory) {
-            let original = CLVec::from(pattern(LEN, 0));
-            assert_equal(&original.map(|x| x + 1).to_vec().unwrap(), &pattern(LEN, 1));
-            assert_eq!(counters(device).bytes_uploaded.get(), 0);
+    let shares = |device: &Device| capabilities(device).is_none_or(|it| it.shares_host_memory);
+    on_suitable_devices("a device that shares the host's memory", shares, |device| {
+        let original = CLVec::from(pattern(LEN, 0));
+        assert_equal(&original.map(|x| x + 1).to_vec().unwrap(), &pattern(LEN, 1));
+        assert_eq!(counters(device).bytes_uploaded.get(), 0);
 
-            let mut changed = original.clone();
-            changed.map_in_place(|x| x + 2).unwrap();
-            assert_equal(&changed.into_vec().unwrap(), &pattern(LEN, 2));
-            assert_equal(&original.into_vec().unwrap(), &pattern(LEN, 0));
-        }
+        let mut changed = original.clone();
+        changed.map_in_place(|x| x + 2).unwrap();
+        assert_equal(&changed.into_vec().unwrap(), &pattern(LEN, 2));
+        assert_equal(&original.into_vec().unwrap(), &pattern(LEN, 0));
     });
 }
 

@@ -132,32 +132,33 @@ fn groups_of_one_work() {
 #[test]
 fn a_sum_of_more_than_four_billion_elements_needs_no_memory() {
     let len = (1u64 << 32) + 5;
-    on_fresh_devices(|device| {
-        // A CPU that stands in for a GPU would only repeat the other's work, slowly.
-        if capabilities(device).is_none_or(|device| device.kind != DeviceKind::IntegratedGpu) {
-            assert_eq!(
-                CLVec::range(0..len).sum().unwrap(),
-                (u128::from(len) * u128::from(len - 1) / 2) as u64
-            );
-            assert!(counters(device).most_bytes_held.get() < 16 << 20);
-        }
+    // A CPU that stands in for a GPU would only repeat the other's work, slowly.
+    let is_quick = |device: &Device| {
+        capabilities(device).is_none_or(|it| it.kind != DeviceKind::IntegratedGpu)
+    };
+    on_suitable_devices("a CPU or a discrete GPU", is_quick, |device| {
+        assert_eq!(
+            CLVec::range(0..len).sum().unwrap(),
+            (u128::from(len) * u128::from(len - 1) / 2) as u64
+        );
+        assert!(counters(device).most_bytes_held.get() < 16 << 20);
     });
 }
 
 #[test]
 fn a_hashed_sum_of_eight_billion_elements_holds_under_16_mib() {
     let len = 1u64 << 33;
-    on_fresh_devices(|device| {
-        // Only a GPU is quick enough. The hash permutes each 2^32 values, so the sum is known.
-        if capabilities(device).is_some_and(|device| device.kind == DeviceKind::DiscreteGpu) {
-            let hash = |x: cl_collections::Val<u64>| {
-                let scattered = x.cast::<u32>() * 0x9E37_79B1;
-                (scattered ^ (scattered >> 16)).cast::<u64>()
-            };
-            assert_eq!(CLVec::range(0..len).map(hash).sum().unwrap(), u64::from(u32::MAX) << 32);
-            let held = counters(device).most_bytes_held.get();
-            println!("held {held} bytes on {device}");
-            assert!(held < 16 << 20);
-        }
+    // Only a GPU is quick enough. The hash permutes each 2^32 values, so the sum is known.
+    let is_quick =
+        |device: &Device| capabilities(device).is_some_and(|it| it.kind == DeviceKind::DiscreteGpu);
+    on_suitable_devices("a discrete GPU", is_quick, |device| {
+        let hash = |x: cl_collections::Val<u64>| {
+            let scattered = x.cast::<u32>() * 0x9E37_79B1;
+            (scattered ^ (scattered >> 16)).cast::<u64>()
+        };
+        assert_eq!(CLVec::range(0..len).map(hash).sum().unwrap(), u64::from(u32::MAX) << 32);
+        let held = counters(device).most_bytes_held.get();
+        println!("held {held} bytes on {device}");
+        assert!(held < 16 << 20);
     });
 }

@@ -2,10 +2,10 @@
 #![allow(dead_code, unused_imports, reason = "each test binary uses a part")]
 
 mod profiles;
+mod skip;
 
 use std::cmp::Ordering;
 use std::fmt::Debug;
-use std::io::Write;
 use std::sync::OnceLock;
 
 pub use cl_collections::__private::testing::{
@@ -13,6 +13,7 @@ pub use cl_collections::__private::testing::{
 };
 use cl_collections::{Device, Fallback};
 pub use profiles::{PROFILES, early_gpu, llvmpipe};
+pub use skip::{SKIPPED, announce, needs, needs_any};
 
 /// The devices that `CLVEC_TEST_DEVICES` lists, separated by commas, or else all that there are.
 /// Fallback is denied on each. With `CLVEC_TEST_PROFILE`, the first OpenCL one passes itself off as
@@ -36,7 +37,7 @@ pub fn devices() -> &'static [Device] {
         {
             Some(true) => "nothing",
             Some(false) => "a GPU",
-            None => "any OpenCL device, so the tests that need one check nothing",
+            None => "any OpenCL device",
         };
         let names: Vec<_> = devices.iter().map(Device::name).collect();
         announce(&format!("testing on: {}; lacking: {lacking}", names.join(", ")));
@@ -44,9 +45,13 @@ pub fn devices() -> &'static [Device] {
     })
 }
 
-/// Writes past the test harness's capture, so that a passing run shows it too.
-pub fn announce(line: &str) {
-    std::io::stderr().write_all(format!("{line}\n").as_bytes()).unwrap();
+/// The OpenCL devices that are being tested. With none, the test is announced as skipped.
+pub fn opencl_devices() -> Vec<&'static Device> {
+    needs_any("an OpenCL device", devices().iter().filter(|device| !device.is_host()))
+}
+
+pub fn opencl_device() -> Option<&'static Device> {
+    opencl_devices().first().copied()
 }
 
 /// Names the device when a test fails on it.
@@ -88,10 +93,21 @@ pub fn on_fresh_devices(test: impl Fn(&Device)) {
     }
 }
 
+/// As [`on_fresh_devices`], on those that `suits` accepts. The test needs one, which is `what`.
+pub fn on_suitable_devices(what: &str, suits: impl Fn(&Device) -> bool, test: impl Fn(&Device)) {
+    for device in needs_any(what, devices().iter().filter(|device| suits(device))) {
+        let device = pretend(device, |_| {});
+        on(&device, || test(&device));
+    }
+}
+
 /// Runs on a new instance of each real OpenCL device that believes `profile`.
 pub fn pretending(profile: impl Fn(&mut Capabilities), test: impl Fn(&Device)) {
     let is_real = |device: &&Device| PROFILES.iter().all(|profile| profile.name != device.name());
-    for real in devices().iter().filter(|device| !device.is_host()).filter(is_real) {
+    let reals = devices().iter().filter(|device| !device.is_host()).filter(is_real);
+    let is_posing = std::env::var_os("CLVEC_TEST_PROFILE").is_some();
+    let what = if is_posing { "CLVEC_TEST_PROFILE unset" } else { "an OpenCL device" };
+    for real in needs_any(what, reals) {
         let device = pretend(real, &profile);
         on(&device, || test(&device));
     }
@@ -190,11 +206,13 @@ pub fn is_child() -> bool {
     std::env::var_os("CLVEC_TEST_CHILD").is_some()
 }
 
-/// What a child printed after `report: `. It must have passed.
+/// What a child printed after `report: `. It must have passed. What it skipped is passed on.
 #[track_caller]
 pub fn report(output: std::process::Output) -> String {
     let text = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success(), "{text}{}", String::from_utf8_lossy(&output.stderr));
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{text}{errors}");
+    errors.lines().filter(|line| line.starts_with(SKIPPED)).for_each(skip::announce_once);
     text.lines()
         .find_map(|line| Some(line.split_once("report: ")?.1.to_owned()))
         .expect("the child reports")

@@ -9,7 +9,7 @@ use std::process::Command;
 use cl_collections::prelude::*;
 
 use crate::common::*;
-use crate::layer::{layered, opencl_device};
+use crate::layer::layered;
 
 /// As a child, reports how many kernels a right result took to build.
 #[test]

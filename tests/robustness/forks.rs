@@ -51,7 +51,7 @@ fn a_child_computes_on_the_host() {
 #[test]
 fn a_child_leaves_its_parents_driver_alone() {
     alone("forks::a_child_leaves_its_parents_driver_alone", || {
-        for device in devices().iter().filter(|device| !device.is_host()) {
+        for device in opencl_devices() {
             let sum = |rule| CLVec::range(0..LEN).to_device(&device.with_fallback(rule)).sum();
             let only_there = CLVec::range(0..LEN).to_device(device).eval().unwrap();
             assert_eq!(sum(Fallback::Deny), Ok(SUM));

@@ -17,11 +17,6 @@ pub enum Manner {
     Hold,
 }
 
-/// The first OpenCL device that is being tested.
-pub fn opencl_device() -> Option<&'static Device> {
-    devices().iter().find(|device| !device.is_host())
-}
-
 pub fn layered(test: &str) -> Command {
     let mut command = child(test);
     command

@@ -16,6 +16,7 @@ mod memory;
 mod mesa;
 #[cfg(target_os = "linux")]
 mod scarcity;
+mod skips;
 mod stacks;
 mod threads;
 mod watchdog;

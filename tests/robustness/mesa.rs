@@ -7,14 +7,18 @@ use crate::common::*;
 
 /// Runs in both families of kernels.
 fn as_llvmpipe(test: impl Fn(&Device)) {
+    // NVIDIA's compiler lacks a pragma that Mesa's kernels have.
+    let can_pose = |device: &Device| capabilities(device).is_some_and(|it| !it.is_nvidia());
+    if !needs("an OpenCL device that is not NVIDIA's", devices().iter().any(can_pose)) {
+        return;
+    }
     for kind in [DeviceKind::Cpu, DeviceKind::IntegratedGpu] {
         let describe = |device: &mut Capabilities| {
             llvmpipe(device);
             device.kind = kind;
         };
-        // NVIDIA's compiler lacks a pragma that Mesa's kernels have.
         pretending(describe, |device| {
-            if capabilities(device).is_some_and(|device| !device.is_nvidia()) {
+            if can_pose(device) {
                 test(device);
             }
         });

@@ -60,7 +60,7 @@ fn a_containers_memory_limit_is_kept() {
     }
     // A GPU's driver alone can take more.
     let is_on_cpu = |device: &&Device| device.info().is_none_or(|it| it.kind == DeviceKind::Cpu);
-    for device in devices().iter().filter(is_on_cpu) {
+    for device in needs_any("a CPU device", devices().iter().filter(is_on_cpu)) {
         on(device, || {
             let numbers = |bytes: usize| CLVec::range(0..bytes as u32 / 4).map(|x| x & 1);
             let (large, ones) = (numbers(LIMIT + (64 << 20)), (LIMIT as u32 + (64 << 20)) / 8);
@@ -99,7 +99,7 @@ fn a_full_address_space_is_an_error() {
     alone("scarcity::a_full_address_space_is_an_error", || {
         let is_on_cpu =
             |device: &&Device| device.info().is_none_or(|it| it.kind == DeviceKind::Cpu);
-        for device in devices().iter().filter(is_on_cpu) {
+        for device in needs_any("a CPU device", devices().iter().filter(is_on_cpu)) {
             on(device, || {
                 let numbers = |len: u32| CLVec::range(0..len).map(|x| x + 1);
                 assert_eq!(numbers(3).to_vec(), Ok(vec![1, 2, 3]));
@@ -121,7 +121,8 @@ fn with_no_thread_to_be_had_the_caller_does_the_work() {
         return drop(report(child(name).env_remove("CLVEC_DEVICE").output().unwrap()));
     }
     // SAFETY: the calls have no conditions. The limit does not bind root.
-    if unsafe { libc::geteuid() == 0 && libc::setuid(65_534) != 0 } {
+    let is_bound = unsafe { libc::geteuid() != 0 || libc::setuid(65_534) == 0 };
+    if !needs("a user other than root", is_bound) {
         return println!("report: root cannot be given up");
     }
     set_limit(libc::RLIMIT_NPROC as _, 0);

@@ -14,6 +14,12 @@ mod streaming;
 use cl_collections::{Device, shard::Cluster};
 use common::*;
 
+#[cfg(not(feature = "mpi"))]
+#[test]
+fn ranks() {
+    let _ = needs("MPI and `--features mpi`", false);
+}
+
 /// Each device alone, and all of them together with another host.
 fn crews() -> Vec<Vec<Device>> {
     let mut crews = Vec::from_iter(devices().iter().map(|device| vec![device.clone()]));

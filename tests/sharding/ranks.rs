@@ -172,7 +172,7 @@ fn the_ranks_of_a_machine_take_its_devices_in_turn() {
         let index = alike.iter().position(|device| *device == cluster.devices()[0]).unwrap();
         return println!("report: {} has {index} of {};", cluster.rank(), alike.len());
     }
-    if Device::select("pocl").is_ok() {
+    if needs("PoCL", Device::select("pocl").is_ok()) {
         let mut command = mpirun("the_ranks_of_a_machine_take_its_devices_in_turn", 3);
         command.env("CLVEC_DEVICE", "pocl").env("POCL_DEVICES", "basic basic");
         assert_eq!(reports(&mut command), ["0 has 0 of 2", "1 has 1 of 2", "2 has 0 of 2"]);

@@ -1,7 +1,7 @@
 use cl_collections::ocl::core::{self, DeviceInfo as Asked, DeviceInfoResult as Answer};
 use cl_collections::{Device, DeviceKind, Platform, Version};
 
-use crate::common::assert_says;
+use crate::common::{assert_says, needs_any};
 use crate::on_opencl;
 
 fn names(devices: Vec<Device>) -> Vec<String> {
@@ -11,7 +11,7 @@ fn names(devices: Vec<Device>) -> Vec<String> {
 #[test]
 fn devices_and_platforms_lead_to_each_other() {
     let mut by_platform = Vec::new();
-    for platform in Platform::all() {
+    for platform in needs_any("an OpenCL driver", Platform::all()) {
         assert!(platform.version_text().starts_with(&format!("OpenCL {}", platform.version())));
         for device in platform.devices() {
             assert_eq!(device.platform(), Some(platform));

@@ -50,7 +50,7 @@ fn a_changed_header_is_another_program() {
 
 #[test]
 fn the_disk_cache_keeps_the_signature_and_covers_headers() {
-    let Some(device) = devices().iter().find(|device| !device.is_host()) else { return };
+    let Some(device) = opencl_device() else { return };
     if is_child() {
         let source = Source::from_file("fill.cl").unwrap();
         let fill = source.build(device).unwrap().kernel("fill").unwrap();

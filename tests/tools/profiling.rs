@@ -9,7 +9,7 @@ use crate::on_opencl;
 
 /// A profile sees all threads, so each test's device gets a name of its own.
 fn named(name: &str, test: impl Fn(&Device)) {
-    for device in devices().iter().filter(|device| !device.is_host()) {
+    for device in opencl_devices() {
         let device = pretend_to_be(device, name, |_| {});
         on(&device, || test(&device));
     }

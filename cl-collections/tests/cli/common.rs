@@ -5,6 +5,8 @@ use std::{env, fs};
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub use crate::skip::{needs, needs_any};
+
 pub const GOOD: &str = "__kernel void fill(__global int *out) { out[0] = 1; }\n";
 /// Its error is at line 2, column 14.
 pub const BAD: &str = "__kernel void fill(__global int *out) {\n    out[0] = unheard;\n}\n";
@@ -95,11 +97,7 @@ pub fn opencl_devices(listing: &Value) -> impl Iterator<Item = &Value> {
 }
 
 pub fn is_installed(tool: &str) -> bool {
-    let is_installed = Command::new(tool).arg("--version").output().is_ok();
-    if !is_installed {
-        eprintln!("skipping what needs {tool}, which is not installed");
-    }
-    is_installed
+    needs(tool, Command::new(tool).arg("--version").output().is_ok())
 }
 
 #[derive(Debug)]
@@ -114,7 +112,8 @@ pub fn drivers() -> Vec<Driver> {
         Err(_) => opencl_devices(&listing()).map(|device| device["index"].to_string()).collect(),
     };
     let devices = devices.into_iter().filter(|device| !["", "host"].contains(&device.as_str()));
-    devices
+    needs_any("an OpenCL device", devices)
+        .into_iter()
         .map(Driver::Device)
         .chain(is_installed("oclgrind").then_some(Driver::Oclgrind))
         .collect()

@@ -145,6 +145,7 @@ fn the_json_agrees_with_clinfo() {
     }
     let (listing, platforms) = (listing(), clinfo());
     assert_eq!(items(&listing["platforms"]).len(), platforms.len());
+    let _ = needs("an OpenCL driver", !platforms.is_empty());
     let mut index = 0;
     for (ours, theirs) in items(&listing["platforms"]).iter().zip(&platforms) {
         assert_agrees(ours, &theirs.as_platform(), "devices");
@@ -194,7 +195,7 @@ fn the_list_has_fallbacks_and_all_adds_extensions() {
     assert_eq!(short.matches("  falls back  ").count(), opencl_devices(&listing).count());
     assert!(!short.contains("  extensions  "), "{short}");
     let has = |text: &str, value: &Value| text.contains(value.as_str().unwrap());
-    for device in opencl_devices(&listing) {
+    for device in needs_any("an OpenCL device", opencl_devices(&listing)) {
         assert!(has(&short, &device["name"]), "{short}");
         // A size can differ from one process to the next.
         let wording = |text: &str| text.replace(char::is_numeric, "");
@@ -227,7 +228,7 @@ fn assert_explains(folder: Folder, variable: &str, problem: &str, package: &str)
 #[test]
 #[cfg(target_os = "linux")]
 fn a_missing_driver_is_explained() {
-    if listing()["has_loader"] == true {
+    if needs("an OpenCL loader", listing()["has_loader"] == true) {
         assert_explains(Folder::new(), "OCL_ICD_VENDORS", "finds no driver", "pocl-opencl-icd");
     }
 }

@@ -9,3 +9,5 @@ mod common;
 mod devices;
 mod output;
 mod show;
+#[path = "../../../tests/common/skip.rs"]
+mod skip;
