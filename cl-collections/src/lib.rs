@@ -21,12 +21,16 @@
 // So that the macros' expansions work in this crate too.
 extern crate self as cl_collections;
 
+mod algorithms;
 mod device;
+mod eager;
 mod error;
 mod exec;
 mod fork;
+mod graph;
 mod host;
 pub mod kernel;
+mod kernel_cache;
 mod plan;
 pub mod profile;
 pub mod random;

@@ -23,8 +23,29 @@ pub fn caller() -> Option<Location> {
     }
 }
 
+/// It puts the outer line back, after a panic too.
+struct Entered(Option<Location>);
+
+impl Entered {
+    #[inline(never)]
+    fn at(site: Option<Location>) -> Entered {
+        Entered(CURRENT.replace(site))
+    }
+}
+
+impl Drop for Entered {
+    #[inline(never)]
+    fn drop(&mut self) {
+        CURRENT.set(self.0);
+    }
+}
+
 pub fn at<R>(site: Option<Location>, work: impl FnOnce() -> R) -> R {
-    let (outer, result) = (CURRENT.replace(site), work());
-    CURRENT.set(outer);
-    result
+    let _entered = Entered::at(site);
+    work()
+}
+
+#[track_caller]
+pub fn at_caller<R>(work: impl FnOnce() -> R) -> R {
+    at(caller(), work)
 }

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, RwLock};
 use std::thread;
 
+use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::fork;
@@ -110,4 +111,9 @@ pub fn can_start(threads: usize) -> bool {
         drop(closed);
         started.into_iter().all(|thread| thread.is_ok_and(|thread| thread.join().is_ok()))
     })
+}
+
+/// Calls `job` so many times, in parallel. Generic code does without rayon's own this way.
+pub fn repeat(times: usize, job: &(dyn Fn() + Sync)) {
+    if times == 1 { job() } else { run(|| (0..times).into_par_iter().for_each(|_| job())) }
 }

@@ -153,3 +153,33 @@ fn top_k_does_not_sort_everything() {
         );
     });
 }
+
+#[test]
+fn explain_lists_every_kernel_and_runs_none() {
+    on_fresh_devices(|device| {
+        let kept = CLVec::from(noise(5000)).filter(cl!(|x| x % 3 == 0));
+        let groups = kept.zip(&kept.rev()).reduce_by_key(|a, b| a.max(b));
+        let text = groups.sorted_by_key(|(_, largest)| largest).explain();
+        let steps = text.lines().filter_map(|line| line.strip_prefix("step ")?.split(' ').nth(1));
+        let steps = Vec::from_iter(steps);
+        assert_eq!((steps[0], counters(device).launches.get()), ("select", 0), "{text}");
+        assert!(steps.contains(&"scan") && steps.contains(&"radix"), "{steps:?}");
+        assert_eq!(text.matches("a radix sort, which").count(), 2, "{text}");
+    });
+}
+
+#[test]
+fn a_filter_a_scan_and_a_sum_wait_once() {
+    on_suitable_devices(
+        "an OpenCL device",
+        |device| !device.is_host(),
+        |device| {
+            let input = CLVec::range(0..10_000u32).eval().unwrap();
+            let sum = || input.filter(cl!(|x| x % 100 == 0)).inclusive_scan(|a, b| a + b).sum();
+            assert_eq!(sum(), Ok((0..100).map(|n| 50 * n * (n + 1)).sum()));
+            let before = waits(device);
+            sum().unwrap();
+            assert_eq!(waits(device), before + 1);
+        },
+    );
+}

@@ -106,17 +106,23 @@ fn a_value_is_kept_on_its_second_use() {
 }
 
 #[test]
-fn a_loop_learns_to_store_what_it_uses_twice() {
+fn a_closure_with_a_loop_runs_once_while_its_handle_lives() {
     everywhere(|| {
-        for round in 0..5u32 {
-            let product = CLVec::range(0..100).map(|x| x * round);
-            assert_eq!(product.map(|x| x * 2).sum().unwrap(), 9900 * round);
-            assert!(
-                round == 0 || product.explain().contains("stored"),
-                "it would be computed twice"
-            );
-            assert_eq!(product.map(|x| x * 3).sum().unwrap(), 14_850 * round);
-        }
+        let triangles = CLVec::range(0..100u32).map(cl!(|n| (0..=n).sum::<u32>()));
+        assert_eq!(triangles.map(|x| x * 2).sum().unwrap(), 333_300);
+        assert!(triangles.explain().contains("stored"), "it would be computed twice");
+    });
+}
+
+#[test]
+fn values_that_are_kept_together_share_a_kernel() {
+    on_fresh_devices(|device| {
+        let [a, b] = [2, 3].map(|k| CLVec::range(0..100).map(|x| x * k));
+        assert_eq!((&a + &b).sum().unwrap(), 5 * 4950);
+        let before = counters(device).passes.get();
+        assert_eq!((&b - &a).to_vec().unwrap(), Vec::from_iter(0..100));
+        assert_eq!(counters(device).passes.get(), before + 1);
+        assert!([a, b].iter().all(|it| it.explain().contains("stored")));
     });
 }
 

@@ -9,7 +9,7 @@ use std::fmt::Debug;
 use std::sync::OnceLock;
 
 pub use cl_collections::__private::testing::{
-    Capabilities, DeviceKind, capabilities, counters, hosts, pretend, pretend_to_be,
+    Capabilities, DeviceKind, capabilities, counters, hosts, pretend, pretend_to_be, waits,
 };
 use cl_collections::{Device, Fallback};
 pub use profiles::{PROFILES, early_gpu, llvmpipe};

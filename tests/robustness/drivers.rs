@@ -294,6 +294,18 @@ fn what_follows_from_a_dropped_command_is_never_read() {
 }
 
 #[test]
+fn a_launch_that_nobody_asked_for_loses_nothing() {
+    behind_the_layer("drivers::a_launch_that_nobody_asked_for_loses_nothing", |_| {
+        for skip in 0..2 {
+            let mut total = CLVec::from([0u32; 100]);
+            fail("clEnqueueNDRangeKernel", (skip, 1), UNKNOWN, Manner::Late);
+            (0..40).for_each(|round| total += &CLVec::from([round; 100]));
+            assert_eq!((heal(), total.to_vec()), (1, Ok(vec![780; 100])));
+        }
+    });
+}
+
+#[test]
 fn the_pool_is_emptied_before_anything_falls_back() {
     behind_the_layer("drivers::the_pool_is_emptied_before_anything_falls_back", |device| {
         let launch = "clEnqueueNDRangeKernel";

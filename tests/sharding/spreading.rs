@@ -23,6 +23,16 @@ fn every_device_takes_part_and_order_is_kept() {
 }
 
 #[test]
+fn equal_devices_give_the_same_bits_whichever_is_faster() {
+    let values = Vec::from_iter((0..500_000).map(|i| (i as f32).sqrt()));
+    on_fresh_devices(|device| {
+        let cluster = Cluster::new([device.clone(), pretend(device, |_| {})]).with_budget(1 << 18);
+        let sums = [(); 30].map(|()| cluster.slice(&values).sum().unwrap().to_bits());
+        assert_eq!(sums, [sums[0]; 30]);
+    });
+}
+
+#[test]
 fn what_eval_keeps_is_not_uploaded_again() {
     pretending(
         |device| device.shares_host_memory = false,

@@ -40,6 +40,21 @@ fn a_reduce_streams_with_fallback_denied() {
 }
 
 #[test]
+fn streaming_changes_no_bit() {
+    let floats = Vec::from_iter(plain().into_iter().map(|x| (x as f32).sqrt()));
+    let sums = |values: CLVec<f32>| {
+        [values.filter(cl!(|x| x > 9.0)).sum(), values.sum()].map(|sum| sum.unwrap().to_bits())
+    };
+    on_small_devices(|device| {
+        let computed =
+            CLVec::range(0..LEN).map(|i| ((i * 2_654_435_761) >> 8).cast::<f32>().sqrt());
+        let in_one_launch = sums(computed);
+        assert_eq!(device.counters().bytes_uploaded, 0);
+        assert_eq!(sums(CLVec::from(&floats)), in_one_launch);
+    });
+}
+
+#[test]
 fn positions_zips_and_tables_stream_too() {
     on_small_devices(|_| {
         let (plain, values) = (plain(), CLVec::from(plain()));

@@ -1,17 +1,30 @@
 //! The process's back ends, each made once.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::counters::Counters;
 use crate::host::{Host, SimdLevel};
 use crate::opencl::{self, OpenCl, PlatformInfo};
-use crate::plan::Limits;
 use crate::storage::memory_limit;
 use crate::sync::lock;
 
 /// The host cannot portably ask how much memory it has, only what its container allows.
-const LARGEST_KEPT_ON_HOST: usize = if usize::BITS == 64 { 1 << 31 } else { 1 << 28 };
-const MOST_BUFFERS_PER_KERNEL: usize = 48;
+const MAX_KEPT_ON_HOST: usize = if usize::BITS == 64 { 1 << 31 } else { 1 << 28 };
+const MAX_BUFFERS_PER_KERNEL: usize = 48;
+
+/// What the planner and the algorithms know of a device.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub buffers_per_kernel: usize,
+    /// A larger value is recomputed rather than kept.
+    pub max_kept_bytes: usize,
+    /// The counts and sums that fit a GPU's local memory, or a CPU's cache.
+    pub max_dense_totals: usize,
+    pub sorts_buckets: bool,
+    /// Whether a scan or a reduce can take its length from a launch that has not ended.
+    pub reads_lengths: bool,
+}
 
 #[allow(clippy::large_enum_variant, reason = "there are a few, and they never move")]
 pub enum Backend {
@@ -44,41 +57,36 @@ pub fn discovered_devices() -> &'static [Backend] {
     SYSTEM.get().map_or(&[], |system| &system.devices)
 }
 
+/// A further instance of a device, made once for each extension that is hidden, and once for none.
+fn instance_of(of: &OpenCl, hidden: Option<&str>, make: impl Fn() -> OpenCl) -> &'static Backend {
+    static MADE: Mutex<BTreeMap<(usize, Option<String>), &Backend>> = Mutex::new(BTreeMap::new());
+    let key = (of.id(), hidden.map(String::from));
+    lock(&MADE).entry(key).or_insert_with(|| Box::leak(Box::new(Backend::OpenCl(make()))))
+}
+
 impl Backend {
     /// A second instance that does not know of `extension`, or this one if it has no such thing.
     pub fn without_extension(&'static self, extension: &str) -> &'static Backend {
-        static MADE: Mutex<Vec<(usize, String, &Backend)>> = Mutex::new(Vec::new());
         let Some(device) = self.opencl().filter(|device| device.capabilities().has(extension))
         else {
             return self;
         };
-        let mut made = lock(&MADE);
-        if let Some((.., known)) =
-            made.iter().find(|(id, hidden, _)| *id == device.id() && hidden == extension)
-        {
-            return known;
-        }
-        let mut description = device.description.clone();
-        description.capabilities.extensions.retain(|reported| reported != extension);
-        let info = &mut description.info;
-        info.extensions.retain(|reported| reported != extension);
-        info.f16 = info.f16.filter(|_| extension != "cl_khr_fp16");
-        info.f64 = info.f64.filter(|_| extension != "cl_khr_fp64");
-        info.name += &format!(" without {extension}");
-        let poorer = Box::leak(Box::new(Backend::OpenCl(OpenCl::new(description))));
-        made.push((device.id(), extension.into(), poorer));
-        poorer
+        instance_of(device, Some(extension), || {
+            let mut description = device.description.clone();
+            description.capabilities.extensions.retain(|reported| reported != extension);
+            let info = &mut description.info;
+            info.extensions.retain(|reported| reported != extension);
+            info.f16 = info.f16.filter(|_| extension != "cl_khr_fp16");
+            info.f64 = info.f64.filter(|_| extension != "cl_khr_fp64");
+            info.name += &format!(" without {extension}");
+            OpenCl::new(description)
+        })
     }
 
     /// A twin that can transfer while this one computes, if it has anything to transfer.
     pub fn second_queue(&'static self) -> Option<&'static Backend> {
-        static MADE: Mutex<Vec<(usize, &Backend)>> = Mutex::new(Vec::new());
         let device = self.opencl().filter(|device| !device.capabilities().shares_host_memory)?;
-        let mut made = lock(&MADE);
-        if made.iter().all(|&(id, _)| id != device.id()) {
-            made.push((device.id(), Box::leak(Box::new(Backend::OpenCl(device.with_new_queue())))));
-        }
-        made.iter().find(|&&(id, _)| id == device.id()).map(|&(_, twin)| twin)
+        Some(instance_of(device, None, || device.with_new_queue()))
     }
 
     pub fn name(&self) -> &str {
@@ -102,12 +110,18 @@ impl Backend {
     pub fn limits(&self) -> Limits {
         match self.opencl().map(|device| (device.capabilities(), device.usable_memory())) {
             None => Limits {
-                buffers_per_kernel: MOST_BUFFERS_PER_KERNEL,
-                largest_kept_bytes: LARGEST_KEPT_ON_HOST.min(memory_limit() / 4),
+                buffers_per_kernel: MAX_BUFFERS_PER_KERNEL,
+                max_kept_bytes: MAX_KEPT_ON_HOST.min(memory_limit() / 4),
+                max_dense_totals: 1 << 17,
+                sorts_buckets: true,
+                reads_lengths: false,
             },
             Some((device, memory)) => Limits {
-                buffers_per_kernel: device.column_arguments().min(MOST_BUFFERS_PER_KERNEL),
-                largest_kept_bytes: device.largest_allocation.min(memory / 8),
+                buffers_per_kernel: device.column_arguments().min(MAX_BUFFERS_PER_KERNEL),
+                max_kept_bytes: device.largest_allocation.min(memory / 8),
+                max_dense_totals: 1 << 12,
+                sorts_buckets: false,
+                reads_lengths: !device.cuts_loops,
             },
         }
     }

@@ -15,13 +15,12 @@ use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use self::backend::Backend;
+pub(crate) use self::backend::{Backend, Limits};
 pub use self::info::Counters;
 use self::interop::Adoption;
 pub use self::platform::Platform;
 pub use self::query::DeviceQuery;
 use crate::error::Result;
-use crate::plan::Placement;
 
 /// Somewhere to compute: an OpenCL device, or the host's CPU.
 ///
@@ -50,6 +49,19 @@ pub enum Fallback {
     Allow,
     /// It fails with [`Error::FallbackDenied`](crate::Error::FallbackDenied).
     Deny,
+}
+
+/// A device as a collection names it. Unlike a `Device`, it does not keep an adopted queue in use.
+#[derive(Clone, Copy)]
+pub struct Placement {
+    pub backend: &'static Backend,
+    fallback: Option<Fallback>,
+}
+
+impl Placement {
+    pub fn is_same_device(self, other: Placement) -> bool {
+        std::ptr::eq(self.backend, other.backend)
+    }
 }
 
 thread_local! {
@@ -170,20 +182,11 @@ impl Device {
     }
 
     pub(crate) fn placement(&self) -> Placement {
-        Placement {
-            backend: self.backend,
-            denies_fallback: self.fallback.map(|rule| rule == Fallback::Deny),
-        }
+        Placement { backend: self.backend, fallback: self.fallback }
     }
 
-    pub(crate) fn at(Placement { backend, denies_fallback }: Placement) -> Device {
-        let backend: &'static dyn std::any::Any = backend;
-        Device {
-            backend: backend.downcast_ref().unwrap_or_else(backend::host),
-            fallback: denies_fallback
-                .map(|denies| if denies { Fallback::Deny } else { Fallback::Allow }),
-            _adoption: None,
-        }
+    pub(crate) fn at(Placement { backend, fallback }: Placement) -> Device {
+        Device { backend, fallback, _adoption: None }
     }
 }
 

@@ -37,6 +37,11 @@ pub fn counters(device: &Device) -> &'static Counters {
     device.backend.counters()
 }
 
+/// How often the host has waited for the device.
+pub fn waits(device: &Device) -> u64 {
+    device.backend.opencl().map_or(0, OpenCl::waits)
+}
+
 /// As `pretend`, under another name.
 pub fn pretend_to_be(
     device: &Device,

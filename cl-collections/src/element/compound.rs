@@ -116,97 +116,50 @@ fn regrouped<T: Plain>(items: Stored, len: usize) -> Result<Stored> {
     Ok(Stored::on_host(&layout_of::<T>().columns, len, transpose::into_host_data(items)?))
 }
 
-/// A flag, then the value or zeros.
-impl<T: Plain> Plain for Option<T> {
-    const SCALARS: usize = <(bool, T)>::SCALARS;
+/// Implements `Plain` for a type by converting it to and from one that has the same scalars.
+macro_rules! stored_as {
+    ([$($generics:tt)*] $ty:ty as $stored:ty:
+        |$this:pat_param| $to:expr, |$from_stored:pat_param| $from:expr
+        $(, fields |$name:pat_param| $offset:expr)?) => {
+        impl<$($generics)*> Plain for $ty {
+            const SCALARS: usize = <$stored>::SCALARS;
 
-    fn describe(layout: &mut Layout) {
-        <(bool, T)>::describe(layout);
-    }
+            fn describe(layout: &mut $crate::ir::Layout) {
+                <$stored>::describe(layout);
+            }
 
-    #[inline]
-    fn write(&self, sink: &mut impl FnMut(Ty, u64)) {
-        (self.is_some(), self.unwrap_or_else(|| from_bits(&[]))).write(sink);
-    }
+            #[inline]
+            fn write(&self, sink: &mut impl FnMut($crate::ir::Ty, u64)) {
+                let $this = self;
+                <$stored as Plain>::write(&$to, sink);
+            }
 
-    #[inline]
-    fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
-        let (is_some, value) = <(bool, T)>::read(source);
-        is_some.then_some(value)
-    }
+            #[inline]
+            fn read(source: &mut impl FnMut($crate::ir::Ty) -> u64) -> Self {
+                let $from_stored = <$stored as Plain>::read(source);
+                $from
+            }
+
+            $(fn field_offset($name: &str) -> Option<usize> {
+                $offset
+            })?
+        }
+    };
 }
+pub(crate) use stored_as;
 
-/// An `Option` of the value, then the error or zeros.
-impl<T: Plain, E: Plain> Plain for Result<T, E> {
-    const SCALARS: usize = <(Option<T>, E)>::SCALARS;
+// What is absent is stored as zeros.
+stored_as!([T: Plain] Option<T> as (bool, T):
+    |option| (option.is_some(), option.unwrap_or_else(|| from_bits(&[]))),
+    |(is_some, value)| is_some.then_some(value));
+stored_as!([T: Plain, E: Plain] Result<T, E> as (Option<T>, E):
+    |result| (result.ok(), result.err().unwrap_or_else(|| from_bits(&[]))),
+    |(value, error)| value.ok_or(error));
 
-    fn describe(layout: &mut Layout) {
-        <(Option<T>, E)>::describe(layout);
-    }
-
-    fn write(&self, sink: &mut impl FnMut(Ty, u64)) {
-        (self.ok(), self.err().unwrap_or_else(|| from_bits(&[]))).write(sink);
-    }
-
-    fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
-        let (value, error) = <(Option<T>, E)>::read(source);
-        value.ok_or(error)
-    }
-}
-
-impl Plain for Ordering {
-    const SCALARS: usize = 1;
-
-    fn describe(layout: &mut Layout) {
-        i8::describe(layout);
-    }
-
-    fn write(&self, sink: &mut impl FnMut(Ty, u64)) {
-        (*self as i8).write(sink);
-    }
-
-    fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
-        i8::read(source).cmp(&0)
-    }
-}
-
-impl Plain for FpCategory {
-    const SCALARS: usize = 1;
-
-    fn describe(layout: &mut Layout) {
-        i32::describe(layout);
-    }
-
-    fn write(&self, sink: &mut impl FnMut(Ty, u64)) {
-        (*self as i32).write(sink);
-    }
-
-    fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
-        use FpCategory::*;
-        let number = i32::read(source);
-        [Nan, Infinite, Subnormal, Normal]
-            .into_iter()
-            .find(|&category| category as i32 == number)
-            .unwrap_or(Zero)
-    }
-}
-
-impl<T: Plain> Plain for Reverse<T> {
-    const SCALARS: usize = T::SCALARS;
-
-    fn describe(layout: &mut Layout) {
-        T::describe(layout);
-    }
-
-    fn write(&self, sink: &mut impl FnMut(Ty, u64)) {
-        self.0.write(sink);
-    }
-
-    fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
-        Reverse(T::read(source))
-    }
-
-    fn field_offset(_: &str) -> Option<usize> {
-        Some(0)
-    }
-}
+stored_as!([T: Plain] Reverse<T> as T: |key| key.0, |key| Reverse(key), fields |_| Some(0));
+stored_as!([] Ordering as i8: |&ordering| ordering as i8, |sign| sign.cmp(&0));
+stored_as!([] FpCategory as i32: |&category| category as i32, |number| {
+    use FpCategory::*;
+    let nonzero = [Nan, Infinite, Subnormal, Normal];
+    nonzero.into_iter().find(|&category| category as i32 == number).unwrap_or(Zero)
+});

@@ -6,7 +6,7 @@ mod transpose;
 
 use std::sync::Arc;
 
-pub(crate) use compound::for_each_tuple;
+pub(crate) use compound::{for_each_tuple, stored_as};
 pub use scalar::Scalar;
 
 use crate::error::Result;
@@ -52,13 +52,31 @@ pub trait Plain: Copy + Send + Sync + 'static {
     }
 }
 
-pub fn layout_of<T: Plain>() -> Layout {
+/// A type's `Plain::describe`, which stands for it where code is not generic.
+pub type Describe = fn(&mut Layout);
+
+pub fn described(describe: Describe) -> Layout {
     let mut layout = Layout::default();
-    T::describe(&mut layout);
+    describe(&mut layout);
     layout
+}
+
+pub fn layout_of<T: Plain>() -> Layout {
+    described(T::describe)
 }
 
 pub fn from_bits<T: Plain>(bits: &[u64]) -> T {
     let mut bits = bits.iter().copied();
     T::read(&mut |_| bits.next().unwrap_or(0))
+}
+
+pub fn to_bits<T: Plain>(value: &T) -> Vec<u64> {
+    let mut scalars = Vec::new();
+    value.write(&mut |_, bits| scalars.push(bits));
+    scalars
+}
+
+/// The value whose scalars these end in, if there are any.
+pub fn last_from_bits<T: Plain>(bits: Option<Vec<u64>>) -> Option<T> {
+    bits.map(|bits| from_bits(&bits[bits.len() - T::SCALARS..]))
 }

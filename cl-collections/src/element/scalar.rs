@@ -45,7 +45,7 @@ macro_rules! numbers {
             }
 
             fn from_data(data: HostData) -> Option<Vec<Self>> {
-                data.into_vec().ok()
+                data.into_vec()
             }
 
             fn as_bytes_mut(values: &mut [Self]) -> Option<&mut [u8]> {
@@ -89,8 +89,7 @@ impl Scalar for bool {
     }
 
     fn from_data(data: HostData) -> Option<Vec<Self>> {
-        let bytes = data.into_vec::<u8>().ok()?;
-        Some(bytes.into_iter().map(|byte| byte != 0).collect())
+        Some(data.into_vec::<u8>()?.into_iter().map(|byte| byte != 0).collect())
     }
 
     fn as_bytes_mut(_: &mut [Self]) -> Option<&mut [u8]> {

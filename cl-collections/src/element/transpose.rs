@@ -1,11 +1,13 @@
 //! Copies between a list of elements and a column per field.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::{Plain, layout_of};
 use crate::error::Result;
 use crate::ir::Layout;
-use crate::storage::{HostData, Stored, reserve};
+use crate::storage::{HostData, Stored, generate};
 use crate::threads;
 
 /// Elements per job.
@@ -29,37 +31,38 @@ fn tracks(layout: &Layout) -> Vec<Track> {
 }
 
 pub fn filled<T: Plain>(value: T, len: usize) -> Result<Vec<T>> {
-    let mut values = reserve(len)?;
-    let repeated = rayon::iter::repeat_n(value, len).with_min_len(COPIED_CHUNK);
-    threads::run(|| repeated.collect_into_vec(&mut values));
-    Ok(values)
+    generate(len, COPIED_CHUNK, |_| value)
 }
 
 pub fn copied<T: Plain>(original: &[T]) -> Result<Vec<T>> {
-    let mut values = reserve(original.len())?;
-    let copies = original.par_iter().copied().with_min_len(COPIED_CHUNK);
-    threads::run(|| copies.collect_into_vec(&mut values));
-    Ok(values)
+    generate(original.len(), COPIED_CHUNK, |index| original[index])
 }
 
 pub fn into_host_data(stored: Stored) -> Result<Vec<HostData>> {
     stored.columns.into_iter().map(|mut column| column.take_host()).collect()
 }
 
-pub fn to_columns<T: Plain>(values: &[T]) -> Result<Stored> {
-    let layout = layout_of::<T>();
-    let tracks = tracks(&layout);
-    let mut data = (layout.columns.iter())
-        .map(|&column| HostData::zeroed(column, values.len()))
-        .collect::<Result<Vec<_>>>()?;
+type Writer<'a> = dyn Fn(Range<usize>, &[Track], &mut [&mut [u8]]) + Sync + 'a;
 
-    let mut jobs: Vec<_> = values.chunks(CHUNK).map(|chunk| (chunk, Vec::new())).collect();
+/// `write` is given some elements, and the same stretch of each column.
+fn written(layout: &Layout, len: usize, write: &Writer) -> Result<Stored> {
+    let (tracks, zeroed) = (tracks(layout), |&column| HostData::zeroed(column, len));
+    let mut data = layout.columns.iter().map(zeroed).collect::<Result<Vec<_>>>()?;
+    let mut jobs = Vec::from_iter((0..len).step_by(CHUNK).map(|start| (start, Vec::new())));
     for (data, column) in data.iter_mut().zip(&layout.columns) {
         let pieces = data.bytes_mut().chunks_mut(CHUNK * column.stride());
         jobs.iter_mut().zip(pieces).for_each(|((_, columns), piece)| columns.push(piece));
     }
-    let write = |(chunk, mut columns): (&[T], Vec<&mut [u8]>)| {
-        for (index, value) in chunk.iter().enumerate() {
+    let job = |(start, mut columns): (usize, Vec<_>)| {
+        write(start..len.min(start + CHUNK), &tracks, &mut columns);
+    };
+    threads::run(|| jobs.into_par_iter().for_each(job));
+    Ok(Stored::on_host(&layout.columns, len, data))
+}
+
+pub fn to_columns<T: Plain>(values: &[T]) -> Result<Stored> {
+    written(&layout_of::<T>(), values.len(), &|range, tracks, columns| {
+        for (index, value) in values[range].iter().enumerate() {
             let mut scalar = 0;
             value.write(&mut |ty, bits| {
                 let track = &tracks[scalar];
@@ -67,33 +70,32 @@ pub fn to_columns<T: Plain>(values: &[T]) -> Result<Stored> {
                 scalar += 1;
             });
         }
-    };
-    threads::run(|| jobs.into_par_iter().for_each(write));
-    Ok(Stored::on_host(&layout.columns, values.len(), data))
+    })
 }
 
-pub fn from_columns<T: Plain>(stored: Stored) -> Result<Vec<T>> {
-    let tracks = tracks(&layout_of::<T>());
-    let mut values = reserve(stored.len)?;
+/// What is only on a device is downloaded for the time of `read`.
+fn with_bytes(stored: &Stored, read: &mut dyn FnMut(&[&[u8]]) -> Result<()>) -> Result<()> {
     let downloads = (stored.columns.iter())
         .map(|column| (!column.is_on_host()).then(|| column.copy_to_host()).transpose())
         .collect::<Result<Vec<_>>>()?;
-    let columns = (stored.columns.iter().zip(&downloads))
-        .map(|(column, download)| match download {
-            Some(data) => Ok(data.bytes()),
-            None => column.host_bytes(),
-        })
-        .collect::<Result<Vec<_>>>()?;
+    let columns = (stored.columns.iter().zip(&downloads)).map(|(column, data)| {
+        data.as_ref().map_or_else(|| column.host_bytes(), |it| Ok(it.bytes()))
+    });
+    read(&columns.collect::<Result<Vec<_>>>()?)
+}
 
-    let element = |index: usize| {
-        let mut scalar = 0;
-        T::read(&mut |ty| {
-            let track = &tracks[scalar];
-            scalar += 1;
-            ty.read(&columns[track.column][track.start + index * track.stride..])
-        })
-    };
-    let elements = (0..stored.len).into_par_iter().with_min_len(CHUNK).map(element);
-    threads::run(|| elements.collect_into_vec(&mut values));
+pub fn from_columns<T: Plain>(stored: Stored) -> Result<Vec<T>> {
+    let (tracks, mut values) = (tracks(&layout_of::<T>()), Vec::new());
+    with_bytes(&stored, &mut |columns| {
+        values = generate(stored.len, CHUNK, |index| {
+            let mut scalar = 0;
+            T::read(&mut |ty| {
+                let track = &tracks[scalar];
+                scalar += 1;
+                ty.read(&columns[track.column][track.start + index * track.stride..])
+            })
+        })?;
+        Ok(())
+    })?;
     Ok(values)
 }

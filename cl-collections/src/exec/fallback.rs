@@ -6,7 +6,7 @@ use crate::host::Host;
 use crate::opencl::{Obstacle, OpenCl};
 use crate::sync::lock;
 
-const MOST_REMEMBERED_REASONS: usize = 256;
+const MAX_REMEMBERED_REASONS: usize = 256;
 
 /// Runs on the device, else on the host, which is told the reason.
 pub fn dispatch<R>(
@@ -37,7 +37,7 @@ pub fn dispatch<R>(
 /// A loop would otherwise repeat the warning in every round.
 fn log_once(device: &OpenCl, reason: &str) {
     let mut logged = lock(&device.counters.fallback_reasons);
-    if logged.len() < MOST_REMEMBERED_REASONS && logged.iter().all(|known| known != reason) {
+    if logged.len() < MAX_REMEMBERED_REASONS && logged.iter().all(|known| known != reason) {
         logged.push(reason.into());
         drop(logged);
         log::warn!("falling back to the host from {reason}");

@@ -3,49 +3,36 @@
 use std::sync::Arc;
 
 use super::fallback::dispatch;
-use super::stored;
 use crate::device::Device;
 use crate::error::Result;
-use crate::host::{self, Memory};
-use crate::ir::{Inst, Kernel, Layout, Primitive};
-use crate::opencl::{self, DeviceBuffer, Obstacle, OpenCl, Program};
+use crate::graph::Overlay;
+use crate::host::Memory;
+use crate::ir::{ColumnType, Launch, Layout, Outcome, Primitive, Ty};
+use crate::opencl::{DeviceBuffer, Obstacle, OpenCl};
 use crate::plan::{Binding, Step};
 use crate::storage::{Column, HostData, Stored};
 use crate::{profile, site};
 
-pub fn column(Binding { node, column }: &Binding) -> Result<Arc<Column>> {
-    Ok(stored(node)?.columns[*column].clone())
+/// A placeholder has none.
+pub fn column(Binding { node, column }: &Binding, overlay: &Overlay) -> Result<Arc<Column>> {
+    overlay.stored(node)?.columns.get(*column).cloned().ok_or_else(|| node.not_stored())
 }
 
-/// The step's input columns. Asking for them counts as a use of all that it reads.
-fn inputs(step: &Step) -> Result<Vec<Arc<Column>>> {
-    step.sources.iter().for_each(|source| source.usage.record_use());
-    step.buffers.iter().map(column).collect()
+pub fn launch<'a, Buffer>(step: &'a Step, buffers: &'a [Buffer]) -> Launch<'a, Buffer> {
+    let Step { kernel, len, arguments, params, .. } = step;
+    Launch { kernel, len: *len, arguments, params, buffers, length: None }
 }
 
-pub fn host_launch<'a>(step: &'a Step, buffers: &'a [Memory<'a>]) -> host::Launch<'a> {
-    host::Launch { kernel: &step.kernel, len: step.len, params: &step.params, buffers }
+/// What it may store counts whole.
+pub fn output_size(Step { kernel, arguments, .. }: &Step) -> usize {
+    let stride: usize = kernel.primitive.output_columns().iter().map(|it| it.stride()).sum();
+    arguments.output_len.saturating_mul(stride)
 }
 
-pub fn opencl_launch<'a>(
-    step: &'a Step,
-    program: &'a Program,
-    buffers: &'a [DeviceBuffer],
-) -> opencl::Launch<'a> {
-    opencl::Launch { kernel: &step.kernel, program, len: step.len, params: &step.params, buffers }
-}
-
-/// Records a step in any profile. What it reads by index, and what it may store, counts whole.
+/// Records a step in any profile.
 pub fn timed<R, E>(step: &Step, device: &str, run: impl FnOnce() -> Result<R, E>) -> Result<R, E> {
-    let Kernel { buffers, primitive, .. } = &step.kernel;
-    profile::span((primitive.name(), device), step.site, || {
-        let read = (step.lens.iter().zip(buffers))
-            .map(|(len, buffer)| len.saturating_mul(buffer.column.stride()));
-        let stored = primitive
-            .output_columns()
-            .iter()
-            .map(|column| step.extra.output_len.saturating_mul(column.stride()));
-        Ok((run()?, read.chain(stored).fold(0, usize::saturating_add)))
+    profile::span((step.kernel.primitive.name(), device), step.site, || {
+        Ok((run()?, step.size.saturating_add(output_size(step))))
     })
 }
 
@@ -60,101 +47,96 @@ pub fn timed_on<R>(
     })
 }
 
-fn on_host<R>(
-    step: &Step,
-    inputs: &[Arc<Column>],
-    run: impl FnOnce(&host::Launch) -> Result<R>,
-) -> Result<R> {
-    let buffers = inputs
-        .iter()
-        .map(|column| column.host_bytes().map(Memory::shared))
-        .collect::<Result<Vec<_>>>()?;
-    timed(step, "host", || run(&host_launch(step, &buffers)))
+/// Whether a select's device can reserve room for all of its input, so many times.
+pub fn has_room(device: &Device, step: &Step, times: usize) -> bool {
+    match (device.backend.opencl(), &step.kernel.primitive) {
+        (Some(device), Primitive::Select(it)) => {
+            device.has_room(it, step.len.saturating_mul(times))
+        }
+        _ => true,
+    }
 }
 
-fn on_opencl<R>(
-    device: &'static OpenCl,
+fn into_columns<Buffer>(
+    outcome: Outcome<Buffer>,
+    (layout, capacity): (&Layout, usize),
+    column: impl Fn(ColumnType, usize, Buffer) -> Column,
+) -> Outcome<Arc<Column>> {
+    let all = |len, buffers: Vec<Buffer>| {
+        layout.columns.iter().zip(buffers).map(|(&ty, it)| column(ty, len, it).into()).collect()
+    };
+    match outcome {
+        Outcome::Columns { len, columns } => Outcome::Columns { len, columns: all(len, columns) },
+        Outcome::Counted { count, columns } => Outcome::Counted {
+            count: column(ColumnType { ty: Ty::USIZE, width: 1 }, 1, count).into(),
+            columns: all(capacity, columns),
+        },
+        Outcome::Total(scalars) => Outcome::Total(scalars),
+    }
+}
+
+/// It also gives the reason for any fallback.
+pub fn run(
+    device: &Device,
     step: &Step,
-    inputs: &[Arc<Column>],
-    run: impl Fn(&opencl::Launch) -> Result<R, Obstacle>,
-) -> Result<R, Obstacle> {
-    let program = device.program(&step.kernel, step.site)?;
-    device.attempt(|| {
-        let upload = |column: &Arc<Column>| site::at(step.site, || device.upload(column));
-        let buffers = inputs.iter().map(upload).collect::<Result<Vec<_>, _>>()?;
-        timed_on(device, step, || run(&opencl_launch(step, &program, &buffers)))
+    overlay: &Overlay,
+    layout: &Layout,
+    length: Option<&Arc<Column>>,
+) -> Result<(Outcome<Arc<Column>>, Option<String>)> {
+    let inputs = step.buffers.iter().map(|it| column(it, overlay)).collect::<Result<Vec<_>>>()?;
+    let output = (layout, step.arguments.output_len);
+    let on_opencl = |device: &'static OpenCl| {
+        let program = device.program(&step.kernel, step.site)?;
+        device.attempt(|| {
+            let upload = |column: &Arc<Column>| site::at(step.site, || device.upload(column));
+            let buffers = inputs.iter().map(upload).collect::<Result<Vec<_>, _>>()?;
+            let length = length.map(upload).transpose()?;
+            let launch = Launch { length: length.as_ref(), ..launch(step, &buffers) };
+            let outcome = timed_on(device, step, || device.run(&program, &launch))?;
+            let column =
+                |ty, len, it: DeviceBuffer| Column::on_device(ty, len, Arc::new(it.stamped()));
+            Ok((into_columns(outcome, output, column), None))
+        })
+    };
+    dispatch(device, on_opencl, |host, fallback| {
+        let buffers = inputs.iter().map(|column| column.host_bytes().map(Memory::shared));
+        let buffers = buffers.collect::<Result<Vec<_>>>()?;
+        let outcome = timed(step, "host", || host.run(&launch(step, &buffers)))?;
+        Ok((into_columns(outcome, output, Column::on_host), fallback))
     })
 }
 
-/// For each output column, the buffer that it would be a copy of, if that is all the step does.
-pub fn copied_buffers(step: &Step, layout: &Layout) -> Option<Vec<usize>> {
-    let producer = &step.kernel.producer;
-    let Primitive::Map(_) = step.kernel.primitive else { return None };
-    let mut buffers = vec![None; layout.columns.len()];
-    for (&output, &(column, place)) in producer.outputs.iter().zip(&layout.scalars) {
-        let Inst::Stream { buffer, place: source_place } = producer.inst(output) else {
-            return None;
-        };
-        let buffer = buffer as usize;
-        let is_copy = *buffers[column].get_or_insert(buffer) == buffer
-            && source_place as usize == place
-            && step.kernel.buffers[buffer].column == layout.columns[column]
-            && step.buffers[buffer].node.len() == Some(step.len);
-        if !is_copy {
-            return None;
-        }
-    }
-    let only_copies = producer.insts().all(|inst| matches!(inst, Inst::Stream { .. }));
-    buffers.into_iter().collect::<Option<_>>().filter(|_| only_copies)
-}
-
-pub fn store(device: &Device, step: &Step, layout: &Layout) -> Result<Stored> {
-    let (inputs, len) = (inputs(step)?, step.len);
-    if len == 0 {
-        let len = step.extra.output_len;
+pub fn store(device: &Device, step: &Step, overlay: &Overlay, layout: &Layout) -> Result<Stored> {
+    let len = step.arguments.output_len;
+    if step.len == 0 {
         let zeros = layout.columns.iter().map(|&column| HostData::zeroed(column, len));
         return Ok(Stored::on_host(&layout.columns, len, zeros.collect::<Result<_>>()?));
     }
-    if let Some(buffers) = copied_buffers(step, layout) {
-        return Ok(Stored {
-            len,
-            columns: buffers.iter().map(|&buffer| inputs[buffer].clone()).collect(),
-            fallback: None,
-        });
+    if let Some(buffers) = step.copied_buffers() {
+        let columns = buffers.iter().map(|&buffer| column(&step.buffers[buffer], overlay));
+        return Ok(Stored { len, columns: columns.collect::<Result<_>>()?, fallback: None });
     }
-    dispatch(
-        device,
-        |device| {
-            let (len, outputs) = on_opencl(device, step, &inputs, |launch| {
-                let (len, outputs) = device.store(launch, &step.extra)?;
-                Ok((len, Vec::from_iter(outputs.into_iter().map(DeviceBuffer::stamped))))
-            })?;
-            let column = |(&ty, buffer)| Arc::new(Column::on_device(ty, len, Arc::new(buffer)));
-            Ok(Stored {
-                len,
-                columns: layout.columns.iter().zip(outputs).map(column).collect(),
-                fallback: None,
-            })
-        },
-        |host, fallback| {
-            let (len, outputs) = on_host(step, &inputs, |launch| host.store(launch, &step.extra))?;
-            Ok(Stored { fallback, ..Stored::on_host(&layout.columns, len, outputs) })
-        },
-    )
+    Ok(match run(device, step, overlay, layout, None)? {
+        (Outcome::Columns { len, columns }, fallback) => Stored { len, columns, fallback },
+        _ => Stored::placeholder(0),
+    })
 }
 
-pub fn reduce(device: &Device, step: &Step) -> Result<Vec<u64>> {
-    let inputs = inputs(step)?;
-    dispatch(
-        device,
-        |device| on_opencl(device, step, &inputs, |launch| device.reduce(launch)),
-        |host, _| on_host(step, &inputs, |launch| host.reduce(launch)),
-    )
+pub fn total(
+    device: &Device,
+    step: &Step,
+    overlay: &Overlay,
+    length: Option<&Arc<Column>>,
+) -> Result<Vec<u64>> {
+    match run(device, step, overlay, &Layout::default(), length)?.0 {
+        Outcome::Total(scalars) => Ok(scalars),
+        _ => Ok(Vec::new()),
+    }
 }
 
 /// Waits for the columns, and leaves them on the device.
 pub fn settle(device: &Device, stored: &Stored) -> Result<()> {
-    stored.columns.iter().try_for_each(|column| column.wait())?;
+    stored.wait()?;
     if stored.len == 0 || stored.fallback.is_some() {
         return Ok(());
     }

@@ -1,84 +1,65 @@
-//! Reduces more than a device can hold, a stretch at a time.
-
-use std::sync::Arc;
+//! Reduces more than a device can hold, a window at a time. The windows are subtrees of the tree
+//! that one launch would have, so the result is the same.
 
 use super::lanes::{Crew, Job, Pass, Results};
-use super::{prepare, step};
+use super::step;
+use crate::algorithms::Reducer;
 use crate::device::Device;
 use crate::error::Result;
-use crate::plan::{Binding, Body, Fuser, Handle, Need, Node, Step, Windows};
-use crate::site;
-use crate::storage::Stored;
+use crate::graph::{Grouping, Handle, Operation, Overlay, State};
+use crate::plan::{Binding, Step, Windows};
 
-/// Runs `step`, which reduces `node` by `operator`. A scalar past the element's says by 0 that
-/// there was none.
-pub fn reduce(device: &Device, step: &Step, node: &Arc<Node>, operator: &Body) -> Result<Vec<u64>> {
-    if fits(device, step)? {
-        return step::reduce(device, step);
-    }
-    let windows = &Windows::of(node, true, |_, stored| !stored.is_on_host())?;
-    // A column that is read by position would be needed whole for each stretch.
-    let stays_too_large = |binding: &Binding| {
-        let size = binding
-            .node
-            .len_or_most()
-            .saturating_mul(binding.node.layout.columns[binding.column].stride());
-        !windows.cuts(&binding.node)
+/// Whether the device has room for what the step would upload.
+pub fn fits(device: &Device, step: &Step, overlay: &Overlay) -> bool {
+    let Some(opencl) = device.backend.opencl() else { return true };
+    let columns = step.buffers.iter().filter_map(|binding| step::column(binding, overlay).ok());
+    let absent = columns.filter(|column| column.device_copy(opencl.id()).is_none());
+    let sizes = Vec::from_iter(absent.map(|column| column.size()));
+    sizes.iter().all(|&size| opencl.refuses_allocation(size).is_none())
+        && (sizes.is_empty() || sizes.iter().sum::<usize>() <= opencl.free_memory())
+}
+
+/// Those of a reduce's input, if they take less room, and it is not a window itself.
+pub fn windows(
+    device: &Device,
+    reduced: &Handle,
+    step: &Step,
+) -> Result<Option<(Windows, Reducer)>> {
+    let State::Pending(recipe) = reduced.state() else { return Ok(None) };
+    let Operation::Reduce(grouping @ Grouping { tree_len: None, .. }) = &recipe.operation else {
+        return Ok(None);
+    };
+    let windows = Windows::of(recipe.inputs[0].node(), true, |_, stored| !stored.is_on_host())?;
+    // A column that is read by position would be needed whole for each window.
+    let stays_too_large = |Binding { node, column }: &Binding| {
+        let size = node.len_or_expected().saturating_mul(node.layout.columns[*column].stride());
+        !windows.cuts(node)
             && device.backend.opencl().and_then(|device| device.refuses_allocation(size)).is_some()
     };
-    if windows.host_bytes() == 0 || step.buffers.iter().any(stays_too_large) {
-        return step::reduce(device, step);
-    }
+    let grouping = Grouping { tree_len: Some(windows.extent), ..grouping.clone() };
+    let helps = windows.host_bytes() > 0 && !step.buffers.iter().any(stays_too_large);
+    Ok(helps.then(|| (windows, Reducer { operator: recipe.body.clone(), grouping })))
+}
 
-    let reorders = step.reorders();
-    let whole = move |device: &Device, elements: &Handle| {
-        let _kept = prepare(device, elements.node(), Need::Fused, Some(operator))?;
-        let mut step = Fuser::new(&[]).reduce(elements.node(), operator)?;
-        if !reorders {
-            step.keep_order();
-        }
-        step::reduce(device, &Step { site: site::current(), ..step })
-    };
-    let (mut start, extent, mut partials) = (0, windows.extent, Vec::new());
+/// `total` reads an `Operation::Reduce`.
+pub fn reduce(
+    device: &Device,
+    reduced: &Handle,
+    (windows, reducer): &(Windows, Reducer),
+    total: fn(&Handle) -> Result<Option<Vec<u64>>>,
+) -> Result<Option<Vec<u64>>> {
+    let (mut start, extent) = (0, windows.extent);
     let jobs = Box::new(move |wanted: usize| {
         let range = start..start + wanted.min(extent - start);
         start = range.end;
-        let (span, run) = (range.len(), move || whole(&Device::current()?, &windows.get(range)?));
+        let (span, run) = (range.len(), move || total(&reducer.clone().of(&windows.get(range)?)?));
         Ok((span > 0).then(|| Job::new(span, run)))
     });
     // A second queue would need its own copy of what is only on the device.
     let results = if windows.resident.is_some() { Results::Resident } else { Results::Small };
-    let pass = Pass {
-        footprint: windows.host_bytes(),
-        extent: Some(extent),
-        shortest: 0,
-        results,
-        is_deep: false,
-    };
-    let scalars = node.layout.scalars.len();
-    Crew { devices: vec![device.clone()], budget: None }.run(pass, jobs, |partial| {
-        partials.extend((partial.get(scalars) != Some(&0)).then_some(partial));
-        Ok(())
-    })?;
-    if partials.is_empty() {
-        return Ok(vec![0; scalars + 1]);
-    }
-    let partials = Stored::of_scalars(&node.layout, &partials)?;
-    whole(&Device::host(), &Handle::stored(node.layout.clone(), None, partials))
-}
-
-/// Whether the device has room for what the step would upload.
-fn fits(device: &Device, step: &Step) -> Result<bool> {
-    let Some(opencl) = device.backend.opencl() else { return Ok(true) };
-    let mut absent = 0usize;
-    for binding in &step.buffers {
-        let column = step::column(binding)?;
-        if column.device_copy(opencl.id()).is_none() {
-            if opencl.refuses_allocation(column.size()).is_some() {
-                return Ok(false);
-            }
-            absent += column.size();
-        }
-    }
-    Ok(absent == 0 || absent <= opencl.free_memory())
+    let footprint = windows.host_bytes();
+    let pass = Pass { footprint, extent: Some(extent), shortest: 0, results, is_deep: false };
+    let combine =
+        |partials: &[Vec<u64>]| total(&reducer.clone().of_partials(&reduced.layout, partials)?);
+    Crew { devices: vec![device.clone()], budget: None }.fold(pass, jobs, &combine)
 }

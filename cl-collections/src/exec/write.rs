@@ -8,17 +8,15 @@ use std::cell::{RefCell, RefMut};
 use std::sync::Arc;
 
 use super::fallback::dispatch;
-use super::step::{column, host_launch, opencl_launch, timed, timed_on};
-use super::{on_device, prepare, stored};
+use super::step::{column, launch, timed, timed_on};
 use crate::device::Device;
 use crate::error::{Error, Result};
+use crate::graph::{Node, Overlay, Recipe};
 use crate::host::{Host, Memory};
+use crate::ir::ColumnType;
 use crate::ir::updates::{self, COLLISION, Role};
-use crate::ir::{ColumnType, Layout};
 use crate::opencl::{DeviceBuffer, Obstacle, OpenCl};
-use crate::plan::{Body, Fuser, Handle, Need, Operation, Recipe, Step};
-use crate::site;
-use crate::stage::Closure;
+use crate::plan::{Binding, Step};
 use crate::storage::{Column, HostData, Stored};
 
 /// Elements that one launch runs in order, which is short enough for any watchdog.
@@ -56,89 +54,56 @@ impl Operand {
     }
 }
 
-/// Runs a closure over `input` for the sake of its stores to `destinations`.
-pub fn for_each(
-    input: &Handle,
-    closure: Closure,
-    destinations: &mut [&mut Handle],
-    writers: Writers,
-) -> Result<()> {
-    on_device(input, |device| {
-        let (step, operands) = plan(device, input, closure, destinations)?;
-        if step.len == 0 {
-            return Ok(());
-        }
-        let mut contents = Vec::new();
-        for destination in &*destinations {
-            contents.push(Arc::unwrap_or_clone(stored(destination)?));
-        }
-        // With the old handles gone, a column has one owner unless a clone shares it.
-        for (destination, contents) in destinations.iter_mut().zip(&contents) {
-            let empty = Stored { columns: Vec::new(), ..contents.clone() };
-            **destination =
-                Handle::stored(destination.layout.clone(), destination.placement, empty);
-        }
-
-        let mut write = Write { step, operands, contents: RefCell::new(contents) };
-        let result = match writers {
-            Writers::KeepApart => write.run(device),
-            Writers::MayCollide => write.run_losing_no_update(device),
-        };
-        for (destination, contents) in destinations.iter_mut().zip(write.contents.take()) {
-            **destination =
-                Handle::stored(destination.layout.clone(), destination.placement, contents);
-        }
-        result
-    })
-}
-
-/// The step, which holds on to no destination, and what to pass it.
-fn plan(
-    device: &Device,
-    input: &Handle,
-    closure: Closure,
-    destinations: &[&mut Handle],
-) -> Result<(Step, Vec<Operand>)> {
-    // Each gets a node of its own, so that two clones of one collection stay two destinations.
-    let mut targets = Vec::new();
-    for destination in destinations {
-        destination.check()?;
-        prepare(device, destination.node(), Need::Stored, None)?.confirm()?;
-        targets.push(Handle::stored(
-            destination.layout.clone(),
-            None,
-            Arc::unwrap_or_clone(stored(destination)?),
-        ));
-    }
-    let recipe = Recipe::new(Operation::Map(Body::new(closure, &targets)?), &[input], None);
-    let effects = Handle::pending(Layout::default(), input.placement, input.known_len(), recipe);
-    prepare(device, effects.node(), Need::Fused, None)?.confirm()?;
-    let mut step = Step { site: site::current(), ..Fuser::new(&[]).effects(effects.node())? };
-
-    let operand = |binding: &crate::plan::Binding, ty: ColumnType| {
-        Ok(match targets.iter().position(|target| target.id() == binding.node.id()) {
-            None => Operand::Read(column(binding)?),
-            Some(destination) if binding.column == binding.node.layout.columns.len() => {
-                Operand::Scratch { destination, ty }
-            }
-            Some(destination) => Operand::Written { destination, column: binding.column },
-        })
-    };
-    let buffers = step.buffers.drain(..).zip(&step.kernel.buffers);
-    let operands =
-        buffers.map(|(binding, buffer)| operand(&binding, buffer.column)).collect::<Result<_>>()?;
-    step.sources.drain(..).for_each(|source| source.usage.record_use());
-    Ok((step, operands))
-}
-
-struct Write {
+/// A step that holds on to no destination, and what to pass it.
+pub struct Write {
     step: Step,
     operands: Vec<Operand>,
     contents: RefCell<Vec<Stored>>,
 }
 
 impl Write {
-    fn run(&self, device: &Device) -> Result<()> {
+    /// `node` is an `Operation::Write` with so many destinations.
+    pub fn new(
+        node: &Node,
+        recipe: &Recipe,
+        overlay: &Overlay,
+        destinations: usize,
+    ) -> Result<Write> {
+        let mut step = Step::of_primitive(node, recipe, overlay)?;
+        let placeholders = &recipe.body.tables[..destinations];
+        let operand = |binding: &Binding, ty: ColumnType| {
+            Ok(match placeholders.iter().position(|it| it.id() == binding.node.id()) {
+                None => Operand::Read(column(binding, overlay)?),
+                Some(destination) if binding.column == binding.node.layout.columns.len() => {
+                    Operand::Scratch { destination, ty }
+                }
+                Some(destination) => Operand::Written { destination, column: binding.column },
+            })
+        };
+        let buffers = step.buffers.drain(..).zip(&step.kernel.buffers);
+        let operands =
+            buffers.map(|(binding, it)| operand(&binding, it.column)).collect::<Result<_>>()?;
+        Ok(Write { step, operands, contents: RefCell::default() })
+    }
+
+    /// Changes each destination's `contents`, even where it fails.
+    pub fn run(
+        &mut self,
+        device: &Device,
+        contents: &mut Vec<Stored>,
+        writers: Writers,
+    ) -> Result<()> {
+        self.contents.replace(std::mem::take(contents));
+        let result = match writers {
+            _ if self.step.len == 0 => Ok(()),
+            Writers::KeepApart => self.once(device),
+            Writers::MayCollide => self.run_losing_no_update(device),
+        };
+        *contents = self.contents.take();
+        result
+    }
+
+    fn once(&self, device: &Device) -> Result<()> {
         dispatch(device, |device| self.on_opencl(device), |host, _| self.on_host(host))
     }
 
@@ -148,7 +113,7 @@ impl Write {
             (self.step.kernel.clone(), &mut self.step);
         let claimed = updates::protect(kernel, &roles, params, *len);
         if claimed.is_empty() {
-            return self.run(device);
+            return self.once(device);
         }
         for (buffer, claims) in claimed.into_iter().zip(&kernel.buffers[roles.len()..]) {
             if let Role::Column(destination) = roles[buffer] {
@@ -157,7 +122,7 @@ impl Write {
         }
         // Holding the columns makes the step write to copies of them.
         let before = self.contents.borrow().clone();
-        match self.run(device) {
+        match self.once(device) {
             Err(error) if error == COLLISION.into() => self.contents.replace(before),
             other => return other,
         };
@@ -175,7 +140,7 @@ impl Write {
         for start in (0..len).step_by(ELEMENTS_IN_ORDER) {
             let ends = [start, len.min(start + ELEMENTS_IN_ORDER)].map(|index| index as u64);
             self.step.params = [&params[..], &ends].concat();
-            self.run(device)?;
+            self.once(device)?;
         }
         Ok(())
     }
@@ -217,9 +182,8 @@ impl Write {
         };
         let buffers =
             device.guarded(|| self.operands.iter().map(buffer).collect::<Result<Vec<_>, _>>())?;
-        let launch = opencl_launch(&self.step, &program, &buffers);
         let result = device.guarded(|| {
-            timed_on(device, &self.step, || device.store(&launch, &self.step.extra))?;
+            timed_on(device, &self.step, || device.run(&program, &launch(&self.step, &buffers)))?;
             device.finish_unless_failures_stick()
         });
         // A write is never replayed, so a failure once it has started is no reason to fall back.
@@ -278,7 +242,6 @@ impl Write {
                 }
             });
         }
-        let launch = host_launch(&self.step, &memories);
-        timed(&self.step, "host", || host.store(&launch, &self.step.extra)).map(drop)
+        timed(&self.step, "host", || host.run(&launch(&self.step, &memories))).map(drop)
     }
 }

@@ -14,14 +14,6 @@ pub const CHUNK: usize = 32;
 
 pub type Mask = u32;
 
-pub fn lane_type(ty: Ty) -> Ty {
-    match ty {
-        Ty::Bool | Ty::U8 | Ty::U16 => Ty::U32,
-        Ty::I8 | Ty::I16 => Ty::I32,
-        _ => ty,
-    }
-}
-
 pub fn lane_size(ty: Ty) -> usize {
     ty.size().max(4)
 }
@@ -47,7 +39,7 @@ pub fn splat(ty: Ty, bits: u64, lanes: &mut [u8]) {
 }
 
 pub fn first_lane(ty: Ty, lanes: &[u8]) -> u64 {
-    lane_type(ty).read(lanes) & ty.mask()
+    ty.widened().read(lanes) & ty.mask()
 }
 
 /// A scalar as a column holds it.

@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::error::Result;
 use crate::storage::zeroed_vec;
 
-const MOST_KEPT: usize = 12;
+const MAX_KEPT: usize = 12;
 const LARGEST_KEPT_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         let _ = IDLE.try_with(|idle| {
             let mut idle = idle.borrow_mut();
-            if idle.len() < MOST_KEPT && self.bytes().len() <= LARGEST_KEPT_BYTES {
+            if idle.len() < MAX_KEPT && self.bytes().len() <= LARGEST_KEPT_BYTES {
                 idle.push(std::mem::take(&mut self.0));
             }
         });

@@ -40,7 +40,7 @@ pub enum AtomicOp {
 /// Offsets count scalars, and the code before an access has checked them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Inst {
-    /// One of the function's arguments. Like `Param` and `Const`, it is visible everywhere.
+    /// One of the function's arguments.
     Input(u32),
     /// A value that is the same for a whole launch.
     Param(u32),
@@ -140,6 +140,11 @@ impl Inst {
         }
     }
 
+    /// Whether it is visible everywhere, whichever block it is in.
+    pub fn is_global(&self) -> bool {
+        matches!(self, Inst::Input(_) | Inst::Param(_) | Inst::Const(_))
+    }
+
     pub fn opens_block(&self) -> bool {
         matches!(self, Inst::If(_) | Inst::Loop | Inst::Scope)
     }
@@ -196,20 +201,20 @@ impl Function {
 
     /// Takes back the open `If` at `branch`, if all that follows is cheap and harmless to run anyway.
     pub fn cancel_branch(&mut self, branch: Value) -> bool {
-        const MOST_INSTRUCTIONS: usize = 24;
+        const MAX_INSTRUCTIONS: usize = 24;
         let Some(((_, opener), block)) =
             self.body.get(branch.index()..).and_then(<[_]>::split_first)
         else {
             return false;
         };
         let is_harmless = |(_, inst): &(Ty, Inst)| match *inst {
-            Inst::Apply(op, _) => !matches!(op, Op::Div | Op::Rem | Op::Math(_)),
+            Inst::Apply(op, _) => !op.is_slow(),
             Inst::Get { offset, .. } => self.constant(offset).is_some(),
             Inst::Const(_) | Inst::Param(_) => true,
             _ => false,
         };
         let cancels = matches!(opener, Inst::If(_))
-            && block.len() <= MOST_INSTRUCTIONS
+            && block.len() <= MAX_INSTRUCTIONS
             && block.iter().all(is_harmless);
         if cancels {
             self.body[branch.index()].1 = Inst::Const(0);
@@ -230,8 +235,6 @@ impl Function {
 
     /// Whether the function is arithmetic alone, and so safe to run on any values.
     pub fn is_total(&self) -> bool {
-        self.insts().all(|inst| {
-            matches!(inst, Inst::Input(_) | Inst::Param(_) | Inst::Const(_) | Inst::Apply(..))
-        })
+        self.insts().all(|inst| inst.is_global() || matches!(inst, Inst::Apply(..)))
     }
 }

@@ -1,6 +1,6 @@
 //! A kernel: one primitive with a producer fused in front. It is the key of every cache.
 
-use super::{ColumnType, Function, Inst, Layout, Site, Ty};
+use super::{ColumnType, Cost, Function, Inst, Layout, Site, Ty};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
@@ -29,15 +29,15 @@ pub enum Primitive {
     /// Those are stored whose last scalar, which is not stored, is true.
     Select(Layout),
     /// Each scalar is a `U32` that names a bin to count in, or none if it is past the last.
-    Count,
+    Histogram,
     /// The first scalar names a bin, or none. Each bin gets a `U64` for its count, and one for the
     /// wrapping sum of each further scalar, which is an integer.
-    Tally,
-    /// They are dealt out by one byte of an unsigned key, and each stretch is sorted by the lower
-    /// ones. Only the host has this.
-    SortStretches { key: Function, layout: Layout },
+    DenseSum,
+    /// They are dealt into buckets by one byte of an unsigned key, and each bucket is sorted by the
+    /// lower ones.
+    BucketSort { key: Function, layout: Layout },
     /// They are stored in the order of an 8-bit digit, and otherwise in their own.
-    Distribute {
+    RadixPass {
         /// From the scalars of an element to a `U32`.
         digit: Function,
         layout: Layout,
@@ -46,11 +46,43 @@ pub enum Primitive {
     },
 }
 
-/// What a primitive needs at a launch, beyond the kernel's arguments.
+/// One run of a kernel, as each back end is given it.
+pub struct Launch<'a, Buffer> {
+    pub kernel: &'a Kernel,
+    /// The producer runs for each index below this.
+    pub len: usize,
+    pub arguments: &'a Arguments,
+    pub params: &'a [u64],
+    pub buffers: &'a [Buffer],
+    /// The count of an `Outcome::Counted`, which a scan or a reduce takes in place of `len`.
+    pub length: Option<&'a Buffer>,
+}
+
+/// What each back end gives for a launch.
+pub enum Outcome<Buffer> {
+    Columns {
+        len: usize,
+        columns: Vec<Buffer>,
+    },
+    /// Columns with room for `Arguments::output_len` elements, and a buffer that says how many
+    /// they have.
+    Counted {
+        count: Buffer,
+        columns: Vec<Buffer>,
+    },
+    /// The scalars of a reduce's item, and then any `Launch::length`.
+    Total(Vec<u64>),
+}
+
+/// What a primitive is told at a launch, beside the kernel's own parameters.
 #[derive(Clone, Default)]
-pub struct Extra {
+pub struct Arguments {
     /// The result's length. For a select it is an upper bound.
     pub output_len: usize,
+    /// Whether a select leaves its count on the device, and so does not wait.
+    pub leaves_count: bool,
+    /// The length that shapes a reduce's tree: that of the whole, where a launch takes one window.
+    pub tree_len: usize,
     /// Where the elements with each digit start in the result.
     pub digit_starts: Vec<usize>,
     /// The bytes of a key to sort by, from the least significant.
@@ -67,6 +99,9 @@ pub struct Monoid {
     pub identity: Vec<u64>,
     /// Whether operands may change places.
     pub commutes: bool,
+    /// Whether the result depends on the grouping, as a rounded one does. The tree may then depend
+    /// on the length, the operator and the device, but not on the producer.
+    pub has_fixed_tree: bool,
     /// Whether a scan must add the carries to an element one by one, from the nearest, where each
     /// carry is the last result of the part that it stands for. A running sum of floats then
     /// never falls where they are positive, since each rounding keeps the order.
@@ -80,10 +115,10 @@ impl Primitive {
             Primitive::Reduce(_) => "reduce",
             Primitive::Scan(..) => "scan",
             Primitive::Select(_) => "select",
-            Primitive::Count => "count",
-            Primitive::Tally => "tally",
-            Primitive::SortStretches { .. } => "sort of stretches",
-            Primitive::Distribute { .. } => "sort pass",
+            Primitive::Histogram => "histogram",
+            Primitive::DenseSum => "dense sum",
+            Primitive::BucketSort { .. } => "bucket sort",
+            Primitive::RadixPass { .. } => "radix pass",
         }
     }
 
@@ -91,21 +126,35 @@ impl Primitive {
     pub fn function(&self) -> Option<&Function> {
         match self {
             Primitive::Reduce(monoid) | Primitive::Scan(monoid, _) => Some(&monoid.operator),
-            Primitive::Distribute { digit: key, .. } | Primitive::SortStretches { key, .. } => {
+            Primitive::RadixPass { digit: key, .. } | Primitive::BucketSort { key, .. } => {
                 Some(key)
             }
-            Primitive::Map(_) | Primitive::Select(_) | Primitive::Count | Primitive::Tally => None,
+            _ => None,
         }
     }
 
     pub fn function_mut(&mut self) -> Option<&mut Function> {
         match self {
             Primitive::Reduce(monoid) | Primitive::Scan(monoid, _) => Some(&mut monoid.operator),
-            Primitive::Distribute { digit: key, .. } | Primitive::SortStretches { key, .. } => {
+            Primitive::RadixPass { digit: key, .. } | Primitive::BucketSort { key, .. } => {
                 Some(key)
             }
-            Primitive::Map(_) | Primitive::Select(_) | Primitive::Count | Primitive::Tally => None,
+            _ => None,
         }
+    }
+
+    /// How many of an item's first scalars name a bin. An element that a filter drops names none,
+    /// so such a primitive needs no positions.
+    pub fn bins_per_item(&self, scalars: usize) -> usize {
+        match self {
+            Primitive::Histogram => scalars,
+            Primitive::DenseSum => 1,
+            _ => 0,
+        }
+    }
+
+    pub fn has_fixed_tree(&self) -> bool {
+        matches!(self, Primitive::Reduce(monoid) | Primitive::Scan(monoid, _) if monoid.has_fixed_tree)
     }
 
     /// The new columns that a launch fills with elements.
@@ -114,9 +163,9 @@ impl Primitive {
             Primitive::Map(layout)
             | Primitive::Scan(_, layout)
             | Primitive::Select(layout)
-            | Primitive::SortStretches { layout, .. }
-            | Primitive::Distribute { layout, .. } => &layout.columns,
-            Primitive::Reduce(_) | Primitive::Count | Primitive::Tally => &[],
+            | Primitive::BucketSort { layout, .. }
+            | Primitive::RadixPass { layout, .. } => &layout.columns,
+            Primitive::Reduce(_) | Primitive::Histogram | Primitive::DenseSum => &[],
         }
     }
 }
@@ -124,6 +173,15 @@ impl Primitive {
 impl Kernel {
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
         [&self.producer].into_iter().chain(self.primitive.function())
+    }
+
+    pub fn cost(&self) -> Cost {
+        Cost::of(self.functions())
+    }
+
+    /// The functions that may decide how elements are dealt out.
+    pub fn shaping_functions(&self) -> impl Iterator<Item = &Function> {
+        self.functions().skip(self.primitive.has_fixed_tree().into())
     }
 
     /// The distinct places that can fault.

@@ -2,6 +2,8 @@
 //! hashable data. Captured values appear only as slots, so a new value is the same kernel.
 
 mod associativity;
+mod closure;
+mod cost;
 mod display;
 mod function;
 mod interpret;
@@ -10,19 +12,24 @@ mod math;
 mod narrow;
 mod nesting;
 mod number;
+mod numbering;
 mod op;
 mod operator;
 mod prune;
 mod relax;
 mod ty;
 pub mod updates;
+mod verify;
 
+pub use closure::{BufferSlot, Closure, Param};
+pub use cost::Cost;
 pub use function::{AtomicOp, Function, Inst, Site, Value};
-pub use kernel::{BufferType, Extra, Kernel, Monoid, Primitive};
+pub use kernel::{Arguments, BufferType, Kernel, Launch, Monoid, Outcome, Primitive};
 pub use math::Math;
 pub(crate) use math::math_table;
 pub use narrow::Narrowing;
 pub use nesting::Nesting;
 pub use number::fold_integers;
+pub use numbering::Numbered;
 pub use op::Op;
 pub use ty::{ColumnType, Layout, Ty};

@@ -18,20 +18,17 @@ fn is_wide(ty: Ty) -> bool {
 }
 
 /// The operands that must be narrow for the operation to be, if it can be.
-fn narrow_operands(
-    function: &Function,
-    op: Op,
-    operands: &[Value; 3],
-) -> Option<std::ops::Range<usize>> {
+fn narrow_operands<'a>(function: &Function, op: Op, operands: &'a [Value]) -> Option<&'a [Value]> {
     let is_uniform = |value| matches!(function.inst(value), Inst::Const(_) | Inst::Param(_));
-    match op {
-        Op::Add | Op::Sub | Op::Mul | Op::Min | Op::Max | Op::Shr | Op::Div | Op::Rem => Some(0..2),
-        Op::Select => Some(1..3),
-        Op::MulHigh if is_uniform(operands[1]) && function.ty(operands[0]) == Ty::U64 => Some(0..1),
-        Op::Cast | Op::Bitcast if is_wide(function.ty(operands[0])) => Some(0..1),
-        Op::Cast if is_uniform(operands[0]) && !function.ty(operands[0]).is_float() => Some(0..0),
-        _ => None,
-    }
+    let needed = match op {
+        Op::Add | Op::Sub | Op::Mul | Op::Min | Op::Max | Op::Shr | Op::Div | Op::Rem => 0..2,
+        Op::Select => 1..3,
+        Op::MulHigh if is_uniform(operands[1]) && function.ty(operands[0]) == Ty::U64 => 0..1,
+        Op::Cast | Op::Bitcast if is_wide(function.ty(operands[0])) => 0..1,
+        Op::Cast if is_uniform(operands[0]) && !function.ty(operands[0]).is_float() => 0..0,
+        _ => return None,
+    };
+    Some(&operands[needed])
 }
 
 impl Narrowing {
@@ -42,11 +39,8 @@ impl Narrowing {
             let bounded = match inst {
                 Inst::Input(_) | Inst::Param(_) => true,
                 Inst::Const(bits) => i32::try_from(bits as i64).is_ok(),
-                Inst::Apply(op, operands) => {
-                    narrow_operands(function, op, &operands).is_some_and(|needed| {
-                        operands[needed].iter().all(|operand| is_bounded[operand.index()])
-                    })
-                }
+                Inst::Apply(op, operands) => narrow_operands(function, op, &operands)
+                    .is_some_and(|needed| needed.iter().all(|operand| is_bounded[operand.index()])),
                 _ => false,
             };
             is_bounded.push(bounded && is_wide(ty));
@@ -63,7 +57,7 @@ impl Narrowing {
                     std::slice::from_ref(offset)
                 }
                 Inst::Apply(op, operands) if is_narrow[index] => {
-                    &operands[narrow_operands(function, *op, operands).unwrap_or_default()]
+                    narrow_operands(function, *op, operands).unwrap_or_default()
                 }
                 _ => &[],
             };
@@ -80,9 +74,7 @@ impl Narrowing {
                     if !std::mem::replace(&mut is_narrow[value.index()], true)
                         && let Inst::Apply(op, operands) = function.inst(value)
                     {
-                        work.extend(
-                            &operands[narrow_operands(function, op, &operands).unwrap_or_default()],
-                        );
+                        work.extend(narrow_operands(function, op, &operands).unwrap_or_default());
                     }
                 }
             }
@@ -130,19 +122,13 @@ impl Narrowing {
 
     pub fn apply(&self, function: &Function) -> Function {
         let mut out = Function::default();
-        // Each value as it was, and in 32 bits if it is narrow.
+        // Each value as it was, and then in 32 bits if it is narrow, or else as it was again.
         let mut moved: Vec<(Value, Value)> = Vec::with_capacity(function.body.len());
         let half = |ty| if ty == Ty::U64 { Ty::U32 } else { Ty::I32 };
         let convert =
             |out: &mut Function, value, ty| out.push(ty, Inst::Apply(Op::Cast, [value; 3]));
         for (&(ty, mut inst), &is_narrow) in function.body.iter().zip(&self.is_narrow) {
-            let short = |operand: Value| {
-                if self.is_narrow[operand.index()] {
-                    moved[operand.index()].1
-                } else {
-                    moved[operand.index()].0
-                }
-            };
+            let short = |operand: Value| moved[operand.index()].1;
             moved.push(match inst {
                 Inst::Apply(op @ (Op::Eq | Op::Ne | Op::Lt | Op::Le), operands)
                     if operands.iter().all(|operand| self.is_narrow[operand.index()]) =>

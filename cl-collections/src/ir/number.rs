@@ -30,13 +30,8 @@ impl Number {
     /// `op` from operands of the type `from` to the type `to`, where that is known and finite.
     pub fn apply(op: Op, (from, to): (Ty, Ty), operands: [Number; 3]) -> Option<Number> {
         let number = match (op, operands) {
-            (Op::Select, [condition, a, b]) => {
-                if condition.real() != 0.0 {
-                    a
-                } else {
-                    b
-                }
-            }
+            (Op::Select, [condition, a, _]) if condition.real() != 0.0 => a,
+            (Op::Select, [_, _, b]) => b,
             (Op::FromHalf, [Number::Int(bits), ..]) => {
                 Number::Real(f16::from_bits(bits as u16).into())
             }

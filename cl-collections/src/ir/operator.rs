@@ -1,11 +1,11 @@
 //! Functions that combine two elements: the scalars of the left one, then those of the right.
 
-use super::{Function, Inst, Op, Site, Ty, Value};
+use super::{Function, Inst, Op, Site, Ty};
 use crate::error::FaultKind;
 
 impl Function {
     /// The commutative operation that gives a scalar from that of both sides, if one does.
-    pub(super) fn operation_on(&self, scalar: usize) -> Option<Op> {
+    pub fn operation_on(&self, scalar: usize) -> Option<Op> {
         let output = self.outputs[scalar];
         let Inst::Apply(op, [a, b, _]) = self.inst(output) else { return None };
         let pair = [scalar, scalar + self.outputs.len()].map(|input| Inst::Input(input as u32));
@@ -41,6 +41,14 @@ impl Function {
         self.operations_on_floats().any(|op| op == wanted)
     }
 
+    /// Whether any of its operations rounds.
+    pub fn rounds(&self) -> bool {
+        use Op::*;
+        let is_exact =
+            |op| matches!(op, Min | Max | Select | Abs | Neg | CopySign | Bitcast | FromHalf);
+        !self.operations_on_floats().all(is_exact)
+    }
+
     /// Whether a scan by it keeps a running sum of floats, beside what else is as cheap.
     pub fn is_running_float_sum(&self) -> bool {
         let costly =
@@ -60,38 +68,12 @@ impl Function {
         Some(wrapping)
     }
 
-    /// A function of two elements, a flag and a third element, which it gives. It runs this one
-    /// for its faults alone, and only if the flag is set.
-    ///
-    /// Where nothing is rounded, the third must be its result. If not, a group has wrapped and then
-    /// been compared, which is an overflow too.
-    pub fn as_check(&self) -> Function {
-        let (mut check, flag) = (Function::default(), 2 * self.outputs.len() as u32);
-        let is_wanted = check.push(Ty::Bool, Inst::Input(flag));
-        check.push(Ty::Bool, Inst::If(is_wanted));
-        let shift = check.body.len() as u32;
-        for &(ty, mut inst) in &self.body {
-            inst.for_each_operand_mut(|operand| *operand = Value(operand.0 + shift));
-            check.push(ty, inst);
-        }
-        let third = (flag + 1..).zip(self.output_types());
-        check.outputs = third.map(|(input, ty)| check.push(ty, Inst::Input(input))).collect();
-        let rounds = |&(ty, inst): &(Ty, Inst)| {
+    /// Whether every grouping gives the same bits, unless one overflows.
+    pub fn is_exact(&self) -> bool {
+        let truncates = |&(ty, inst): &(Ty, Inst)| {
             ty.is_float() || matches!(inst, Inst::Apply(Op::Div | Op::Shr, _))
         };
         // An `Option` can have any bits beside its flag.
-        let is_exact =
-            !self.body.iter().any(rounds) && !self.output_types().any(|ty| ty == Ty::Bool);
-        for (result, given) in self.outputs.iter().zip(check.outputs.clone()).filter(|_| is_exact) {
-            let differs =
-                check.push(Ty::Bool, Inst::Apply(Op::Ne, [given, Value(result.0 + shift), given]));
-            let overflow = Inst::Fault(Site { kind: FaultKind::Overflow, location: None });
-            check
-                .body
-                .extend([Inst::If(differs), overflow, Inst::End].map(|inst| (Ty::Bool, inst)));
-        }
-        check.push(Ty::Bool, Inst::End);
-        check.prune();
-        check
+        !self.body.iter().any(truncates) && !self.output_types().any(|ty| ty == Ty::Bool)
     }
 }

@@ -57,7 +57,7 @@ impl Function {
         let mut next_follower = vec![None; count];
         let mut open = Vec::new();
         for (index, inst) in self.insts().enumerate() {
-            if !matches!(inst, Inst::Input(_) | Inst::Param(_) | Inst::Const(_)) {
+            if !inst.is_global() {
                 block_of[index] = open.last().copied();
             }
             let owner = match inst {

@@ -55,6 +55,17 @@ impl Ty {
         }
     }
 
+    /// The type of at least 32 bits that holds it: in a lane of the host, or in a struct or a private
+    /// array on a device, where OpenCL 1.0 cannot store less.
+    #[inline]
+    pub const fn widened(self) -> Ty {
+        match self {
+            Ty::Bool | Ty::U8 | Ty::U16 => Ty::U32,
+            Ty::I8 | Ty::I16 => Ty::I32,
+            _ => self,
+        }
+    }
+
     /// Every bit that a value of this type has.
     pub const fn mask(self) -> u64 {
         match self {
@@ -123,6 +134,37 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// A column for each scalar, but one for a long run of one type, which spares kernel arguments.
+    pub fn of(types: impl IntoIterator<Item = Ty>) -> Layout {
+        const MAX_SEPARATE: usize = 4;
+        let (mut layout, types) = (Layout::default(), SmallVec::<[Ty; 4]>::from_iter(types));
+        for run in types.chunk_by(Ty::eq) {
+            match run.len() {
+                ..=MAX_SEPARATE => run.iter().for_each(|&ty| layout.push_scalar(ty)),
+                len => layout.push_array(&Layout::of([run[0]]), len),
+            }
+        }
+        layout
+    }
+
+    /// The layout of a tuple of these.
+    pub fn joined<'a>(parts: impl IntoIterator<Item = &'a Layout>) -> Layout {
+        let mut layout = Layout::default();
+        parts.into_iter().for_each(|part| layout.push_array(part, 1));
+        layout
+    }
+
+    /// The layouts of a pair's halves, of which the first has so many scalars.
+    pub fn split_at(&self, scalars: usize) -> [Layout; 2] {
+        let (left, right) = self.scalars.split_at(scalars);
+        let first = right.first().map_or(self.columns.len(), |&(column, _)| column);
+        let right = right.iter().map(|&(column, place)| (column - first, place)).collect();
+        [
+            Layout { columns: self.columns[..first].into(), scalars: left.into() },
+            Layout { columns: self.columns[first..].into(), scalars: right },
+        ]
+    }
+
     pub fn push_scalar(&mut self, ty: Ty) {
         self.scalars.push((self.columns.len(), 0));
         self.columns.push(ColumnType { ty, width: 1 });

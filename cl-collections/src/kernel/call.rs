@@ -3,9 +3,10 @@
 use std::fmt;
 
 use super::Kernel;
+use crate::algorithms::invalid;
+use crate::eager::handwritten::{self, Given};
 use crate::element::layout_of;
-use crate::error::{Error, Result};
-use crate::exec::{self, Given};
+use crate::error::Result;
 use crate::ir::ColumnType;
 use crate::opencl::Passing;
 use crate::site;
@@ -23,10 +24,6 @@ pub struct Call<'a> {
     /// What each parameter is given.
     passed: Vec<(Passing, ColumnType)>,
     group: Option<Vec<usize>>,
-}
-
-fn invalid(reason: String) -> Result<()> {
-    Err(Error::InvalidArgument { reason })
 }
 
 impl<'a> Call<'a> {
@@ -104,8 +101,13 @@ impl<'a> Call<'a> {
         }
         let Call { kernel, arguments, .. } = self;
         // SAFETY: the caller's promise is the same.
-        site::at(site::caller(), || unsafe {
-            exec::launch(&kernel.device, kernel.inner(), arguments, (&items, group.as_deref()))
+        site::at_caller(|| unsafe {
+            handwritten::launch(
+                &kernel.device,
+                kernel.inner(),
+                arguments,
+                (&items, group.as_deref()),
+            )
         })
     }
 
@@ -116,13 +118,13 @@ impl<'a> Call<'a> {
                 Vec::from_iter(parameters.iter().flatten().map(ToString::to_string)).join(", ");
             let counts =
                 format!("has {} parameters, and is given {}", parameters.len(), self.passed.len());
-            return invalid(format!("the kernel `{name}({declared})` {counts}"));
+            return invalid(&format!("the kernel `{name}({declared})` {counts}"));
         }
         for (parameter, &(passing, column)) in parameters.iter().zip(&self.passed) {
             if let Some(parameter) = parameter
                 && let Some(misfit) = parameter.misfit(passing, column)
             {
-                return invalid(format!("in the kernel `{name}`, `{parameter}` {misfit}"));
+                return invalid(&format!("in the kernel `{name}`, `{parameter}` {misfit}"));
             }
         }
         // Some drivers abort rather than refuse.
@@ -132,7 +134,7 @@ impl<'a> Call<'a> {
             .map(|given| if let Given::Local(size) = given { *size as u64 } else { 0 });
         let local = sizes.fold(self.kernel.local_memory(), u64::saturating_add);
         match self.kernel.device.info().map_or(0, |info| info.local_memory) {
-            most if local > most => invalid(format!(
+            most if local > most => invalid(&format!(
                 "the kernel `{name}` needs {local} bytes of local memory, and the device has {most}"
             )),
             _ => Ok(()),
@@ -153,7 +155,7 @@ impl<'a> Call<'a> {
             }
             _ => return Ok(()),
         };
-        invalid(format!("the kernel `{name}` cannot run in groups of {group:?}: {problem}"))
+        invalid(&format!("the kernel `{name}` cannot run in groups of {group:?}: {problem}"))
     }
 }
 

@@ -5,16 +5,14 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-
 use super::Source;
 use super::directives::{Guards, directive, guard_of, without_comments};
 
-const MOST_BYTES: usize = 64 << 20;
-const MOST_INCLUDES: usize = 20_000;
-const DEEPEST_INCLUDE: usize = 200;
+const MAX_BYTES: usize = 64 << 20;
+const MAX_INCLUDES: usize = 20_000;
+const MAX_DEPTH: usize = 200;
 /// A file with no guard can include itself under a condition, as a template does.
-const DEEPEST_SELF_INCLUDE: usize = 3;
+const MAX_SELF_DEPTH: usize = 3;
 
 pub fn with_plain_lines(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
@@ -22,10 +20,7 @@ pub fn with_plain_lines(text: &str) -> String {
 
 pub fn read_text(path: &Path) -> io::Result<String> {
     let bytes = fs::read(path)?;
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&bytes, true);
-    // A few accents are little to go by, so a Western domain tips the guess to Latin-1.
-    let (text, ..) = detector.guess(Some(b"fr"), Utf8Detection::Allow).decode(&bytes);
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     match text.contains('\0') {
         true => Err(io::Error::other("it is not text; save it as UTF-8")),
         false => Ok(with_plain_lines(&text)),
@@ -145,12 +140,12 @@ impl Expanded {
         if self.guards.leaves_nothing(&identity) {
             return Ok(());
         }
-        if self.open.iter().filter(|open| **open == identity).count() >= DEEPEST_SELF_INCLUDE {
+        if self.open.iter().filter(|open| **open == identity).count() >= MAX_SELF_DEPTH {
             return Err(format!("{name} keeps including itself"));
         }
-        if self.open.len() > DEEPEST_INCLUDE
-            || self.files.len() > MOST_INCLUDES
-            || self.text.len() > MOST_BYTES
+        if self.open.len() > MAX_DEPTH
+            || self.files.len() > MAX_INCLUDES
+            || self.text.len() > MAX_BYTES
         {
             return Err(format!("including {name} makes the program too large"));
         }

@@ -29,9 +29,10 @@ use std::sync::Arc;
 
 pub use self::call::Call;
 pub use self::source::Source;
+use crate::algorithms::invalid;
 use crate::device::Device;
+use crate::error::Result;
 pub use crate::error::{Diagnostic, Severity};
-use crate::error::{Error, Result};
 use crate::opencl::{UserKernel, UserProgram};
 
 /// A [`Source`], built for one device.
@@ -45,12 +46,9 @@ pub struct Program {
 impl Program {
     /// The kernel of this name. If there is none, the error lists those that there are.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        self.kernels().into_iter().find(|kernel| kernel.name() == name).ok_or_else(|| {
-            let names = Vec::from_iter(self.built.kernels.iter().map(|kernel| &kernel.name));
-            Error::InvalidArgument {
-                reason: format!("the program has no kernel `{name}`, only {names:?}"),
-            }
-        })
+        let names = Vec::from_iter(self.built.kernels.iter().map(|kernel| &kernel.name));
+        let missing = || invalid(&format!("the program has no kernel `{name}`, only {names:?}"));
+        self.kernels().into_iter().find(|kernel| kernel.name() == name).map_or_else(missing, Ok)
     }
 
     /// All its kernels.

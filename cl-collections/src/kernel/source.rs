@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Program;
 use super::includes::{Expanded, read_text, with_plain_lines};
 use super::log::diagnostics;
+use crate::algorithms::invalid;
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::opencl::BuildFailed;
@@ -71,9 +72,7 @@ impl Source {
     #[track_caller]
     pub fn build(&self, device: &Device) -> Result<Program> {
         let options = self.options.join(" ");
-        let refused = |why: &str| {
-            Err(Error::InvalidArgument { reason: format!("the options {options:?} {why}") })
-        };
+        let refused = |why: &str| invalid(&format!("the options {options:?} {why}"));
         if options.split_whitespace().any(|option| {
             ["-I", "-include", "-imacros"].iter().any(|name| option.starts_with(name))
         }) {

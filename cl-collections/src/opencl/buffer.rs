@@ -5,12 +5,11 @@ use std::fmt::Display;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::driver::{CallFailed, Lent, Memory, Stamp};
+use super::driver::{Argument, CallFailed, Lent, Memory, Stamp};
 use super::pool::Lease;
 use super::status::Status;
 use super::{Obstacle, OpenCl};
 use crate::error::{Error, Result};
-use crate::ir::Layout;
 use crate::storage::{Column, DeviceData};
 use crate::{profile, site};
 
@@ -50,6 +49,10 @@ pub struct DeviceBuffer {
 impl DeviceBuffer {
     pub(super) fn pending_status(&self) -> Option<&Arc<Status>> {
         self.status.as_ref().filter(|status| status.is_pending())
+    }
+
+    pub fn argument(&self) -> Argument<'_> {
+        Argument::Buffer(&self.memory)
     }
 
     /// Marks it as written by the commands so far.
@@ -104,11 +107,19 @@ impl DeviceData for DeviceBuffer {
     }
 
     fn wait(&self) -> Result<()> {
-        self.after(|| self.device.queue()?.finish())
+        self.after(|| self.device.queue()?.finish_up_to(self.stamp))
     }
 
     fn is_lost(&self) -> bool {
         self.loss().is_some()
+    }
+
+    fn may_fault(&self) -> bool {
+        self.pending_status().is_some()
+    }
+
+    fn may_be_dropped(&self) -> bool {
+        !self.device.capabilities().failures_stick || self.is_lost()
     }
 }
 
@@ -149,18 +160,6 @@ impl OpenCl {
         Ok(self.backed(Backing::Pooled(self.allocate(size)?)))
     }
 
-    pub(super) fn columns(
-        &'static self,
-        layout: &Layout,
-        len: usize,
-    ) -> Result<Vec<DeviceBuffer>, Obstacle> {
-        layout
-            .columns
-            .iter()
-            .map(|column| self.buffer(len.saturating_mul(column.stride())))
-            .collect()
-    }
-
     pub(super) fn buffer_of(&'static self, bytes: &[u8]) -> Result<DeviceBuffer, Obstacle> {
         let buffer = self.buffer(bytes.len())?;
         self.write(&buffer.memory, bytes)?;
@@ -186,7 +185,7 @@ impl OpenCl {
     ) -> Result<DeviceBuffer, Obstacle> {
         let (copy, queue) = (self.buffer(size)?, self.queue()?);
         if size > 0 {
-            self.retrying(|| queue.copy(&original.memory, &copy.memory, size))?;
+            self.retrying(|| queue.copy(&original.memory, (&copy.memory, 0), size))?;
         }
         Ok(DeviceBuffer { status: original.status.clone(), ..copy })
     }

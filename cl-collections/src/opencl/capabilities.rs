@@ -43,12 +43,17 @@ pub struct Capabilities {
     pub has_int64: bool,
     pub has_f32_denormals: bool,
     pub has_fma: bool,
-    /// NVIDIA's, from Volta on: warp instructions, and groups that start in order.
+    /// It has NVIDIA's warp instructions, as from Volta on.
     pub has_warps: bool,
+    /// A group can wait for an earlier one. OpenCL does not promise that.
+    pub groups_start_in_order: bool,
     /// It may drive a display, and be reset if a launch takes too long.
     pub has_watchdog: bool,
     /// Once a command has failed, every later call does.
     pub failures_stick: bool,
+    /// It is Oclgrind, whose check for uninitialized values crashes on any thread but the one that
+    /// made the context.
+    pub needs_first_thread: bool,
     /// Its compiler is Mesa's.
     pub is_mesa: bool,
     /// It is llvmpipe, which ends a work-item's loops after 65,535 rounds.
@@ -74,6 +79,11 @@ impl Capabilities {
         self.has("cl_nv_device_attribute_query")
     }
 
+    /// Whether a scan, a select and a radix pass each take one launch.
+    pub fn sweeps_in_one_pass(&self) -> bool {
+        self.has_warps && self.groups_start_in_order
+    }
+
     pub fn is_cpu(&self) -> bool {
         self.kind == DeviceKind::Cpu
     }
@@ -82,13 +92,8 @@ impl Capabilities {
         self.kind.is_gpu()
     }
 
-    /// How many arguments of up to 8 bytes a kernel can take.
-    pub fn arguments(&self) -> usize {
-        self.argument_bytes / 8
-    }
-
-    /// How many of them are left for columns.
+    /// How many of a kernel's arguments, of up to 8 bytes each, are left for columns.
     pub fn column_arguments(&self) -> usize {
-        self.arguments().saturating_sub(super::emit::MOST_FIXED_ARGUMENTS)
+        (self.argument_bytes / 8).saturating_sub(super::emit::MAX_FIXED_ARGUMENTS)
     }
 }

@@ -115,6 +115,8 @@ pub(super) fn describe(
         has_f32_denormals: info.f32.is_some_and(|floats| floats.has_denormals),
         has_fma: info.f32.is_some_and(|floats| floats.has_fma),
         has_warps: false,
+        groups_start_in_order: false,
+        needs_first_thread: info.name.starts_with("Oclgrind"),
         has_watchdog: false,
         failures_stick: false,
         is_mesa: mentions(&platform.name, &["rusticl", "clover"]),
@@ -137,6 +139,7 @@ pub(super) fn describe(
         capabilities.kind = DeviceKind::Cpu;
     }
     capabilities.failures_stick = capabilities.is_nvidia();
+    capabilities.groups_start_in_order = capabilities.is_nvidia();
     capabilities.has_warps = capabilities.is_nvidia()
         && handle.number(COMPUTE_CAPABILITY_MAJOR_NV).is_ok_and(|major| major >= 7);
     // Only NVIDIA's driver says when there is none.

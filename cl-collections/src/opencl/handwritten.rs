@@ -15,7 +15,7 @@ use crate::storage::{Column, DeviceData};
 use crate::sync::lock;
 use crate::{profile, site};
 
-const MAX_CACHED_PROGRAMS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
+pub const MAX_CACHED_PROGRAMS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
 pub struct UserProgram {
     pub kernels: Vec<UserKernel>,
@@ -36,26 +36,7 @@ pub struct UserKernel {
 type Slot = Arc<Mutex<Option<Arc<UserProgram>>>>;
 
 /// By options and source.
-pub struct UserPrograms(Mutex<LruCache<(String, String), Slot>>);
-
-impl Default for UserPrograms {
-    fn default() -> UserPrograms {
-        UserPrograms(Mutex::new(LruCache::new(MAX_CACHED_PROGRAMS)))
-    }
-}
-
-impl UserPrograms {
-    pub fn clear(&self) {
-        lock(&self.0).clear();
-    }
-}
-
-/// What becomes of one argument. A collection's column is one.
-pub enum Passed<'a> {
-    Buffer(&'a DeviceBuffer),
-    Bytes(&'a [u8]),
-    Local(usize),
-}
+pub type UserPrograms = Mutex<LruCache<(String, String), Slot>>;
 
 impl OpenCl {
     pub fn build_user_program(
@@ -64,7 +45,7 @@ impl OpenCl {
         options: &str,
     ) -> Result<Arc<UserProgram>, BuildFailed> {
         let key = (options.into(), text.into());
-        let slot = lock(&self.user_programs.0).get_or_insert(key, Slot::default).clone();
+        let slot = lock(&self.user_programs).get_or_insert(key, Slot::default).clone();
         let mut slot = lock(&slot);
         if let Some(program) = &*slot {
             self.counters.memory_cache_hits.add(1);
@@ -139,21 +120,16 @@ impl OpenCl {
 
     /// # Safety
     /// The kernel keeps to its buffers, and writes only those that nothing else can see.
-    pub unsafe fn launch_user_kernel<'a>(
+    pub unsafe fn launch_user_kernel(
         &self,
         kernel: &UserKernel,
-        arguments: &'a [Passed],
+        arguments: &[Argument],
         (items, group): (&[usize], Option<&[usize]>),
     ) -> Result<(), CallFailed> {
-        let argument = |passed: &'a Passed| match *passed {
-            Passed::Buffer(buffer) => Argument::Buffer(&buffer.memory),
-            Passed::Bytes(bytes) => Argument::Bytes(bytes),
-            Passed::Local(size) => Argument::Local(size),
-        };
         let queue = self.queue()?;
         // SAFETY: the caller's promise is the same.
         self.retrying(|| unsafe {
-            queue.launch_grid(&kernel.object, arguments.iter().map(argument), items, group)
+            queue.launch_grid(&kernel.object, arguments.iter().copied(), items, group)
         })?;
         self.counters.launches.add(1);
         Ok(())

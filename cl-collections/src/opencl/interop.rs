@@ -18,29 +18,19 @@ fn refused<T>(reason: impl Into<String>) -> Result<T, Obstacle> {
 }
 
 /// No two flags of one list go together.
-const EXCLUSIVE_FLAGS: [&[(MemFlags, &str)]; 4] = {
-    const USE_HOST_PTR: (MemFlags, &str) = (MemFlags::USE_HOST_PTR, "USE_HOST_PTR");
-    [
-        &[
-            (MemFlags::READ_WRITE, "READ_WRITE"),
-            (MemFlags::READ_ONLY, "READ_ONLY"),
-            (MemFlags::WRITE_ONLY, "WRITE_ONLY"),
-        ],
-        &[
-            (MemFlags::HOST_READ_ONLY, "HOST_READ_ONLY"),
-            (MemFlags::HOST_WRITE_ONLY, "HOST_WRITE_ONLY"),
-            (MemFlags::HOST_NO_ACCESS, "HOST_NO_ACCESS"),
-        ],
-        &[USE_HOST_PTR, (MemFlags::ALLOC_HOST_PTR, "ALLOC_HOST_PTR")],
-        &[USE_HOST_PTR, (MemFlags::COPY_HOST_PTR, "COPY_HOST_PTR")],
-    ]
-};
+const EXCLUSIVE_FLAGS: [&[MemFlags]; 4] = [
+    &[MemFlags::READ_WRITE, MemFlags::READ_ONLY, MemFlags::WRITE_ONLY],
+    &[MemFlags::HOST_READ_ONLY, MemFlags::HOST_WRITE_ONLY, MemFlags::HOST_NO_ACCESS],
+    &[MemFlags::USE_HOST_PTR, MemFlags::ALLOC_HOST_PTR],
+    &[MemFlags::USE_HOST_PTR, MemFlags::COPY_HOST_PTR],
+];
 
 fn check_flags(flags: MemFlags) -> Result<(), Obstacle> {
     for exclusive in EXCLUSIVE_FLAGS {
-        let mut set = exclusive.iter().filter(|&&(flag, _)| flags.contains(flag));
-        if let (Some((_, first)), Some((_, second))) = (set.next(), set.next()) {
-            return refused(format!("the memory flags {first} and {second} contradict each other"));
+        let mut set = exclusive.iter().filter(|&&flag| flags.contains(flag));
+        if let (Some(first), Some(second)) = (set.next(), set.next()) {
+            let reason = format!("the memory flags {first:?} and {second:?} contradict each other");
+            return refused(reason);
         }
     }
     match flags.intersects(MemFlags::USE_HOST_PTR | MemFlags::COPY_HOST_PTR) {
@@ -136,7 +126,7 @@ impl OpenCl {
         let (own, queue) = (self.upload(column)?, self.queue()?);
         own.wait()?;
         let copy = self.retrying(|| queue.allocate_as(column.size(), flags.bits()))?;
-        self.retrying(|| queue.copy(&own.memory, &copy, column.size()))?;
+        self.retrying(|| queue.copy(&own.memory, (&copy, 0), column.size()))?;
         queue.finish()?;
         Ok(copy.share()?)
     }

@@ -1,7 +1,8 @@
 //! The OpenCL back end.
 //!
-//! `emit` turns a kernel into source for one device, and `driver` is the only code that calls
-//! OpenCL. The rest runs kernels on one in-order queue per device, without waiting for them.
+//! `emit` turns a kernel's functions into source for one device, `primitives` has what surrounds and
+//! launches them, and `driver` is the only code that calls OpenCL. Kernels run on one in-order queue
+//! per device, without being waited for.
 
 mod buffer;
 mod capabilities;
@@ -16,6 +17,7 @@ mod info;
 mod interop;
 mod launch;
 mod pool;
+mod primitives;
 mod programs;
 mod signature;
 mod status;
@@ -27,23 +29,16 @@ pub use self::buffer::DeviceBuffer;
 pub use self::capabilities::{Capabilities, DeviceKind};
 pub use self::discovery::{Description, discover};
 pub use self::disk_cache::{CacheInfo, cache_info, clear_cache, set_cache_dir};
-pub use self::driver::{BuildFailed, has_loader};
-use self::handwritten::UserPrograms;
-pub use self::handwritten::{Passed, UserKernel, UserProgram};
+pub use self::driver::{Argument, BuildFailed, has_loader};
+pub use self::handwritten::{UserKernel, UserProgram};
 pub use self::info::{DeviceInfo, FloatSupport, PlatformInfo, VectorWidths, Version};
 pub use self::signature::{Parameter, Passing};
 
-use self::driver::{CallFailed, Queue, Quirks};
-pub use self::emit::emit;
-pub use self::launch::Launch;
+use self::driver::{CallFailed, Pinned, Queue, Quirks};
 use self::pool::Pool;
-pub use self::programs::Program;
-use self::programs::Programs;
-use self::status::StatusPool;
-use self::transfer::Slots;
 use crate::counters::Counters;
-use crate::error::{Error, Location};
-use crate::ir::Kernel;
+use crate::error::Error;
+use crate::kernel_cache::KernelCache;
 use crate::sync::lock;
 use crate::threads::on_large_stack;
 
@@ -75,11 +70,12 @@ pub struct OpenCl {
     /// Made at first use, since a context takes a third of a second.
     queue: OnceLock<&'static Queue>,
     opening: Mutex<()>,
-    programs: Programs,
-    user_programs: UserPrograms,
+    programs: KernelCache<programs::Slot>,
+    user_programs: handwritten::UserPrograms,
     pool: Pool,
-    statuses: StatusPool,
-    slots: Slots,
+    statuses: status::StatusPool,
+    /// Idle slots for transfers.
+    slots: Mutex<Vec<Pinned>>,
 }
 
 impl OpenCl {
@@ -89,11 +85,11 @@ impl OpenCl {
             counters: Arc::default(),
             queue: OnceLock::new(),
             opening: Mutex::default(),
-            programs: Programs::default(),
-            user_programs: UserPrograms::default(),
+            programs: KernelCache::default(),
+            user_programs: Mutex::new(lru::LruCache::new(handwritten::MAX_CACHED_PROGRAMS)),
             pool: Pool::default(),
-            statuses: StatusPool::default(),
-            slots: Slots::default(),
+            statuses: Mutex::default(),
+            slots: Mutex::default(),
         }
     }
 
@@ -112,24 +108,6 @@ impl OpenCl {
 
     pub fn name(&self) -> &str {
         &self.description.info.name
-    }
-
-    pub fn program(
-        &self,
-        kernel: &Kernel,
-        site: Option<Location>,
-    ) -> Result<Arc<Program>, Obstacle> {
-        // A build that was under way at a fork would be waited for.
-        driver::check_process()?;
-        self.programs.get(self, kernel, site)
-    }
-
-    /// The source that `kernel` runs as, or why it cannot, as far as is known without building.
-    pub fn preview(&self, kernel: &Kernel) -> Result<String, String> {
-        match self.programs.peek(kernel) {
-            Some(built) => built.map(|program| program.source.text.clone()),
-            None => emit(kernel, self.capabilities(), usize::MAX).map(|source| source.text),
-        }
     }
 
     /// The error for an obstacle that the host cannot take over from.
@@ -175,10 +153,13 @@ impl OpenCl {
         Ok(self.keep_queue(self.with_room(|| Queue::open(*handle, context, self.quirks()))?))
     }
 
-    /// Gives the driver a large stack. Oclgrind stays on this thread, since its check for
-    /// uninitialized values crashes on any but the one that made the context.
+    pub fn waits(&self) -> u64 {
+        self.queue.get().map_or(0, |queue| queue.waits.get())
+    }
+
+    /// Gives the driver a large stack.
     fn with_room<R: Send>(&self, work: impl Fn() -> R + Sync) -> R {
-        if self.name().starts_with("Oclgrind") { work() } else { on_large_stack(work) }
+        if self.capabilities().needs_first_thread { work() } else { on_large_stack(work) }
     }
 
     fn quirks(&self) -> Quirks {

@@ -15,7 +15,7 @@ use crate::storage::memory_limit;
 use crate::sync::lock;
 
 const SMALLEST_BUFFER: usize = 4096;
-const MOST_IDLE_BUFFERS: usize = 256;
+const MAX_IDLE_BUFFERS: usize = 256;
 
 #[derive(Default)]
 pub struct Pool {
@@ -179,7 +179,7 @@ impl OpenCl {
         self.pool.is_dropped.store(is_dropped, Relaxed);
         if is_dropped {
             self.trim_pool(0);
-            self.slots.clear();
+            lock(&self.slots).clear();
         }
     }
 
@@ -187,8 +187,8 @@ impl OpenCl {
     pub fn forget_kernels_if_unused(&self) {
         if self.pool.is_unused() {
             self.programs.clear();
-            self.user_programs.clear();
-            self.statuses.clear();
+            lock(&self.user_programs).clear();
+            lock(&self.statuses).clear();
         }
     }
 
@@ -208,7 +208,7 @@ impl OpenCl {
     pub fn trim_pool(&self, most_bytes: usize) {
         let mut idle = lock(&self.pool.idle);
         let mut bytes: usize = idle.iter().map(|(size, _)| size).sum();
-        while (bytes > most_bytes || idle.len() > MOST_IDLE_BUFFERS)
+        while (bytes > most_bytes || idle.len() > MAX_IDLE_BUFFERS)
             && let Some((size, _)) = idle.pop_front()
         {
             bytes -= size;

@@ -1,33 +1,23 @@
 //! Builds each kernel once: from memory, else from disk, else from source.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
-
 use super::disk_cache::Entry;
-use super::driver::{BuildFailed, CallFailed, KernelObject, Queue, undisturbed};
+use super::driver::{BuildFailed, CallFailed, KernelObject, Queue, check_process, undisturbed};
 use super::dump::dump;
-use super::emit::{Source, emit};
+use super::emit::Source;
 use super::host_room::check_address_space;
-use super::{Capabilities, Obstacle, OpenCl, status};
+use super::launch::Program;
+use super::{Capabilities, Obstacle, OpenCl, primitives, status};
 use crate::error::Location;
 use crate::ir::Kernel;
 use crate::profile;
-use crate::sync::lock;
 
-const MOST_CACHED_PROGRAMS: usize = 2048;
 /// A rejected kernel is built again at each use until that has cost this much. From then on there
 /// is a pause of so many builds' time, so that a compiler that always refuses slows a loop little.
-const MOST_WASTED_FREELY: Duration = Duration::from_secs(5);
+const MAX_WASTED_FREELY: Duration = Duration::from_secs(5);
 const PAUSE_IN_BUILDS: u32 = 20;
-
-pub struct Program {
-    pub(super) object: KernelObject,
-    pub(super) source: Source,
-    /// The number of its first fault site, if it has any.
-    pub(super) first_site: Option<u32>,
-}
 
 #[derive(Clone)]
 struct Refusal {
@@ -47,7 +37,7 @@ enum Cause {
 
 /// One try at a kernel.
 #[derive(Default)]
-struct Slot {
+pub struct Slot {
     built: OnceLock<Result<Arc<Program>, Refusal>>,
     /// What the earlier tries took.
     wasted: Duration,
@@ -56,63 +46,48 @@ struct Slot {
 }
 
 impl Slot {
+    fn next_if_due(&self) -> Option<Slot> {
+        let &(_, wasted) = self.next.get().filter(|(due, _)| *due <= Instant::now())?;
+        Some(Slot { wasted, ..Slot::default() })
+    }
+
     fn plan_next(&self, cause: Cause, took: Duration) {
         let wasted = self.wasted + took;
         let pause = match cause {
             Cause::Lack => return,
-            Cause::Rejection if wasted > MOST_WASTED_FREELY => took * PAUSE_IN_BUILDS,
+            Cause::Rejection if wasted > MAX_WASTED_FREELY => took * PAUSE_IN_BUILDS,
             Cause::Rejection | Cause::Failure => Duration::ZERO,
         };
         self.next.get_or_init(|| (Instant::now() + pause, wasted));
     }
 }
 
-/// A build holds only its own slot, so a slow one delays no other kernel.
-#[derive(Default)]
-pub struct Programs(Mutex<FxHashMap<Kernel, Arc<Slot>>>);
-
-impl Programs {
-    pub fn get(
+impl OpenCl {
+    pub fn program(
         &self,
-        device: &OpenCl,
         kernel: &Kernel,
         site: Option<Location>,
     ) -> Result<Arc<Program>, Obstacle> {
-        let slot = self.slot(kernel);
-        device.counters.memory_cache_hits.add(slot.built.get().is_some_and(Result::is_ok).into());
+        // A build that was under way at a fork would be waited for.
+        check_process()?;
+        let slot = self.programs.slot(kernel, Slot::next_if_due)?;
+        self.counters.memory_cache_hits.add(slot.built.get().is_some_and(Result::is_ok).into());
         let build = || {
-            let (start, built) =
-                (Instant::now(), device.with_room(|| build_any_form(device, kernel)));
+            let (start, built) = (Instant::now(), self.with_room(|| build_any_form(self, kernel)));
             let built = built.inspect_err(|refusal| slot.plan_next(refusal.cause, start.elapsed()));
             Ok((Arc::new(built?), 0))
         };
-        let built = slot.built.get_or_init(|| profile::span(("build", device.name()), site, build));
+        let built = slot.built.get_or_init(|| profile::span(("build", self.name()), site, build));
         built.clone().map_err(|refusal| Obstacle::Device(refusal.reason))
     }
 
-    pub fn peek(&self, kernel: &Kernel) -> Option<Result<Arc<Program>, String>> {
-        match lock(&self.0).get(kernel)?.built.get()?.clone() {
-            Err(Refusal { cause: Cause::Failure, .. }) => None,
-            built => Some(built.map_err(|refusal| refusal.reason)),
+    /// The source that `kernel` runs as, or why it cannot, as far as is known without building.
+    pub fn preview(&self, kernel: &Kernel) -> Result<String, String> {
+        match self.programs.peek(kernel).as_ref().and_then(|slot| slot.built.get()) {
+            Some(Ok(program)) => Ok(program.source.text.clone()),
+            Some(Err(refusal)) if refusal.cause != Cause::Failure => Err(refusal.reason.clone()),
+            _ => primitives::source(kernel, self.capabilities(), usize::MAX).map(|it| it.text),
         }
-    }
-
-    pub fn clear(&self) {
-        lock(&self.0).clear();
-    }
-
-    fn slot(&self, kernel: &Kernel) -> Arc<Slot> {
-        let mut slots = lock(&self.0);
-        if let Some(slot) = slots.get_mut(kernel) {
-            if let Some(&(_, wasted)) = slot.next.get().filter(|(due, _)| *due <= Instant::now()) {
-                *slot = Arc::new(Slot { wasted, ..Slot::default() });
-            }
-            return slot.clone();
-        }
-        if slots.len() >= MOST_CACHED_PROGRAMS {
-            slots.clear();
-        }
-        slots.entry(kernel.clone()).or_default().clone()
     }
 }
 
@@ -139,7 +114,7 @@ fn build(
     check_address_space(0).map_err(|error| refusal(Cause::Failure, error.to_string()))?;
     let mut largest_group = usize::MAX;
     loop {
-        let source = emit(kernel, capabilities, largest_group)
+        let source = primitives::source(kernel, capabilities, largest_group)
             .map_err(|reason| refusal(Cause::Lack, reason))?;
         dump(&source);
         let passing = |failure: CallFailed| refusal(Cause::Failure, failure.to_string());

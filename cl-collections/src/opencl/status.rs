@@ -6,7 +6,7 @@
 //! A third word gets the ticket if the driver has cut a loop short.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::driver::{Argument, Memory};
 use super::{Obstacle, OpenCl};
@@ -27,29 +27,24 @@ pub fn register(sites: &[Site]) -> u32 {
 }
 
 /// Idle words, each with its last ticket and its `losses`.
-#[derive(Default)]
-pub struct StatusPool(Mutex<Vec<(Arc<Memory>, u32, usize)>>);
-
-impl StatusPool {
-    pub fn clear(&self) {
-        lock(&self.0).clear();
-    }
-}
+pub type StatusPool = Mutex<Vec<(Arc<Memory>, u32, usize)>>;
 
 pub struct Status {
     device: &'static OpenCl,
     words: Arc<Memory>,
     ticket: u32,
     is_known_clean: AtomicBool,
+    /// Those whose faults its launch passes on.
+    upstream: Vec<Weak<Status>>,
     /// The queue's losses until now. After another, the words may hold anything.
     losses: usize,
 }
 
 impl Status {
-    pub fn new(device: &'static OpenCl) -> Result<Status, Obstacle> {
+    pub fn new(device: &'static OpenCl, upstream: &[&Arc<Status>]) -> Result<Status, Obstacle> {
         let queue = device.queue()?;
         let losses = queue.losses();
-        let idle = lock(&device.statuses.0).pop().filter(|&(.., seen)| seen == losses);
+        let idle = lock(&device.statuses).pop().filter(|&(.., seen)| seen == losses);
         let (words, last_ticket) = match idle {
             Some((words, ticket, _)) => (words, ticket),
             None => {
@@ -63,6 +58,7 @@ impl Status {
             words,
             ticket: last_ticket + 1,
             is_known_clean: AtomicBool::new(false),
+            upstream: upstream.iter().copied().map(Arc::downgrade).collect(),
             losses,
         })
     }
@@ -100,7 +96,14 @@ impl Status {
         self.device.read(&self.words, 0, bytemuck::bytes_of_mut(&mut words))?;
         let [ticket, site] = words;
         if ticket != self.ticket {
+            // A launch that the driver has dropped passed nothing on.
+            let is_whole = self.device.queue()?.losses() == self.losses;
             self.is_known_clean.store(true, Relaxed);
+            let mut earlier = if is_whole { self.upstream.clone() } else { Vec::new() };
+            while let Some(status) = earlier.pop() {
+                let status = status.upgrade().filter(|it| !it.is_known_clean.swap(true, Relaxed));
+                earlier.extend(status.iter().flat_map(|status| status.upstream.iter().cloned()));
+            }
             return Ok(());
         }
         let site = lock(&SITES).get(site as usize).copied();
@@ -112,7 +115,7 @@ impl Status {
 impl Drop for Status {
     fn drop(&mut self) {
         if self.ticket < u32::MAX {
-            lock(&self.device.statuses.0).push((self.words.clone(), self.ticket, self.losses));
+            lock(&self.device.statuses).push((self.words.clone(), self.ticket, self.losses));
         }
     }
 }

@@ -3,8 +3,6 @@
 //! Only pinned memory moves at the bus's speed, and pinning takes longer than the copy that it
 //! saves. So threads copy through a few pinned slots, which are kept.
 
-use std::sync::Mutex;
-
 use rayon::prelude::*;
 
 use super::OpenCl;
@@ -13,22 +11,12 @@ use crate::sync::lock;
 use crate::threads;
 
 const SLOT_BYTES: usize = 4 << 20;
-const MOST_THREADS: usize = 12;
+const MAX_THREADS: usize = 12;
 /// Below this the driver's own staging is as fast.
 const SMALLEST_STAGED: usize = 16 << 20;
 
-/// Idle slots.
-#[derive(Default)]
-pub struct Slots(Mutex<Vec<Pinned>>);
-
-impl Slots {
-    pub fn clear(&self) {
-        lock(&self.0).clear();
-    }
-}
-
 fn share_per_thread(bytes: usize) -> usize {
-    bytes.div_ceil(threads::count().min(MOST_THREADS)).next_multiple_of(SLOT_BYTES)
+    bytes.div_ceil(threads::count().min(MAX_THREADS)).next_multiple_of(SLOT_BYTES)
 }
 
 impl OpenCl {
@@ -42,10 +30,10 @@ impl OpenCl {
         &self,
         work: impl FnOnce(&mut Pinned) -> Result<(), CallFailed>,
     ) -> Result<(), CallFailed> {
-        let idle = lock(&self.slots.0).pop();
+        let idle = lock(&self.slots).pop();
         let mut slot = idle.map_or_else(|| self.queue()?.pin(SLOT_BYTES), Ok)?;
         let result = work(&mut slot);
-        lock(&self.slots.0).push(slot);
+        lock(&self.slots).push(slot);
         result
     }
 

@@ -1,34 +1,18 @@
-//! Inlines a chain of recipes into the producer of one kernel.
+//! Inlines a graph of recipes into the producer of one kernel.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use super::node::{Node, State};
-use super::recipe::{Body, Operation, Recipe};
 use crate::error::{Location, Result};
-use crate::ir::{BufferType, Extra, Function, Inst, Kernel, Op, Primitive, Ty, Value};
-use crate::stage::Param;
+use crate::graph::{Body, Node, Operation, Overlay, Recipe, State, View};
+use crate::ir::{BufferType, Function, Inst, Op, Param, Ty, Value};
 
-/// Recursion is quicker than a list of work, but a thread's stack can be small.
-const DEEPEST_RECURSION: usize = 12;
+/// The producer's one input.
+const INDEX: Value = Value(0);
 
-/// A kernel with its arguments.
-pub struct Step {
-    pub kernel: Kernel,
-    /// The producer runs for each index below this.
-    pub len: usize,
-    pub extra: Extra,
-    pub params: Vec<u64>,
-    pub buffers: Vec<Binding>,
-    /// Each buffer's elements.
-    pub lens: SmallVec<[usize; 4]>,
-    /// The values that the step reads or fuses through.
-    pub sources: Vec<Arc<Node>>,
-    /// The line that made the last of them.
-    pub site: Option<Location>,
-}
+pub type Values = SmallVec<[Value; 4]>;
 
 /// A column of a stored collection.
 #[derive(Clone)]
@@ -37,70 +21,87 @@ pub struct Binding {
     pub column: usize,
 }
 
-pub struct Fuser<'a> {
-    /// Pending values to take as stored, for a plan that is only being described.
-    assumed_stored: &'a [Arc<Node>],
-    pub(super) function: Function,
-    params: Vec<(Ty, u64)>,
-    buffers: Vec<(Binding, BufferType)>,
-    pub(super) sources: Vec<Arc<Node>>,
-    pub(super) site: Option<Location>,
-    /// The scalars of each node at each index that has been asked for.
-    produced: FxHashMap<(usize, Value), Produced>,
-    /// How many calls of `produce` are open.
-    depth: usize,
-}
-
 /// A collection's element at one index.
 #[derive(Clone)]
-pub(super) struct Produced {
-    pub scalars: Vec<Value>,
+pub struct Produced {
+    pub scalars: Values,
     /// Behind a filter, whether there is an element at the index at all.
     pub is_kept: Option<Value>,
     /// How many indices there are.
     pub extent: usize,
 }
 
-/// The producer's one input.
-pub(super) const INDEX: Value = Value(0);
+/// A node whose inputs are being produced. A list of these stands in for recursion, since a thread's
+/// stack can be small.
+struct Frame {
+    node: Arc<Node>,
+    recipe: Arc<Recipe>,
+    index: Value,
+    inputs: SmallVec<[Produced; 2]>,
+}
+
+pub struct Fuser<'a> {
+    overlay: &'a Overlay,
+    pub function: Function,
+    pub params: Vec<(Ty, u64)>,
+    pub buffers: Vec<(Binding, BufferType)>,
+    /// The line that made the last of the fused values.
+    pub site: Option<Location>,
+    /// Each node at each index that has been asked for.
+    produced: FxHashMap<(usize, Value), Produced>,
+}
 
 impl<'a> Fuser<'a> {
-    pub fn new(assumed_stored: &'a [Arc<Node>]) -> Self {
+    pub fn new(overlay: &'a Overlay) -> Self {
         let mut function = Function { body: Vec::with_capacity(16), outputs: Vec::new() };
         function.push(Ty::USIZE, Inst::Input(0));
-        Fuser {
-            assumed_stored,
-            function,
-            params: Vec::new(),
-            buffers: Vec::new(),
-            sources: Vec::new(),
-            site: None,
-            produced: FxHashMap::default(),
-            depth: 0,
-        }
+        let (params, buffers, site, produced) = Default::default();
+        Fuser { overlay, function, params, buffers, site, produced }
     }
 
-    pub(super) fn inputs(&mut self, types: &[Ty]) -> Vec<Value> {
+    pub fn inputs(&mut self, types: &[Ty]) -> Values {
         (0..).zip(types).map(|(input, &ty)| self.function.push(ty, Inst::Input(input))).collect()
     }
 
-    pub(super) fn apply(&mut self, op: Op, operands: [Value; 3]) -> Value {
-        self.function.push(self.function.ty(operands[1]), Inst::Apply(op, operands))
+    pub fn apply(&mut self, op: Op, left: Value, right: Value) -> Value {
+        self.function.push(self.function.ty(left), Inst::Apply(op, [left, right, left]))
+    }
+
+    pub fn select(&mut self, condition: Value, then: &[Value], otherwise: &[Value]) -> Values {
+        let select = |(&then, &otherwise)| {
+            let inst = Inst::Apply(Op::Select, [condition, then, otherwise]);
+            self.function.push(self.function.ty(then), inst)
+        };
+        then.iter().zip(otherwise).map(select).collect()
+    }
+
+    fn param(&mut self, ty: Ty, bits: u64) -> Value {
+        self.params.push((ty, bits));
+        self.function.push(ty, Inst::Param(self.params.len() as u32 - 1))
+    }
+
+    /// An index with a number that is passed at the launch.
+    fn with(&mut self, index: Value, op: Op, number: usize) -> Value {
+        let number = self.param(Ty::USIZE, number as u64);
+        self.apply(op, index, number)
+    }
+
+    fn with_constant(&mut self, index: Value, op: Op, number: usize) -> Value {
+        let number = self.function.push(Ty::USIZE, Inst::Const(number as u64));
+        self.apply(op, index, number)
     }
 
     /// The body's outputs where `condition` holds, and `otherwise` elsewhere.
-    pub(super) fn only_if(
+    pub fn only_if(
         &mut self,
         condition: Value,
         body: &Body,
         inputs: &[Value],
         otherwise: &[Value],
-    ) -> Vec<Value> {
+    ) -> Values {
         if body.function.is_total() {
-            let outputs = self.inline(body, inputs).into_iter().zip(otherwise);
-            return outputs
-                .map(|(then, &otherwise)| self.apply(Op::Select, [condition, then, otherwise]))
-                .collect();
+            let outputs = self.inline(body, inputs);
+            return self.select(condition, &outputs, otherwise);
         }
         let offset = self.function.push(Ty::USIZE, Inst::Const(0));
         let declare = |&value: &Value| {
@@ -108,7 +109,7 @@ impl<'a> Fuser<'a> {
             self.function.push(Ty::Bool, Inst::Set { variable, offset, value });
             variable
         };
-        let variables: Vec<_> = otherwise.iter().map(declare).collect();
+        let variables = Values::from_iter(otherwise.iter().map(declare));
         self.function.push(Ty::Bool, Inst::If(condition));
         for (value, &variable) in self.inline(body, inputs).into_iter().zip(&variables) {
             self.function.push(Ty::Bool, Inst::Set { variable, offset, value });
@@ -120,122 +121,146 @@ impl<'a> Fuser<'a> {
         variables.into_iter().map(get).collect()
     }
 
-    pub(super) fn produce(&mut self, node: &Arc<Node>, index: Value) -> Result<Produced> {
-        if let Some(produced) = self.produced.get(&(node.id(), index)) {
-            return Ok(produced.clone());
-        }
-        self.add_source(node);
-        let produced = match node.state() {
-            State::Failed(error) => return Err(error),
-            State::Pending(recipe) if !self.is_assumed_stored(node) => {
-                self.depth += 1;
-                if self.depth == DEEPEST_RECURSION {
-                    self.produce_inputs(node, index)?;
+    /// The node's element at the producer's own index.
+    pub fn produce(&mut self, root: &Arc<Node>) -> Result<Produced> {
+        let mut frames = Vec::new();
+        let mut produced = self.open(root, INDEX, &mut frames)?;
+        while let Some(mut frame) = frames.pop() {
+            frame.inputs.extend(produced);
+            produced = match self.next_input(&frame) {
+                Some((input, index)) => {
+                    frames.push(frame);
+                    self.open(&input, index, &mut frames)?
                 }
-                let produced = self.follow(node, &recipe, index)?;
-                self.depth -= 1;
-                produced
+                None => Some(self.close(frame)?),
+            };
+        }
+        produced.ok_or_else(|| root.not_stored())
+    }
+
+    /// Gives the element, or adds the frame that will.
+    fn open(
+        &mut self,
+        node: &Arc<Node>,
+        index: Value,
+        frames: &mut Vec<Frame>,
+    ) -> Result<Option<Produced>> {
+        if let Some(produced) = self.produced.get(&(node.id(), index)) {
+            return Ok(Some(produced.clone()));
+        }
+        match self.overlay.state(node) {
+            State::Failed(error) => Err(error),
+            State::Pending(recipe) if !recipe.operation.fuses() => Err(node.not_stored()),
+            State::Pending(recipe) => {
+                self.site = self.site.or(recipe.site);
+                frames.push(Frame { node: node.clone(), recipe, index, inputs: SmallVec::new() });
+                Ok(None)
             }
-            _ => Produced {
-                scalars: self.read(node, index),
-                is_kept: None,
-                extent: node.len_or_most(),
-            },
+            State::Stored(stored) => {
+                let read =
+                    Produced { scalars: self.read(node, index), is_kept: None, extent: stored.len };
+                self.produced.insert((node.id(), index), read.clone());
+                Ok(Some(read))
+            }
+        }
+    }
+
+    /// The next input to produce, and at which index.
+    fn next_input(
+        &mut self,
+        Frame { recipe, index, inputs, .. }: &Frame,
+    ) -> Option<(Arc<Node>, Value)> {
+        let (mut input, index) = (recipe.inputs.get(inputs.len())?, *index);
+        let len = |input: usize| recipe.inputs[input].len_or_expected();
+        let at = match (&recipe.operation, &inputs[..]) {
+            (Operation::Indices { .. } | Operation::IndicesUpToLast, _) => return None,
+            (Operation::View(view), _) => self.map_index(*view, index, len(0)),
+            (Operation::Gather, [positions]) => positions.scalars[0],
+            (Operation::Concat, [_]) if len(0) == 0 || len(1) == 0 => return None,
+            (Operation::Concat, []) if len(0) == 0 || len(1) == 0 => {
+                input = &recipe.inputs[usize::from(len(0) == 0)];
+                index
+            }
+            // Both sides are read at an index that they have, so neither needs a branch.
+            (Operation::Concat, []) => self.with(index, Op::Min, len(0) - 1),
+            (Operation::Concat, _) => {
+                let in_tail = self.with(index, Op::Max, len(0));
+                self.with(in_tail, Op::Sub, len(0))
+            }
+            _ => index,
+        };
+        Some((input.node().clone(), at))
+    }
+
+    fn map_index(&mut self, view: View, index: Value, len: usize) -> Value {
+        match view {
+            View::Take(_) => index,
+            View::Skip(skipped) => self.with(index, Op::Add, skipped),
+            View::StepBy(step) => self.with(index, Op::Mul, step),
+            View::Item { at, chunk } => {
+                let first = self.with_constant(index, Op::Mul, chunk);
+                self.with_constant(first, Op::Add, at)
+            }
+            View::Reversed => {
+                let last = self.param(Ty::USIZE, len.saturating_sub(1) as u64);
+                self.apply(Op::Sub, last, index)
+            }
+            View::Previous => {
+                let later = self.with_constant(index, Op::Max, 1);
+                self.with_constant(later, Op::Sub, 1)
+            }
+            View::Next => {
+                let next = self.with_constant(index, Op::Add, 1);
+                self.with(next, Op::Min, len.saturating_sub(1))
+            }
+        }
+    }
+
+    fn close(&mut self, Frame { node, recipe, index, mut inputs }: Frame) -> Result<Produced> {
+        // The planner has stored each filter whose gaps would be in the way, if it had room.
+        if recipe.operation.needs_positions() && inputs.iter().any(|input| input.is_kept.is_some())
+        {
+            return Err(node.not_stored());
+        }
+        let dense = |scalars| Produced { scalars, is_kept: None, extent: node.len_or_expected() };
+        let produced = match (&recipe.operation, &mut inputs[..]) {
+            (_, []) => dense(smallvec![index]),
+            (Operation::Alias, [input]) => input.clone(),
+            (Operation::Map, [input]) => self.mapped(input, &recipe.body),
+            (Operation::Filter, [input]) => {
+                let mut judged = self.mapped(input, &recipe.body);
+                let flag = judged.scalars.remove(0);
+                let is_kept =
+                    input.is_kept.map_or(flag, |earlier| self.apply(Op::And, earlier, flag));
+                Produced { is_kept: Some(is_kept), ..judged }
+            }
+            (Operation::Concat, [head, tail]) => {
+                let end = self.param(Ty::USIZE, head.extent as u64);
+                let in_head =
+                    self.function.push(Ty::Bool, Inst::Apply(Op::Lt, [index, end, index]));
+                dense(self.select(in_head, &head.scalars, &tail.scalars))
+            }
+            (Operation::Gather, [_, source]) => dense(std::mem::take(&mut source.scalars)),
+            (_, inputs) => dense(inputs.iter().flat_map(|input| &input.scalars).copied().collect()),
         };
         self.produced.insert((node.id(), index), produced.clone());
         Ok(produced)
     }
 
-    fn is_assumed_stored(&self, node: &Node) -> bool {
-        self.assumed_stored.iter().any(|stored| stored.id() == node.id())
+    /// A body never faults on, or stores for, an element that a filter has dropped.
+    pub fn mapped(&mut self, input: &Produced, body: &Body) -> Produced {
+        let scalars = match input.is_kept.filter(|_| !body.function.is_total()) {
+            None => self.inline(body, &input.scalars),
+            Some(is_kept) => {
+                let zero = |ty| self.function.push(ty, Inst::Const(0));
+                let zeros = Values::from_iter(body.function.output_types().map(zero));
+                self.only_if(is_kept, body, &input.scalars, &zeros)
+            }
+        };
+        Produced { scalars, ..*input }
     }
 
-    /// Produces all that a node depends on, from the bottom up, so that nothing recurses further.
-    fn produce_inputs(&mut self, node: &Arc<Node>, index: Value) -> Result<()> {
-        let mut waiting = vec![(node.clone(), index)];
-        while let Some((node, index)) = waiting.pop() {
-            match self.missing_input(&node, index) {
-                Some(input) => waiting.extend([(node, index), input]),
-                None if waiting.is_empty() => {}
-                None => drop(self.produce(&node, index)?),
-            }
-        }
-        Ok(())
-    }
-
-    /// The next input that `follow` would have to produce, and at which index.
-    fn missing_input(&self, node: &Node, mut index: Value) -> Option<(Arc<Node>, Value)> {
-        let State::Pending(recipe) = node.state() else { return None };
-        let is_followed = recipe.operation.fuses() && !self.is_assumed_stored(node);
-        for input in recipe.inputs.iter().filter(|_| is_followed) {
-            let Some(produced) = self.produced.get(&(input.id(), index)) else {
-                return Some((input.node().clone(), index));
-            };
-            if let Operation::Gather = recipe.operation {
-                index = *produced.scalars.first()?;
-            }
-        }
-        None
-    }
-
-    /// For a step that goes by position.
-    pub(super) fn produce_dense(&mut self, node: &Arc<Node>, index: Value) -> Result<Produced> {
-        let produced = self.produce(node, index)?;
-        if produced.is_kept.is_none() { Ok(produced) } else { Err(node.not_stored()) }
-    }
-
-    /// The schedule has stored each input that does not fuse, or whose gaps would be in the way.
-    pub(super) fn follow(
-        &mut self,
-        node: &Node,
-        recipe: &Recipe,
-        index: Value,
-    ) -> Result<Produced> {
-        self.site = self.site.or(recipe.site);
-        let dense = |scalars| Produced { scalars, is_kept: None, extent: node.len_or_most() };
-        Ok(match (&recipe.operation, &recipe.inputs[..]) {
-            (Operation::Indices, _) => dense(vec![index]),
-            (Operation::Zip, inputs) => {
-                let parts =
-                    inputs.iter().map(|input| Ok(self.produce_dense(input.node(), index)?.scalars));
-                dense(parts.collect::<Result<Vec<_>>>()?.concat())
-            }
-            (Operation::Gather, [positions, source]) => {
-                let position = self.produce_dense(positions.node(), index)?.scalars[0];
-                dense(self.produce_dense(source.node(), position)?.scalars)
-            }
-            (Operation::Alias, [input]) => self.produce(input.node(), index)?,
-            (Operation::Map(body), [input]) => {
-                let input = self.produce(input.node(), index)?;
-                let scalars = match input.is_kept.filter(|_| !body.function.is_total()) {
-                    None => self.inline(body, &input.scalars),
-                    Some(is_kept) => {
-                        let zero = |ty| self.function.push(ty, Inst::Const(0));
-                        let zeros: Vec<_> = body.function.output_types().map(zero).collect();
-                        self.only_if(is_kept, body, &input.scalars, &zeros)
-                    }
-                };
-                Produced { scalars, ..input }
-            }
-            (Operation::Filter, [input]) => {
-                let mut input = self.produce(input.node(), index)?;
-                let flag = input.scalars.remove(0);
-                let is_kept = input
-                    .is_kept
-                    .map_or(flag, |earlier| self.apply(Op::And, [earlier, flag, earlier]));
-                Produced { is_kept: Some(is_kept), ..input }
-            }
-            _ => return Err(node.not_stored()),
-        })
-    }
-
-    fn add_source(&mut self, node: &Arc<Node>) {
-        if self.sources.iter().all(|source| source.id() != node.id()) {
-            self.sources.push(node.clone());
-        }
-    }
-
-    fn read(&mut self, node: &Arc<Node>, index: Value) -> Vec<Value> {
+    fn read(&mut self, node: &Arc<Node>, index: Value) -> Values {
         let read = |&(column, place): &(usize, usize)| {
             let ty = node.layout.columns[column];
             let buffer = self.bind(node, column, BufferType { column: ty, writable: false });
@@ -244,10 +269,8 @@ impl<'a> Fuser<'a> {
             }
             let mut offset = index;
             if ty.width > 1 {
-                for (op, operand) in [(Op::Mul, ty.width), (Op::Add, place)] {
-                    let operand = self.function.push(Ty::USIZE, Inst::Const(operand as u64));
-                    offset = self.apply(op, [offset, operand, offset]);
-                }
+                let first = self.with_constant(index, Op::Mul, ty.width);
+                offset = self.with_constant(first, Op::Add, place);
             }
             self.function.push(ty.ty, Inst::Load { buffer, offset })
         };
@@ -264,8 +287,7 @@ impl<'a> Fuser<'a> {
         }) as u32
     }
 
-    pub(super) fn inline(&mut self, body: &Body, inputs: &[Value]) -> Vec<Value> {
-        body.tables.iter().for_each(|table| self.add_source(table.node()));
+    pub fn inline(&mut self, body: &Body, inputs: &[Value]) -> Values {
         let mut moved_to = SmallVec::<[Value; 32]>::with_capacity(body.function.body.len());
         for &(ty, mut inst) in &body.function.body {
             inst.for_each_operand_mut(|operand| *operand = moved_to[operand.index()]);
@@ -275,51 +297,22 @@ impl<'a> Fuser<'a> {
             }
             moved_to.push(match inst {
                 Inst::Input(input) => inputs[input as usize],
-                Inst::Param(slot) => {
-                    self.params.push(match body.params[slot as usize] {
-                        Param::Bits(bits) => (ty, bits),
-                        Param::LengthOf { table } => (ty, body.tables[table].len_or_most() as u64),
-                    });
-                    self.function.push(ty, Inst::Param(self.params.len() as u32 - 1))
-                }
+                Inst::Param(slot) => match body.params[slot as usize] {
+                    Param::Bits(bits) => self.param(ty, bits),
+                    Param::LengthOf { table } => {
+                        self.param(ty, body.tables[table].len_or_expected() as u64)
+                    }
+                },
                 _ => self.function.push(ty, inst),
             });
         }
         body.function.outputs.iter().map(|output| moved_to[output.index()]).collect()
     }
 
-    pub(super) fn take_function(&mut self, outputs: Vec<Value>) -> Function {
-        let mut function = Function { outputs, ..std::mem::take(&mut self.function) };
+    pub fn take_function(&mut self, outputs: &[Value]) -> Function {
+        let mut function =
+            Function { outputs: outputs.into(), ..std::mem::take(&mut self.function) };
         function.prune();
         function
-    }
-
-    /// Numbers the parameters and buffers that pruning left.
-    pub(super) fn finish(
-        self,
-        len: usize,
-        extra: Extra,
-        mut producer: Function,
-        mut primitive: Primitive,
-    ) -> Step {
-        let (mut params, mut buffers) = (Vec::new(), Vec::new());
-        let operator = primitive.function_mut().map(|function| &mut function.body);
-        for (_, inst) in producer.body.iter_mut().chain(operator.into_iter().flatten()) {
-            if let Inst::Param(slot) = inst {
-                params.push(self.params[*slot as usize]);
-                *slot = params.len() as u32 - 1;
-            } else if let Some(buffer) = inst.buffer_mut() {
-                *buffer = buffers.iter().position(|old| old == buffer).unwrap_or_else(|| {
-                    buffers.push(*buffer);
-                    buffers.len() - 1
-                }) as u32;
-            }
-        }
-        let (param_types, params) = params.into_iter().unzip();
-        let (buffers, buffer_types): (Vec<Binding>, _) =
-            buffers.iter().map(|&old| self.buffers[old as usize].clone()).unzip();
-        let kernel = Kernel { buffers: buffer_types, params: param_types, producer, primitive };
-        let lens = buffers.iter().map(|binding| binding.node.len_or_most()).collect();
-        Step { kernel, len, extra, params, buffers, lens, sources: self.sources, site: self.site }
     }
 }

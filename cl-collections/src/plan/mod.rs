@@ -1,16 +1,14 @@
-//! The lazy graph of collections, and how it is cut and fused into steps.
+//! Cuts the graph into tasks, and fuses each into a kernel. Nothing here runs one, or changes a node.
 
 mod fuse;
-mod node;
-mod primitives;
-mod recipe;
-mod reuse;
-mod schedule;
+mod planner;
+mod step;
+#[cfg(test)]
+mod tests;
+mod weight;
 mod window;
 
-pub use fuse::{Binding, Fuser, Step};
-pub use node::{FusedReduce, Handle, Len, Node, Placement, State};
-pub use recipe::{Body, Deferred, Operation, Recipe};
-pub use reuse::Origin;
-pub use schedule::{Limits, Need, Task, schedule};
+pub use fuse::Binding;
+pub use planner::{Action, Context, Need, Plan, Task, plan};
+pub use step::Step;
 pub use window::Windows;

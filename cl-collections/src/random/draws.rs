@@ -48,7 +48,7 @@ impl<T: Scalar> Random for T {
                 * Val::constant(&0.5f64.powi(53)))
             .convert(),
             Ty::U64 | Ty::I64 => wide().convert(),
-            Ty::Bool => crate::stage::toolkit::lt(low, Val::constant(&(1 << 31))).convert(),
+            Ty::Bool => crate::stage::expansion::lt(low, Val::constant(&(1 << 31))).convert(),
             _ => low.convert(),
         }
     }

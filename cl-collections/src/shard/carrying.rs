@@ -6,146 +6,108 @@
 use std::sync::{Arc, mpsc};
 
 use super::part::{Part, Shape};
-use super::{Cluster, ShardedVec, on_host, operator, staged};
+use super::steps::Steps;
+use super::{Cluster, ShardedVec, operator};
+use crate::algorithms::Operator;
+use crate::algorithms::prefixes::{scan, shifted};
+use crate::eager::reading::{last, positions};
+use crate::eager::reducing::{Reduced, on_host, reduce};
+use crate::element::{layout_of, to_bits};
 use crate::error::{Error, Result};
-use crate::exec::{self, idle};
-use crate::plan::Operation;
-use crate::stage::toolkit::{Equal, branch, eq};
-use crate::stage::{self, Element, Staged};
-use crate::vec::{CLVec, Combiner, argument};
+use crate::exec::idle;
+use crate::graph::{Handle, Operation, View};
+use crate::ir::{Layout, Ty};
+use crate::stage::erase::Equality;
+use crate::stage::untyped::{Term, arguments, branch, call, function};
+use crate::stage::{Element, Equal, Staged};
 
-trait Carry<T>: Send + Sync + 'static {
-    type Value: Element;
-    type Output: Element;
+/// What is carried is always the scalars of one element.
+#[derive(Clone)]
+enum Carry {
+    Position,
+    /// One that checks for overflow has to start from its carry, so all its work is in `finish`.
+    Scan(Box<Operator>),
+    /// Moves the elements one place on, with this in front.
+    Shift(Vec<u64>),
+}
 
+impl Carry {
     /// The shard after the work that needs no others, and what it adds to the carried value.
-    fn local(&self, shard: CLVec<T>) -> Result<(CLVec<T>, Option<Self::Value>)>;
-
-    fn combine(&self, values: &[Self::Value]) -> Result<Option<Self::Value>>;
-
-    fn finish(&self, local: CLVec<T>, before: Option<Self::Value>) -> Result<CLVec<Self::Output>>;
-
-    /// What a whole stretch adds, if its shape tells.
-    fn of_shape(&self, _: Shape) -> Option<Self::Value> {
-        None
-    }
-}
-
-pub fn last<T: Element>(shard: &CLVec<T>) -> Result<Option<T>> {
-    shard.positions()?.checked_sub(1).map_or(Ok(None), |last| shard.get(last))
-}
-
-struct Position;
-
-impl<T: Element> Carry<T> for Position {
-    type Value = usize;
-    type Output = (usize, T);
-
-    fn local(&self, shard: CLVec<T>) -> Result<(CLVec<T>, Option<usize>)> {
-        shard.positions().map(|len| (shard, Some(len)))
+    fn local(&self, shard: Handle) -> Result<(Handle, Option<Vec<u64>>)> {
+        let (own, local) = match self {
+            Carry::Position => (Some(vec![positions(&shard)? as u64]), shard),
+            Carry::Scan(op) if op.checked.is_some() => (reduce(&shard, &op.wrapping)?, shard),
+            Carry::Scan(op) => scan(&shard, op).and_then(|it| Ok((last(&it)?, it)))?,
+            Carry::Shift(_) => (last(&shard)?, shard),
+        };
+        Ok((local, own))
     }
 
-    fn combine(&self, lens: &[usize]) -> Result<Option<usize>> {
-        Ok(Some(lens.iter().sum()))
-    }
-
-    fn finish(&self, shard: CLVec<T>, before: Option<usize>) -> Result<CLVec<(usize, T)>> {
-        let first = before.unwrap_or(0);
-        Ok(shard.enumerate().map_from(None, |row| (row.left() + first, row.right())))
-    }
-
-    fn of_shape(&self, shape: Shape) -> Option<usize> {
-        shape.len()
-    }
-}
-
-struct Scan(Combiner);
-
-impl Scan {
-    fn wrapping_total<T: Element>(&self, elements: &CLVec<T>) -> Result<Option<T>> {
-        elements.reduce_by(&Combiner { wrapping: self.0.wrapping.clone(), checked: None })
-    }
-}
-
-/// A scan that checks for overflow has to start from its carry, so all its work is in `finish`.
-impl<T: Element> Carry<T> for Scan {
-    type Value = T;
-    type Output = T;
-
-    fn local(&self, shard: CLVec<T>) -> Result<(CLVec<T>, Option<T>)> {
-        if self.0.checked.is_some() {
-            return self.wrapping_total(&shard).map(|total| (shard, total));
+    fn combine(&self, layout: &Layout, values: &[Vec<u64>]) -> Reduced {
+        match self {
+            Carry::Position => Ok(Some(vec![values.iter().flatten().sum()])),
+            Carry::Scan(op) => reduce(&on_host(layout, values)?, &op.wrapping),
+            Carry::Shift(_) => Ok(values.last().cloned()),
         }
-        let scanned = shard.scan_by(Ok(self.0.clone()), None);
-        exec::submit(scanned.handle.node())?;
-        last(&scanned).map(|total| (scanned, total))
     }
 
-    fn combine(&self, totals: &[T]) -> Result<Option<T>> {
-        self.wrapping_total(&on_host(totals))
-    }
-
-    fn finish(&self, local: CLVec<T>, before: Option<T>) -> Result<CLVec<T>> {
-        if self.0.checked.is_some() {
-            let scanned =
-                CLVec::from(before.as_slice()).chain(&local).scan_by(Ok(self.0.clone()), None);
-            return Ok(scanned.skip(before.iter().len()));
+    fn layout(&self, input: &Layout) -> Layout {
+        match self {
+            Carry::Position => Layout::joined([&Layout::of([Ty::USIZE]), input]),
+            _ => input.clone(),
         }
-        let Some(before) = before else { return Ok(local) };
-        let pairs = CLVec::repeat_n(before, local.positions()?).zip(&local);
-        Ok(pairs.apply(None, Ok(self.0.wrapping.clone()), Operation::Map))
-    }
-}
-
-/// Moves the elements one place on, with this in front.
-struct Shift<T>(T);
-
-impl<T: Element> Carry<T> for Shift<T> {
-    type Value = T;
-    type Output = T;
-
-    fn local(&self, shard: CLVec<T>) -> Result<(CLVec<T>, Option<T>)> {
-        last(&shard).map(|last| (shard, last))
     }
 
-    fn combine(&self, lasts: &[T]) -> Result<Option<T>> {
-        Ok(lasts.last().copied())
+    fn finish(&self, local: Handle, before: Option<Vec<u64>>) -> Result<Handle> {
+        let layout = &local.layout;
+        match (self, before) {
+            (Carry::Position, before) => local.enumerate()?.map_to(&self.layout(layout), &|row| {
+                [&[row[0] + Term::count(before.iter().flatten().sum::<u64>() as usize)], &row[1..]]
+                    .concat()
+            }),
+            (Carry::Scan(op), before) if op.checked.is_some() => {
+                let before = local.beside(&on_host(layout, before.as_slice())?)?;
+                scan(&before.chain(&local)?, op)?.view(View::Skip(before.len_or_expected()))
+            }
+            (Carry::Scan(_), None) => Ok(local),
+            (Carry::Scan(op), Some(before)) => local.map_to(layout, &|element| {
+                call(&op.wrapping, &[&arguments(layout, &before), element].concat())
+            }),
+            (Carry::Shift(first), before) => shifted(&local, before.as_ref().unwrap_or(first)),
+        }
     }
 
-    fn finish(&self, shard: CLVec<T>, before: Option<T>) -> Result<CLVec<T>> {
-        Ok(shard.shifted(before.unwrap_or(self.0)))
+    /// What a whole part adds, if its shape tells.
+    fn of_shape(&self, shape: Shape) -> Option<Vec<u64>> {
+        shape.len().filter(|_| matches!(self, Carry::Position)).map(|len| vec![len as u64])
     }
 }
 
 /// The part, and what the earlier ranks carry into it.
-fn before_this_rank<'a, T: Element, C: Carry<T>>(
+fn before_this_rank<'a>(
     cluster: &Cluster,
-    mut part: Part<'a, T>,
-    carry: &C,
-) -> Result<(Part<'a, T>, Option<C::Value>)> {
-    let mut total = carry.of_shape(part.shape);
+    mut part: Part<'a>,
+    carry: &Carry,
+) -> Result<(Part<'a>, Option<Vec<u64>>)> {
+    let (mut total, layout) = (carry.of_shape(part.shape), part.layout.clone());
     if total.is_none() && cluster.rank() + 1 < cluster.ranks() {
         part = part.repeatable(&cluster.crew)?;
         let each = |shard| Ok(carry.local(shard)?.1);
-        total = part.fold(&cluster.crew, each, |totals| carry.combine(totals))?;
+        total = part.fold(&cluster.crew, &each, &|totals| carry.combine(&layout, totals))?;
     }
-    let totals = cluster.ranks.gather_values(total.as_slice())?;
-    Ok((part, carry.combine(&totals[..cluster.rank()].concat())?))
+    let earlier = cluster.ranks.gather_element(total)?.into_iter().take(cluster.rank());
+    Ok((part, carry.combine(&layout, &Vec::from_iter(earlier.flatten()))?))
 }
 
-fn carried<'a, T: Element, C: Carry<T>>(
-    cluster: &Cluster,
-    mut part: Part<'a, T>,
-    carry: C,
-) -> Result<Part<'a, C::Output>> {
+fn carried<'a>(cluster: &Cluster, mut part: Part<'a>, carry: Carry) -> Result<Part<'a>> {
     if carry.of_shape(part.shape).is_none() {
-        part.shape = part.shape.storing::<T>();
+        part.shape = part.shape.storing(&part.layout);
     }
     let ((part, first), carry) = (before_this_rank(cluster, part, &carry)?, Arc::new(carry));
-    Ok(Part::new(part.shape, move |reading| {
+    Ok(Part::new(part.shape, carry.layout(&part.layout), move |reading| {
         let (mut shards, carry) = ((part.start)(reading)?, carry.clone());
         let (to_first, mut from_last) = mpsc::channel();
-        let _ = to_first.send(Ok(first));
+        let _ = to_first.send(Ok(first.clone()));
         Ok(Box::new(move |wanted| {
             let Some(shard) = shards(wanted)? else { return Ok(None) };
             let ((to_next, from_this), carry) = (mpsc::channel(), carry.clone());
@@ -155,56 +117,83 @@ fn carried<'a, T: Element, C: Carry<T>>(
                 // The earlier shard's own error is the one that is reported.
                 let failed =
                     |_| Error::InvalidArgument { reason: "an earlier shard failed".into() };
-                let before = idle(|| from_previous.recv()).map_err(failed)??;
-                let _ = to_next.send(carry.combine(&Vec::from_iter(before.into_iter().chain(own))));
+                let before: Option<Vec<u64>> = idle(|| from_previous.recv()).map_err(failed)??;
+                let both = Vec::from_iter(before.iter().cloned().chain(own));
+                let _ = to_next.send(carry.combine(&local.layout, &both));
                 carry.finish(local, before)
             })))
         }))
     }))
 }
 
+impl Steps<'_> {
+    fn carrying(&self, carry: Result<Carry>) -> Self {
+        self.derive(move |cluster, part| carried(cluster, part, carry.clone()?))
+    }
+
+    pub fn scan(&self, operator: Result<Operator>) -> Self {
+        self.carrying(operator.map(Box::new).map(Carry::Scan))
+    }
+
+    /// It scans spans of pairs. Each is its last key, its last run's total, its first key, and
+    /// whether it is all one run.
+    #[track_caller]
+    pub fn scan_runs(
+        &self,
+        pair: Layout,
+        equality: Result<Equality>,
+        op: Result<Operator>,
+    ) -> Self {
+        let (keys, scalars) = (equality.as_ref().map_or(0, |it| it.scalars), pair.scalars.len());
+        let span = Layout::joined([&pair, &pair.split_at(keys)[0], &Layout::of([Ty::Bool])]);
+        let join = equality.and_then(|equality| {
+            let op = op?;
+            Operator::new(function(&[&span, &span], &|both| {
+                let (left, right) = both.split_at(both.len() / 2);
+                let (flag, value) = (scalars + keys, &right[keys..scalars]);
+                let meet = call(&equality.body, &[&left[..keys], &right[scalars..flag]].concat());
+                let combined = || call(op.as_written(), &[&left[keys..scalars], value].concat());
+                let goes_on = right[flag] & meet[0];
+                let total = branch(goes_on, &combined, value);
+                [&right[..keys], &total, &left[scalars..flag], &[left[flag] & goes_on]].concat()
+            })?)
+        });
+        let start = function(&[&pair], &|pair| [pair, &pair[..keys], &[Term::flag(true)]].concat());
+        let end = function(&[&span], &|span| span[..scalars].into());
+        self.apply(Operation::Map, start, span).scan(join).apply(Operation::Map, end, pair)
+    }
+}
+
 impl<'a, T: Element> ShardedVec<'a, T> {
-    /// As [`CLVec::enumerate`], counting through all shards and ranks.
+    /// As [`CLVec::enumerate`](crate::CLVec::enumerate), counting through all shards and ranks.
     #[must_use]
     pub fn enumerate(&self) -> ShardedVec<'a, (usize, T)> {
-        self.derive(|cluster, part| carried(cluster, part, Position))
+        self.steps.carrying(Ok(Carry::Position)).typed()
     }
 
-    /// As [`CLVec::inclusive_scan`].
+    /// As [`CLVec::inclusive_scan`](crate::CLVec::inclusive_scan).
     #[must_use]
     pub fn inclusive_scan<R: Staged<Elem = T>>(&self, op: impl Fn(T::Sym, T::Sym) -> R) -> Self {
-        self.scan_by(operator::<T, R>(op))
+        self.steps.scan(operator::<T, R>(op)).typed()
     }
 
-    /// As [`CLVec::exclusive_scan`].
+    /// As [`CLVec::exclusive_scan`](crate::CLVec::exclusive_scan).
     #[must_use]
     pub fn exclusive_scan<R: Staged<Elem = T>>(
         &self,
         init: T,
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Self {
-        self.derive(move |cluster, part| carried(cluster, part, Shift(init))).inclusive_scan(op)
-    }
-
-    pub(super) fn scan_by(&self, operator: Result<Combiner>) -> Self {
-        self.derive(move |cluster, part| carried(cluster, part, Scan(operator.clone()?)))
+        self.steps.carrying(Ok(Carry::Shift(to_bits(&init)))).scan(operator::<T, R>(op)).typed()
     }
 }
 
 impl<K: Equal, V: Element> ShardedVec<'_, (K, V)> {
-    /// As [`CLVec::scan_runs`]. A run can span shards and ranks.
+    /// As [`CLVec::scan_runs`](crate::CLVec::scan_runs). A run can span shards and ranks.
     #[must_use]
     pub fn scan_runs<R: Staged<Elem = V>>(&self, op: impl Fn(V::Sym, V::Sym) -> R) -> Self {
-        // A stretch is its first key, its last key, its last run's total, and whether that is all.
-        let join = staged(|| {
-            let [(first, last, total, is_one_run), (next, key, value, is_next_one_run)] =
-                [(); 2].map(|()| argument::<(K, K, V, bool)>());
-            let goes_on = is_next_one_run & eq(last.pack(), next.pack());
-            let total = branch(goes_on, || stage::user(|| op(total, value)), || value.pack());
-            (first, key, total, is_one_run & goes_on)
-        });
-        let stretches = self.map(|(key, value)| (key, key, value, true));
-        let join = operator::<V, R>(&op).and(join).and_then(Combiner::new);
-        stretches.scan_by(join).map(|(_, key, total, _)| (key, total))
+        self.steps
+            .scan_runs(layout_of::<(K, V)>(), Equality::of::<K>(), operator::<V, R>(op))
+            .typed()
     }
 }

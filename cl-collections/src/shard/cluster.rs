@@ -10,8 +10,8 @@ use crate::exec::Crew;
 
 /// The devices that shards pass through, a memory budget, and the ranks if there are several.
 ///
-/// It is cheap to clone. With several devices each takes shards by its measured speed, so the last
-/// bits of a float reduce or scan can differ from run to run.
+/// It is cheap to clone. Devices of different names take shards by their measured speeds, so the
+/// last bits of a float reduce or scan on them can differ from run to run.
 #[derive(Clone)]
 pub struct Cluster {
     pub(super) crew: Crew,
@@ -92,7 +92,7 @@ impl Cluster {
         self.ranks.count()
     }
 
-    /// This rank's stretch of a source that every rank has whole.
+    /// This rank's share of a source that every rank has whole.
     pub(super) fn share_of(&self, len: usize) -> Result<std::ops::Range<usize>> {
         let lens = self.ranks.gather_values(&[len])?.concat();
         if let Some(rank) = lens.iter().position(|&other| other != lens[0]) {

@@ -1,34 +1,26 @@
 //! Steps that need nothing from other shards.
 
-use std::sync::Arc;
-
-use super::part::Shape;
-use super::{ShardedVec, staged};
-use crate::plan::Operation;
-use crate::site;
-use crate::stage::toolkit::payload;
-use crate::stage::{Element, Staged};
-use crate::vec::called_on_input;
+use super::ShardedVec;
+use crate::algorithms::selecting::flagging;
+use crate::element::layout_of;
+use crate::graph::Operation;
+use crate::stage::{Element, Staged, erase};
 
 impl<'a, T: Element> ShardedVec<'a, T> {
     /// As [`CLVec::map`](crate::CLVec::map).
     #[must_use]
     #[track_caller]
     pub fn map<R: Staged>(&self, f: impl Fn(T::Sym) -> R) -> ShardedVec<'a, R::Elem> {
-        let (body, site) = (staged(|| called_on_input::<T, R>(f)), site::caller());
-        self.derive(move |_, part| {
-            let (body, shape) = (Arc::new(body.clone()?), part.shape);
-            Ok(part.then(shape, move |shard| {
-                site::at(site, || shard.apply(None, Ok((*body).clone()), Operation::Map))
-            }))
-        })
+        self.steps.apply(Operation::Map, erase::unary::<T, R>(f), layout_of::<R::Elem>()).typed()
     }
 
     /// As [`CLVec::filter`](crate::CLVec::filter).
     #[must_use]
     #[track_caller]
     pub fn filter<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Self {
-        self.map(|element| (predicate(element), element)).flagged()
+        let body =
+            erase::unary::<T, R>(predicate).and_then(|it| flagging(&layout_of::<T>(), &it, true));
+        self.steps.apply(Operation::Filter, body, layout_of::<T>()).typed()
     }
 
     /// As [`CLVec::filter_map`](crate::CLVec::filter_map).
@@ -38,21 +30,6 @@ impl<'a, T: Element> ShardedVec<'a, T> {
         &self,
         f: impl Fn(T::Sym) -> R,
     ) -> ShardedVec<'a, U> {
-        let split = |element| {
-            let option = f(element).pack();
-            (option.is_some(), payload(option))
-        };
-        self.map(split).flagged()
-    }
-}
-
-impl<'a, T: Element> ShardedVec<'a, (bool, T)> {
-    #[track_caller]
-    fn flagged(&self) -> ShardedVec<'a, T> {
-        let site = site::caller();
-        self.derive(move |_, part| {
-            let shape = Shape { is_dense: false, ..part.shape };
-            Ok(part.then(shape, move |shard| site::at(site, || shard.flagged(None))))
-        })
+        self.steps.apply(Operation::Filter, erase::unary::<T, R>(f), layout_of::<U>()).typed()
     }
 }

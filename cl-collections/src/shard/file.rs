@@ -9,13 +9,15 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bytemuck::Pod;
 
-use super::part::{Part, Shape, take_front};
+use super::part::Part;
+use super::steps::Steps;
 use super::{Cluster, ShardedVec};
+use crate::element::layout_of;
 use crate::error::{Error, Result};
-use crate::exec::Job;
 use crate::stage::Element;
 use crate::storage::zeroed_vec;
 use crate::sync::lock;
+use crate::vec::CLVec;
 
 /// How long a file's times can stand still: by a system's timer, and where they are whole seconds.
 const FINE_TICK: Duration = Duration::from_millis(20);
@@ -67,21 +69,16 @@ impl Values {
     fn check(&self) -> Result<()> {
         let now = lock(&self.file).metadata().map_err(|cause| unreadable(&self.path, cause))?;
         let had = self.at_first.len();
-        if now.len() < had {
-            return Err(unreadable(
-                &self.path,
-                format!("it has been cut short since it had {had} bytes"),
-            ));
-        }
-        let has_changed = now.len() > had
-            || now.modified().ok() != self.at_first.modified().ok()
-            || self.was_backdated(&now);
-        match has_changed {
-            true => {
-                Err(unreadable(&self.path, "it has changed since it was opened; open it again"))
-            }
-            false => Ok(()),
-        }
+        let has_changed =
+            || now.modified().ok() != self.at_first.modified().ok() || self.was_backdated(&now);
+        let cause = if now.len() < had {
+            &format!("it has been cut short since it had {had} bytes")
+        } else if now.len() > had || has_changed() {
+            "it has changed since it was opened; open it again"
+        } else {
+            return Ok(());
+        };
+        Err(unreadable(&self.path, cause))
     }
 
     /// A writer can set the time of modification back, as `cp -p` does, but not that of the inode's
@@ -130,19 +127,12 @@ impl Cluster {
     /// ```
     pub fn file<'a, T: Element + Pod>(&self, path: impl AsRef<Path>) -> ShardedVec<'a, T> {
         let opened = Values::open(path.as_ref(), size_of::<T>() as u64).map(Arc::new);
-        ShardedVec::new(self, 0, move |cluster| {
+        let steps = Steps::new(self, 0, move |cluster| {
             let values = opened.clone()?;
             values.check()?;
-            let share = cluster.share_of(values.len)?;
-            Ok(Part::new(Shape::of_source::<T>(Some(share.len())), move |_| {
-                let (mut rest, values) = (share.clone(), values.clone());
-                Ok(Box::new(move |wanted| {
-                    let values = values.clone();
-                    Ok(take_front(&mut rest, wanted).map(|range| {
-                        Job::new(range.len(), move || Ok(values.read::<T>(range)?.into()))
-                    }))
-                }))
-            }))
-        })
+            let (len, read) = (values.len, move |it| Ok(CLVec::from(values.read::<T>(it)?).handle));
+            Part::of_ranges(cluster, layout_of::<T>(), len, Arc::new(read))
+        });
+        steps.typed()
     }
 }

@@ -4,11 +4,13 @@
 //! that has failed, or is leaving, answers one roll call with that instead, wherever the others
 //! have got to. Then all stop.
 
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use super::wire::room;
+use crate::algorithms::invalid;
 use crate::error::{Error, Result};
 
 /// What one call moves at most. MPI counts in 32 bits, and the call takes a buffer of this size.
@@ -67,7 +69,7 @@ impl Link {
     fn roll_call(&self, intent: Intent, number: usize, cause: &str) -> Result<Vec<usize>> {
         self.departure.get().cloned().map_or(Ok(()), Err)?;
         if !self.transport.is_open() {
-            return Err(Error::InvalidArgument { reason: "MPI has been finalised".into() });
+            return invalid("MPI has been finalised");
         }
         let cause = &cause.as_bytes()[..cause.len().min(LONGEST_CAUSE)];
         let own = to_bytes([intent as usize, number.max(cause.len())]);
@@ -96,8 +98,7 @@ impl Link {
 
     pub fn together<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
         if self.is_busy.swap(true, SeqCst) {
-            let reason = "over MPI only one collection can be read at a time, in all threads";
-            return Err(Error::InvalidArgument { reason: reason.into() });
+            return invalid("over MPI only one collection can be read at a time, in all threads");
         }
         let outcome = catch_unwind(AssertUnwindSafe(work));
         let closing = match &outcome {
@@ -126,7 +127,7 @@ impl Link {
         let sizes = self.roll_call(Intent::Gather, own.len(), "")?;
         let longest = sizes.iter().copied().max().unwrap_or(0);
         self.in_rounds(&sizes, longest, |piece, counts| {
-            self.transport.all_gather(piece.of(own), counts)
+            self.transport.all_gather(&own[within(piece, own.len())], counts)
         })
     }
 
@@ -137,7 +138,7 @@ impl Link {
         let incoming = self.transport.all_to_all(&to_bytes(sizes()), &words, &words);
         let longest = longest.into_iter().max().unwrap_or(0);
         self.in_rounds(&Vec::from_iter(numbers(&incoming)), longest, |piece, counts| {
-            let pieces = Vec::from_iter(outgoing.iter().map(|bytes| piece.of(bytes)));
+            let pieces = Vec::from_iter(outgoing.iter().map(|it| &it[within(piece, it.len())]));
             let sent = Vec::from_iter(pieces.iter().map(|piece| piece.len()));
             self.transport.all_to_all(&pieces.concat(), &sent, counts)
         })
@@ -149,16 +150,16 @@ impl Link {
         &self,
         sizes: &[usize],
         longest: usize,
-        round: impl Fn(Piece, &[usize]) -> Vec<u8>,
+        round: impl Fn(&Range<usize>, &[usize]) -> Vec<u8>,
     ) -> Result<Vec<Vec<u8>>> {
         let mut incoming = sizes.iter().map(|&size| room(size)).collect::<Result<Vec<_>>>()?;
         if longest.saturating_mul(self.ranks) > SMALL_BYTES {
             self.roll_call(Intent::GoOn, 0, "")?;
         }
         let most = (LARGEST_ROUND.load(SeqCst) / self.ranks).max(1);
-        for piece in (0..longest).step_by(most).map(|start| Piece { start, most }) {
-            let counts = Vec::from_iter(sizes.iter().map(|&size| piece.len(size)));
-            let received = round(piece, &counts);
+        for piece in (0..longest).step_by(most).map(|start| start..start + most) {
+            let counts = Vec::from_iter(sizes.iter().map(|&size| within(&piece, size).len()));
+            let received = round(&piece, &counts);
             let mut received = &received[..];
             for (bytes, count) in incoming.iter_mut().zip(counts) {
                 bytes.extend_from_slice(received.split_off(..count).unwrap_or_default());
@@ -168,20 +169,9 @@ impl Link {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Piece {
-    start: usize,
-    most: usize,
-}
-
-impl Piece {
-    fn len(self, size: usize) -> usize {
-        size.saturating_sub(self.start).min(self.most)
-    }
-
-    fn of(self, message: &[u8]) -> &[u8] {
-        &message[self.start.min(message.len())..][..self.len(message.len())]
-    }
+/// The bytes of `piece` that a message of this size has.
+fn within(piece: &Range<usize>, size: usize) -> Range<usize> {
+    piece.start.min(size)..piece.end.min(size)
 }
 
 impl Drop for Link {

@@ -11,7 +11,8 @@ use mpi::{Count, Threading};
 
 use super::link::{Link, Transport};
 use super::ranks::Ranks;
-use crate::error::{Error, Result};
+use crate::algorithms::invalid;
+use crate::error::Result;
 use crate::sync::lock;
 
 struct Mpi {
@@ -91,17 +92,16 @@ extern "C" fn finalise() {
 /// All ranks, and this one's number among those of its machine.
 pub fn join() -> Result<(Ranks, usize)> {
     static JOINED: Mutex<(Weak<Link>, usize)> = Mutex::new((Weak::new(), 0));
-    let refused = |reason: &str| Err(Error::InvalidArgument { reason: reason.into() });
     let mut joined = lock(&JOINED);
     if let Some(link) = joined.0.upgrade() {
         return Ok((Ranks(Some(link)), joined.1));
     }
     if environment::is_finalized() {
-        return refused("MPI has been finalised");
+        return invalid("MPI has been finalised");
     }
     let universe = mpi::initialize_with_threading(Threading::Serialized);
     if environment::threading_support() < Threading::Serialized {
-        return refused("MPI must be initialised with `Threading::Serialized` or more");
+        return invalid("MPI must be initialised with `Threading::Serialized` or more");
     }
     let world = SimpleCommunicator::world().duplicate();
     let (rank, ranks) = (world.rank(), world.size());

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::link::Link;
-use super::part::clvec_of;
 use super::wire::{decode, encode};
+use crate::element::layout_of;
 use crate::error::Result;
+use crate::graph::Handle;
+use crate::ir::Layout;
 use crate::stage::Element;
 use crate::storage::Stored;
-use crate::vec::CLVec;
 
 /// By default, this process alone.
 #[derive(Clone, Default)]
@@ -25,7 +26,7 @@ fn to_bytes<T: Element>(values: &[T]) -> Result<Vec<u8>> {
 }
 
 fn from_bytes<T: Element>(bytes: Vec<u8>) -> Result<Vec<T>> {
-    decode::<T>(&bytes)?.pop().map_or(Ok(Vec::new()), T::load)
+    decode(&layout_of::<T>(), &bytes)?.pop().map_or(Ok(Vec::new()), T::load)
 }
 
 impl Ranks {
@@ -51,6 +52,13 @@ impl Ranks {
         link.gather(&to_bytes(own)?)?.into_iter().map(from_bytes).collect()
     }
 
+    /// The scalars of each rank's element, for those that have one.
+    pub fn gather_element(&self, own: Option<Vec<u64>>) -> Result<Vec<Option<Vec<u64>>>> {
+        // An element may have no scalars, so one more says that it is there.
+        let all = self.gather_values(&own.map_or(Vec::new(), |own| [own, vec![0]].concat()))?;
+        Ok(all.into_iter().map(|mut scalars| scalars.pop().map(|_| scalars)).collect())
+    }
+
     /// Sends each rank its values, and gives those from each.
     pub fn exchange_values<'a, T: Element>(
         &self,
@@ -64,18 +72,23 @@ impl Ranks {
     }
 
     /// Sends each rank its pieces, and gives those from all, in the ranks' order.
-    pub fn exchange_elements<T: Element>(
+    pub fn exchange_elements(
         &self,
+        layout: &Layout,
         mut outgoing: Vec<Vec<Stored>>,
-    ) -> Result<Vec<CLVec<T>>> {
+    ) -> Result<Vec<Handle>> {
         let own = std::mem::take(&mut outgoing[self.own()]);
         let mut incoming = vec![Vec::new()];
         if let Some(link) = &self.0 {
             let messages = outgoing.into_iter().map(|pieces| encode(&pieces));
             let received = link.exchange(messages.collect::<Result<_>>()?)?.into_iter();
-            incoming = received.map(|bytes| decode::<T>(&bytes)).collect::<Result<_>>()?;
+            incoming = received.map(|bytes| decode(layout, &bytes)).collect::<Result<_>>()?;
         }
         incoming[self.own()] = own;
-        Ok(incoming.into_iter().flatten().map(clvec_of).collect())
+        Ok(incoming
+            .into_iter()
+            .flatten()
+            .map(|it| Handle::stored(layout.clone(), None, it))
+            .collect())
     }
 }

@@ -2,28 +2,80 @@
 
 use std::ops::Range;
 
-use super::carrying::last;
 use super::part::share;
-use super::{ShardedVec, on_host, operator};
-use crate::error::Result;
-use crate::exec::Results;
+use super::steps::Steps;
+use super::{ShardedVec, operator};
+use crate::algorithms::Operator;
+use crate::algorithms::counting::{Ends, bincount, histogram};
+use crate::eager::reading::last;
+use crate::eager::reducing::{Reduced, Reduction, Total, on_host};
+use crate::element::{from_bits, last_from_bits, layout_of};
+use crate::error::{Error, Result};
+use crate::exec::{Combine, Results};
+use crate::graph::Handle;
 use crate::ir::Op;
 use crate::site;
-use crate::stage::{Arithmetic, Element, Int, Num, Ordered, SortKey, Staged};
-use crate::vec::{CLVec, Combiner, Total};
+use crate::stage::{Arithmetic, Element, Int, Key, Num, Ordered, SortKey, Staged, erase};
+use crate::vec::CLVec;
+
+impl Steps<'_> {
+    #[track_caller]
+    fn folded(&self, each: &(dyn Fn(Handle) -> Reduced + Sync), combine: Combine) -> Reduced {
+        self.read(|cluster, part| {
+            let all = cluster.ranks.gather_element(part.fold(&cluster.crew, each, combine)?)?;
+            combine(&Vec::from_iter(all.into_iter().flatten()))
+        })
+    }
+
+    /// Even where the reduction has failed, all ranks take part.
+    #[track_caller]
+    fn reduced(&self, reduction: Result<&Reduction, &Error>) -> Reduced {
+        let reduction = || reduction.map_err(Clone::clone);
+        self.folded(&|shard| reduction()?.of(&shard), &|partials| {
+            reduction()?.of_partials(partials)
+        })
+    }
+
+    #[track_caller]
+    fn fold(&self, operator: Result<Operator>) -> Reduced {
+        match operator {
+            // Only the total of the earlier shards tells whether Rust's fold overflows in this one.
+            Ok(Operator { checked: Some(_), .. }) => self
+                .scan(operator)
+                .folded(&|shard| last(&shard), &|lasts| Ok(lasts.last().cloned())),
+            other => self.reduced(other.map(|it| Reduction::by(it.wrapping)).as_ref()),
+        }
+    }
+
+    /// Adds up the shards' counts. Each rank adds one share of the bins for all.
+    #[track_caller]
+    fn counted(&self, count: &(dyn Fn(&Handle) -> Result<Handle> + Sync)) -> CLVec<usize> {
+        fn add(totals: &mut [usize], counts: &[usize]) {
+            totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+        }
+        let count = |shard| CLVec::<usize>::new(count(&shard)).into_vec();
+        let totals = self.read(|cluster, mut part| {
+            let mut totals = count(on_host(&part.layout, &[])?)?;
+            part.shape.shortest = totals.len();
+            part.pass(&cluster.crew, Results::Large, count, |counts| {
+                add(&mut totals, &counts);
+                Ok(())
+            })?;
+            let bins = |rank| &totals[share(totals.len(), rank, cluster.ranks())];
+            let mut own = vec![0; bins(cluster.rank()).len()];
+            for counts in cluster.ranks.exchange_values((0..cluster.ranks()).map(bins))? {
+                add(&mut own, &counts);
+            }
+            Ok(cluster.ranks.gather_values(&own)?.concat())
+        });
+        totals.map_or_else(|error| CLVec::new(Err(error)), CLVec::from)
+    }
+}
 
 impl<T: Element> ShardedVec<'_, T> {
-    /// `reduce` serves the shards and their results alike.
     #[track_caller]
-    fn combined(
-        &self,
-        reduce: impl Fn(&CLVec<T>) -> Result<Option<T>> + Sync,
-    ) -> Result<Option<T>> {
-        self.read(|cluster, part| {
-            let combine = |partials: &[T]| reduce(&on_host(partials));
-            let own = part.fold(&cluster.crew, |shard| reduce(&shard), combine)?;
-            combine(&cluster.ranks.gather_values(own.as_slice())?.concat())
-        })
+    fn reduced<U: Element>(&self, reduction: Result<Reduction>) -> Result<Option<U>> {
+        self.steps.reduced(reduction.as_ref()).map(last_from_bits)
     }
 
     /// As [`CLVec::reduce`]. Like every result, it is the same on all ranks.
@@ -32,23 +84,21 @@ impl<T: Element> ShardedVec<'_, T> {
         &self,
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Result<Option<T>> {
-        match operator::<T, R>(op) {
-            // Only the total of the earlier shards tells whether Rust's fold overflows in this one.
-            checked @ Ok(Combiner { checked: Some(_), .. }) => self.scan_by(checked).combined(last),
-            other => self.combined(|shard| shard.reduce_by(other.as_ref().map_err(Clone::clone)?)),
-        }
+        self.steps.fold(operator::<T, R>(op)).map(last_from_bits)
     }
 
     /// As [`CLVec::any`].
     #[track_caller]
     pub fn any<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Result<bool> {
-        Ok(self.map(predicate).max()?.unwrap_or(false))
+        let any = erase::unary::<T, R>(predicate).and_then(|it| Reduction::of_flags(it, Op::Max));
+        Ok(self.reduced(any)?.unwrap_or(false))
     }
 
     /// As [`CLVec::all`].
     #[track_caller]
     pub fn all<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Result<bool> {
-        Ok(self.map(predicate).min()?.unwrap_or(true))
+        let all = erase::unary::<T, R>(predicate).and_then(|it| Reduction::of_flags(it, Op::Min));
+        Ok(self.reduced(all)?.unwrap_or(true))
     }
 
     /// As [`CLVec::position`].
@@ -57,7 +107,9 @@ impl<T: Element> ShardedVec<'_, T> {
         &self,
         predicate: impl Fn(T::Sym) -> R,
     ) -> Result<Option<usize>> {
-        self.map(predicate).enumerate().filter(|(_, holds)| holds).map(|(index, _)| index).min()
+        let predicate = erase::unary::<T, R>(predicate);
+        self.enumerate()
+            .reduced(predicate.and_then(|it| Reduction::of_position(&layout_of::<T>(), &it)))
     }
 
     /// As [`CLVec::min_by_key`].
@@ -66,8 +118,10 @@ impl<T: Element> ShardedVec<'_, T> {
         &self,
         key: impl Fn(T::Sym) -> R,
     ) -> Result<Option<T>> {
-        let keyed = self.map(|element| (key(element), element));
-        Ok(keyed.combined(|shard| shard.min_by_key(|(key, _)| key))?.map(|(_, element)| element))
+        self.reduced(
+            Key::by::<T, R>(key, false)
+                .and_then(|it| Reduction::of_extreme(&layout_of::<T>(), &it, false)),
+        )
     }
 
     /// As [`CLVec::max_by_key`].
@@ -76,36 +130,10 @@ impl<T: Element> ShardedVec<'_, T> {
         &self,
         key: impl Fn(T::Sym) -> R,
     ) -> Result<Option<T>> {
-        let keyed = self.map(|element| (key(element), element));
-        Ok(keyed.combined(|shard| shard.max_by_key(|(key, _)| key))?.map(|(_, element)| element))
-    }
-
-    /// Adds up the shards' counts. Each rank adds one stretch of the bins for all.
-    #[track_caller]
-    fn counted(&self, count: impl Fn(&CLVec<T>) -> CLVec<usize> + Sync) -> CLVec<usize> {
-        fn add(totals: &mut [usize], counts: &[usize]) {
-            totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
-        }
-        let totals = self.read(|cluster, mut part| {
-            let mut totals = count(&on_host(&[])).into_vec()?;
-            part.shape.shortest = totals.len();
-            part.pass(
-                &cluster.crew,
-                Results::Large,
-                |shard| count(&shard).into_vec(),
-                |counts| {
-                    add(&mut totals, &counts);
-                    Ok(())
-                },
-            )?;
-            let stretch = |rank| &totals[share(totals.len(), rank, cluster.ranks())];
-            let mut own = vec![0; stretch(cluster.rank()).len()];
-            for counts in cluster.ranks.exchange_values((0..cluster.ranks()).map(stretch))? {
-                add(&mut own, &counts);
-            }
-            Ok(cluster.ranks.gather_values(&own)?.concat())
-        });
-        totals.map_or_else(|error| CLVec::new(Err(error)), CLVec::from)
+        self.reduced(
+            Key::by::<T, R>(key, false)
+                .and_then(|it| Reduction::of_extreme(&layout_of::<T>(), &it, true)),
+        )
     }
 }
 
@@ -124,15 +152,9 @@ impl<T: Arithmetic> ShardedVec<'_, T> {
 
     #[track_caller]
     fn total(&self, op: Op) -> Result<T> {
-        let total = Total::of::<T>(op)?;
-        let partial = self.read(|cluster, part| {
-            let each = |shard: CLVec<T>| total.partial(&shard.handle);
-            let own = part.fold(&cluster.crew, each, |partials| total.combined(partials))?;
-            let mut partials = cluster.ranks.gather_values(&own.unwrap_or_default())?;
-            partials.retain(|partial| !partial.is_empty());
-            total.combined(&partials)
-        })?;
-        site::at(site::caller(), || total.finish(partial))
+        Ok(from_bits(&site::at_caller(|| {
+            Total::of::<T>(op).compute(&|it| self.steps.reduced(Ok(it)))
+        })?))
     }
 }
 
@@ -140,13 +162,13 @@ impl<T: Ordered> ShardedVec<'_, T> {
     /// As [`CLVec::min`].
     #[track_caller]
     pub fn min(&self) -> Result<Option<T>> {
-        self.combined(CLVec::min)
+        self.reduced(erase::of_pair(T::least).map(Reduction::by))
     }
 
     /// As [`CLVec::max`].
     #[track_caller]
     pub fn max(&self) -> Result<Option<T>> {
-        self.combined(CLVec::max)
+        self.reduced(erase::of_pair(T::greatest).map(Reduction::by))
     }
 }
 
@@ -155,7 +177,7 @@ impl<T: Num> ShardedVec<'_, T> {
     #[must_use]
     #[track_caller]
     pub fn histogram(&self, range: Range<T>, bins: usize) -> CLVec<usize> {
-        self.counted(|shard| shard.histogram(range.clone(), bins))
+        self.steps.counted(&|shard| histogram(shard, Ends::of(range.start, range.end)?, bins))
     }
 }
 
@@ -164,6 +186,6 @@ impl<T: Int> ShardedVec<'_, T> {
     #[must_use]
     #[track_caller]
     pub fn bincount(&self, bins: usize) -> CLVec<usize> {
-        self.counted(|shard| shard.bincount(bins))
+        self.steps.counted(&|shard| bincount(shard, bins))
     }
 }

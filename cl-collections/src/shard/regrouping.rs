@@ -4,72 +4,79 @@
 //! that share the elements out evenly: among the ranks, and then among buckets that fit a device.
 //! A bucket's pieces keep the order of their runs, so that putting it in order is stable.
 
-use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
-use super::part::{Part, Shape, clvec_of, to_host};
+use super::part::{Part, Shape, to_host};
 use super::ranks::Ranks;
-use super::{Cluster, ShardedVec, on_host, operator, staged};
-use crate::device::Device;
+use super::steps::Steps;
+use super::{Cluster, ShardedVec, operator};
+use crate::algorithms::sort::sorted;
+use crate::algorithms::{Operator, grouping};
+use crate::eager::reducing::on_host;
 use crate::element::layout_of;
-use crate::error::Result;
-use crate::exec::{Crew, Job, Results};
-use crate::ir::{Function, Inst};
-use crate::plan::{Body, Operation};
+use crate::error::{Location, Result};
+use crate::exec::{self, Crew, Job, Results};
+use crate::graph::{Handle, Operation};
+use crate::ir::{Layout, Ty};
 use crate::random::philox;
 use crate::site;
-use crate::stage::toolkit::{is_less, table};
-use crate::stage::{Element, GroupKey, SortKey, Staged};
+use crate::stage::erase::Equality;
+use crate::stage::untyped::{Table, Term, function, partition_point};
+use crate::stage::{Element, GroupKey, Key, SortKey, Staged};
 use crate::storage::Stored;
 use crate::sync::lock;
-use crate::vec::{CLVec, Combiner, argument, called_on_input};
 
 /// A bucket's size then varies by about a sixteenth.
 const SAMPLES_PER_BUCKET: usize = 256;
 /// Where pieces would be shorter, buckets are cut in several rounds.
-const SHORTEST_PIECE: usize = 1 << 10;
+const MIN_PIECE: usize = 1 << 10;
 
-type Arrange<T> = Arc<dyn Fn(CLVec<T>) -> CLVec<T> + Send + Sync>;
-
-struct Order<T, K> {
-    key: Body,
-    /// Sorts or groups one shard.
-    arrange: Arrange<T>,
-    /// If so, equal keys must meet in one bucket. If not, cuts can fall between them.
-    groups: bool,
-    key_type: PhantomData<fn() -> K>,
+struct Order {
+    layout: Layout,
+    key: Key,
+    /// With one, equal keys must meet in one bucket. Without, cuts can fall between them.
+    groups: Option<(Equality, Operator)>,
+    site: Option<Location>,
 }
 
-impl<T: Element, K: SortKey> Order<T, K> {
-    fn regroup<'a>(&self, cluster: &Cluster, part: Part<T>) -> Result<Part<'a, T>> {
+impl Order {
+    fn regroup<'a>(self: &Arc<Self>, cluster: &Cluster, part: Part) -> Result<Part<'a>> {
         let mut runs = self.runs(&cluster.crew, part)?;
         if cluster.ranks() > 1 {
-            if self.groups {
+            if self.groups.is_some() {
                 runs = self.merge(&cluster.crew, runs)?;
             }
             let outgoing = self.buckets(runs, &cluster.ranks, cluster.ranks())?;
-            runs = cluster.ranks.exchange_elements(outgoing)?;
+            runs = cluster.ranks.exchange_elements(&self.layout, outgoing)?;
         }
-        Part::of(&cluster.crew, &self.merge(&cluster.crew, runs)?)
+        Part::of(&cluster.crew, &self.layout, &self.merge(&cluster.crew, runs)?)
     }
 
     /// What sorting a shard adds.
-    fn shape(input: Shape) -> Shape {
-        Shape { is_dense: false, ..input.storing::<(K, T)>() }
+    fn shape(&self, input: Shape) -> Shape {
+        let keyed = Layout::joined([&Layout::of(self.key.word_types()), &self.layout]);
+        Shape { is_dense: false, ..input.storing(&keyed) }
     }
 
-    fn runs(&self, crew: &Crew, part: Part<T>) -> Result<Vec<CLVec<T>>> {
-        let (shape, arrange) = (Self::shape(part.shape), self.arrange.clone());
-        part.then(shape, move |shard| arrange(shard)).hold(crew)
+    fn runs(self: &Arc<Self>, crew: &Crew, part: Part) -> Result<Vec<Handle>> {
+        let (shape, order) = (self.shape(part.shape), self.clone());
+        let arrange = move |shard, _: &_| {
+            site::at(order.site, || match &order.groups {
+                Some((equality, op)) => grouping::by_key(&shard, order.key.clone(), equality, op),
+                None => sorted(&shard, order.key.clone(), usize::MAX),
+            })
+        };
+        part.then(shape, self.layout.clone(), arrange).hold(crew)
     }
 
     /// One run, in shards.
-    fn merge(&self, crew: &Crew, mut runs: Vec<CLVec<T>>) -> Result<Vec<CLVec<T>>> {
+    fn merge(self: &Arc<Self>, crew: &Crew, mut runs: Vec<Handle>) -> Result<Vec<Handle>> {
         if runs.len() <= 1 {
             return Ok(runs);
         }
-        let len = runs.iter().map(CLVec::len).sum::<Result<usize>>()?;
-        let footprint = Self::shape(Shape::of_source::<T>(None)).storing::<T>().footprint;
+        let len = runs.iter().map(|run| run.len_or_expected()).sum::<usize>();
+        let footprint =
+            self.shape(Shape::of_source(&self.layout, None)).storing(&self.layout).footprint;
         let largest = crew.largest_shard(footprint, Results::Resident);
         let count =
             if len <= largest { crew.devices.len() } else { len.div_ceil(largest.div_ceil(2)) };
@@ -78,7 +85,7 @@ impl<T: Element, K: SortKey> Order<T, K> {
             let short = runs.iter().map(to_host).collect::<Result<_>>()?;
             runs = self.arranged(crew, filling(short, largest))?;
         }
-        let most = (largest / SHORTEST_PIECE).max(16);
+        let most = (largest / MIN_PIECE).max(16);
         let buckets = self.buckets(runs, &Ranks::default(), count.min(most))?;
         if count <= most {
             return self.arranged(crew, buckets);
@@ -88,13 +95,15 @@ impl<T: Element, K: SortKey> Order<T, K> {
     }
 
     /// A run of each list of pieces.
-    fn arranged(&self, crew: &Crew, lists: Vec<Vec<Stored>>) -> Result<Vec<CLVec<T>>> {
+    fn arranged(self: &Arc<Self>, crew: &Crew, lists: Vec<Vec<Stored>>) -> Result<Vec<Handle>> {
         let len = |pieces: &[Stored]| pieces.iter().map(|piece| piece.len).sum::<usize>();
-        let (lists, columns) = (&lists, &layout_of::<T>().columns);
-        let shape = Shape::of_source::<T>(Some(lists.iter().map(|pieces| len(pieces)).sum()));
-        let part = Part::new(shape, move |_| {
+        let (lists, layout) = (&lists, &self.layout);
+        let shape = Shape::of_source(layout, Some(lists.iter().map(|pieces| len(pieces)).sum()));
+        let part = Part::new(shape, layout.clone(), move |_| {
             let mut lists = lists.iter().filter(|pieces| !pieces.is_empty());
-            let join = move |pieces| Stored::joined(columns, pieces).map(clvec_of);
+            let join = move |pieces| {
+                Ok(Handle::stored(layout.clone(), None, Stored::joined(&layout.columns, pieces)?))
+            };
             Ok(Box::new(move |_| {
                 Ok(lists.next().map(|pieces| Job::new(len(pieces), move || join(pieces))))
             }))
@@ -103,12 +112,7 @@ impl<T: Element, K: SortKey> Order<T, K> {
     }
 
     /// Each bucket's pieces of these runs, where the buckets are even over all `ranks`.
-    fn buckets(
-        &self,
-        runs: Vec<CLVec<T>>,
-        ranks: &Ranks,
-        count: usize,
-    ) -> Result<Vec<Vec<Stored>>> {
+    fn buckets(&self, runs: Vec<Handle>, ranks: &Ranks, count: usize) -> Result<Vec<Vec<Stored>>> {
         let runs = runs.into_iter().map(|run| to_host(&run)).collect::<Result<Vec<_>>>()?;
         if count == 1 {
             return Ok(vec![runs]);
@@ -116,7 +120,7 @@ impl<T: Element, K: SortKey> Order<T, K> {
         let lens = ranks.gather_values(&[runs.iter().map(|run| run.len).sum::<usize>()])?.concat();
         let first = lens[..ranks.own()].iter().sum();
         let stride = (lens.iter().sum::<usize>() / count.saturating_mul(SAMPLES_PER_BUCKET)).max(1);
-        let cuts = on_host(&choose_cuts(ranks, &self.samples(&runs, first, stride)?, count)?);
+        let cuts = self.choose_cuts(ranks, &self.samples(&runs, first, stride)?, count)?;
 
         let (mut buckets, mut start) = (vec![Vec::new(); count], first);
         for run in &runs {
@@ -133,52 +137,60 @@ impl<T: Element, K: SortKey> Order<T, K> {
         Ok(buckets)
     }
 
-    fn keys(&self, run: &Stored) -> CLVec<K> {
-        let run = clvec_of::<T>(run.clone()).to_device(&Device::host());
-        run.apply(None, Ok(self.key.clone()), Operation::Map)
-    }
-
-    /// A key with its position from each `stride` positions. It is at a scattered place there, or
-    /// equally long runs would all be sampled alike.
-    fn samples(&self, runs: &[Stored], mut start: usize, stride: usize) -> Result<Vec<(K, usize)>> {
+    /// The words of a key and its position, from each `stride` positions. It is at a scattered place
+    /// there, or equally long runs would all be sampled alike.
+    fn samples(&self, runs: &[Stored], mut start: usize, stride: usize) -> Result<Vec<u64>> {
         let mut samples = Vec::new();
         for run in runs {
             let own = start..start + run.len;
             let scattered =
                 |n: usize| n * stride + philox([n as u32; 4], [0; 2])[0] as usize % stride;
             let positions = (own.start / stride..own.end.div_ceil(stride)).map(scattered);
-            let positions = Vec::from_iter(positions.filter(|position| own.contains(position)));
-            let keys = self.keys(run).gather(&on_host(&positions).map(|position| position - start));
-            samples.extend(keys.to_vec()?.into_iter().zip(positions));
+            let positions = positions.filter(|it| own.contains(it)).map(|it| vec![it as u64]);
+            let positions = on_host(&Layout::of([Ty::USIZE]), &Vec::from_iter(positions))?;
+            samples.extend(self.looked_up(run, &positions, &|run, position| {
+                [&self.key.words(&run.get(position[0] - Term::count(start))), position].concat()
+            })?);
             start = own.end;
         }
         Ok(samples)
     }
 
-    /// Where each cut falls in a run that begins at position `start`. Among equal keys, that is by
-    /// position.
-    fn positions(
+    /// The scalars that `look` gives, in a run, for each of `wanted`.
+    fn looked_up(
         &self,
         run: &Stored,
-        start: usize,
-        cuts: &CLVec<(K, usize)>,
-    ) -> Result<Vec<usize>> {
-        let keys = self.keys(run);
-        let position = |(cut, position): <(K, usize) as Element>::Sym| {
-            let below = table(&keys).partition_point(|key| is_less(key.pack(), cut.pack()));
-            if self.groups {
-                return below;
-            }
-            let up_to = table(&keys).partition_point(|key| !is_less(cut.pack(), key.pack()));
-            position.saturating_sub(start).max(below).min(up_to)
-        };
-        cuts.map_once(position).into_vec()
+        wanted: &Handle,
+        look: &dyn Fn(&Table, &[Term]) -> Vec<Term>,
+    ) -> Result<Vec<u64>> {
+        let run = Handle::stored(self.layout.clone(), None, run.clone());
+        let found = wanted.map(&|wanted| look(&Table::of(&run), wanted))?;
+        exec::fetch(found.node())?.to_scalars(&found.layout)
     }
-}
 
-fn computes_with_floats(function: &Function) -> bool {
-    function.body.iter().any(|(ty, _)| ty.is_float())
-        && function.insts().any(|inst| matches!(inst, Inst::Apply(..)))
+    /// The first key and position of each bucket but the first.
+    fn choose_cuts(&self, ranks: &Ranks, own: &[u64], count: usize) -> Result<Handle> {
+        let layout = Layout::of(self.key.word_types().chain([Ty::USIZE]));
+        let all = ranks.gather_values(own)?.concat();
+        let mut samples = Vec::from_iter(all.chunks(layout.scalars.len()));
+        samples.sort_unstable();
+        let cuts = (1..count).filter_map(|cut| samples.get(cut * samples.len() / count));
+        on_host(&layout, &Vec::from_iter(cuts.map(|cut| cut.to_vec())))
+    }
+
+    /// Where each cut falls in a run that begins at position `start`. Among equal keys, that is by
+    /// position.
+    fn positions(&self, run: &Stored, start: usize, cuts: &Handle) -> Result<Vec<usize>> {
+        let positions = self.looked_up(run, cuts, &|run, cut| {
+            let is_before = |index: Term| {
+                let mut own = self.key.words(&run.get(index));
+                own.extend(self.groups.is_none().then(|| index + Term::count(start)));
+                Key::is_less(&own, cut)
+            };
+            vec![partition_point(run.len(), &is_before)]
+        })?;
+        Ok(positions.into_iter().map(|position| position as usize).collect())
+    }
 }
 
 /// Lists of neighbours that fill a shard. Each has at least two, so that there are fewer than before.
@@ -197,37 +209,27 @@ fn filling(pieces: Vec<Stored>, largest: usize) -> Vec<Vec<Stored>> {
     lists
 }
 
-/// The first key and position of each bucket but the first.
-fn choose_cuts<K: SortKey>(
-    ranks: &Ranks,
-    own: &[(K, usize)],
-    count: usize,
-) -> Result<Vec<(K, usize)>> {
-    let samples =
-        on_host(&ranks.gather_values(own)?.concat()).sorted_by_key(|(key, _)| key).into_vec()?;
-    Ok((1..count).filter_map(|cut| samples.get(cut * samples.len() / count).copied()).collect())
-}
-
-impl<'a, T: Element> ShardedVec<'a, T> {
+impl Steps<'_> {
     /// The result is kept from its first read on.
     #[track_caller]
-    fn regrouped<K: SortKey>(
+    fn regrouped(
         &self,
-        key: Result<Body>,
-        groups: bool,
-        arrange: impl Fn(CLVec<T>) -> CLVec<T> + Send + Sync + 'static,
+        layout: Layout,
+        key: Result<Key>,
+        groups: Option<Result<(Equality, Operator)>>,
     ) -> Self {
         let site = site::caller();
-        let arrange: Arrange<T> = Arc::new(move |shard| site::at(site, || arrange(shard)));
-        let order = key.map(|key| Order::<T, K> { key, arrange, groups, key_type: PhantomData });
+        let order = groups
+            .transpose()
+            .and_then(|groups| Ok(Arc::new(Order { layout, key: key?, groups, site })));
         // The input, until the result takes its place.
-        let state = Mutex::new(Err::<Part<T>, _>(self.prepare.clone()));
-        ShardedVec::new(&self.cluster, self.steps + 1, move |cluster| {
+        let state = Mutex::new(Err::<Part, _>(self.prepare.clone()));
+        Steps::new(&self.cluster, self.count + 1, move |cluster| {
             let input = match &*lock(&state) {
                 Ok(kept) => return Ok(kept.clone()),
                 Err(input) => input.clone(),
             };
-            let part = order.as_ref().map_err(Clone::clone)?.regroup(cluster, input()?)?;
+            let part = order.clone()?.regroup(cluster, input()?)?;
             // All ranks keep it or none does, or they would not make the same exchanges next time.
             cluster.ranks.gather_values::<u8>(&[])?;
             *lock(&state) = Ok(part.clone());
@@ -235,7 +237,48 @@ impl<'a, T: Element> ShardedVec<'a, T> {
         })
     }
 
-    /// As [`CLVec::sorted`]. It holds all elements, on the host if they exceed half of the budget,
+    #[track_caller]
+    fn sorted(&self, layout: Layout, key: Result<Key>) -> Self {
+        let Ok(key @ Key { rounds: true, .. }) = &key else {
+            return self.regrouped(layout, key, None);
+        };
+        // Cutting a run must see the keys that sorted it.
+        let words = Layout::of(key.word_types());
+        let keyed = Layout::joined([&words, &layout]);
+        let start = function(&[&layout], &|element| [&key.words(element), element].concat());
+        let end = function(&[&keyed], &|keyed| keyed[words.scalars.len()..].into());
+        let keyed = self.apply(Operation::Map, start, keyed.clone()).regrouped(
+            keyed,
+            Key::of_words(&words),
+            None,
+        );
+        keyed.apply(Operation::Map, end, layout)
+    }
+
+    #[track_caller]
+    fn grouped(
+        &self,
+        pair: Layout,
+        key: Result<Key>,
+        equality: Result<Equality>,
+        op: Result<Operator>,
+    ) -> Self {
+        let (Ok(Operator { checked: Some(_), .. }), Ok(Equality { scalars, .. })) =
+            (&op, &equality)
+        else {
+            return self.regrouped(pair, key, Some(equality.and_then(|it| Ok((it, op?)))));
+        };
+        // Only the total of a key's earlier values tells whether Rust's fold overflows.
+        let [_, value] = pair.split_at(*scalars);
+        let last = function(&[&value, &value], &|both| both[both.len() / 2..].into());
+        let running =
+            self.sorted(pair.clone(), key.clone()).scan_runs(pair.clone(), equality.clone(), op);
+        running.grouped(pair, key, equality, last.map(Operator::trusted))
+    }
+}
+
+impl<T: Element> ShardedVec<'_, T> {
+    /// As [`CLVec::sorted`](crate::CLVec::sorted). It holds all elements, on the host if they exceed half of the budget,
     /// and the ranks end with about as many each.
     #[must_use]
     #[track_caller]
@@ -243,50 +286,23 @@ impl<'a, T: Element> ShardedVec<'a, T> {
     where
         T: SortKey,
     {
-        self.sorted_by_key(|element| element)
+        self.steps.sorted(layout_of::<T>(), Key::of::<T>()).typed()
     }
 
-    /// As [`CLVec::sorted_by_key`], which is stable, and as [`sorted`](Self::sorted).
+    /// As [`CLVec::sorted_by_key`](crate::CLVec::sorted_by_key), which is stable, and as [`sorted`](Self::sorted).
     #[must_use]
     #[track_caller]
     pub fn sorted_by_key<R: Staged<Elem: SortKey>>(&self, key: impl Fn(T::Sym) -> R) -> Self {
-        match staged(|| called_on_input::<T, R>(&key)) {
-            // Devices can round a key differently, and cutting a run must see the keys that sorted it.
-            Ok(body) if computes_with_floats(&body.function) => {
-                let keyed = self.map(|element| (key(element), element));
-                let first = staged(|| argument::<(R::Elem, T)>().0);
-                keyed.sorted_by::<R::Elem>(first).map(|(_, element)| element)
-            }
-            body => self.sorted_by::<R::Elem>(body),
-        }
-    }
-
-    #[track_caller]
-    fn sorted_by<K: SortKey>(&self, key: Result<Body>) -> Self {
-        self.regrouped::<K>(key.clone(), false, move |shard| {
-            shard.first_by::<K>(usize::MAX, key.clone())
-        })
+        self.steps.sorted(layout_of::<T>(), Key::by::<T, R>(key, false)).typed()
     }
 }
 
 impl<K: GroupKey, V: Element> ShardedVec<'_, (K, V)> {
-    /// As [`CLVec::reduce_by_key`]. It holds each shard's groups until all shards have passed.
+    /// As [`CLVec::reduce_by_key`](crate::CLVec::reduce_by_key). It holds each shard's groups until all shards have passed.
     #[must_use]
     #[track_caller]
     pub fn reduce_by_key<R: Staged<Elem = V>>(&self, op: impl Fn(V::Sym, V::Sym) -> R) -> Self {
-        match operator::<V, R>(&op) {
-            // Only the total of a key's earlier values tells whether Rust's fold overflows.
-            Ok(Combiner { checked: Some(_), .. }) => {
-                let running = self.sorted_by_key(|(key, _)| key).scan_runs(op);
-                running.grouped(operator::<V, _>(|_, last| last))
-            }
-            other => self.grouped(other),
-        }
-    }
-
-    #[track_caller]
-    fn grouped(&self, operator: Result<Combiner>) -> Self {
-        let key = operator.clone().and_then(|_| staged(|| argument::<(K, V)>().0));
-        self.regrouped::<K>(key, true, move |shard| shard.group_by(operator.clone(), None))
+        let (key, equality) = (Key::of::<K>(), Equality::of::<K>());
+        self.steps.grouped(layout_of::<(K, V)>(), key, equality, operator::<V, R>(op)).typed()
     }
 }

@@ -1,15 +1,21 @@
 //! Keeping the elements, and reading them back.
 
 use super::part::Part;
+use super::steps::Steps;
 use super::{Cluster, ShardedVec};
 use crate::error::{Error, Result};
 use crate::exec::Results;
+use crate::graph::Handle;
 use crate::stage::Element;
 use crate::storage::{make_room, reserve};
 use crate::vec::CLVec;
 
-fn total_len<T: Element>(cluster: &Cluster, part: &Part<T>) -> Result<usize> {
+fn total_len(cluster: &Cluster, part: &Part) -> Result<usize> {
     Ok(cluster.ranks.gather_values(&[part.len(&cluster.crew)?])?.concat().iter().sum())
+}
+
+fn into_vec<T: Element>(shard: Handle) -> Result<Vec<T>> {
+    CLVec::new(Ok(shard)).into_vec()
 }
 
 impl<T: Element> ShardedVec<'_, T> {
@@ -17,21 +23,21 @@ impl<T: Element> ShardedVec<'_, T> {
     /// are kept in memory for the next read.
     #[track_caller]
     pub fn len(&self) -> Result<usize> {
-        self.read(|cluster, part| total_len(cluster, &part.untouched()))
+        self.steps.read(|cluster, part| total_len(cluster, &part.untouched()))
     }
 
     /// As [`len`](Self::len), but it uses up an iterator's chunks and holds none, as
     /// [`Iterator::count`] does.
     #[track_caller]
     pub fn count(&self) -> Result<usize> {
-        self.read(|cluster, part| total_len(cluster, &part))
+        self.steps.read(|cluster, part| total_len(cluster, &part))
     }
 
     /// Whether no rank has an element. It reads only as far as the first, and keeps those chunks of
     /// an iterator for the next read.
     #[track_caller]
     pub fn is_empty(&self) -> Result<bool> {
-        self.read(|cluster, part| {
+        self.steps.read(|cluster, part| {
             let own = part.untouched().is_empty(&cluster.crew)?;
             Ok(cluster.ranks.gather_values(&[own])?.concat().into_iter().all(|is_empty| is_empty))
         })
@@ -41,9 +47,10 @@ impl<T: Element> ShardedVec<'_, T> {
     /// of the budget, and the rest on the host.
     #[track_caller]
     pub fn eval<'b>(&self) -> Result<ShardedVec<'b, T>> {
-        let held =
-            self.read(|cluster, part| Part::of(&cluster.crew, &part.hold(&cluster.crew)?))?;
-        Ok(ShardedVec::new(&self.cluster, 0, move |_| Ok(held.clone())))
+        let held = self.steps.read(|cluster, part| {
+            Part::of(&cluster.crew, &part.layout, &part.hold(&cluster.crew)?)
+        })?;
+        Ok(Steps::new(&self.steps.cluster, 0, move |_| Ok(held.clone())).typed())
     }
 
     /// All elements, on every rank.
@@ -58,9 +65,9 @@ impl<T: Element> ShardedVec<'_, T> {
             all.extend(chunk);
             Ok(())
         }
-        self.read(|cluster, part| {
+        self.steps.read(|cluster, part| {
             let mut own = reserve(part.shape.len().unwrap_or(0))?;
-            part.pass(&cluster.crew, Results::Large, CLVec::into_vec, |chunk| {
+            part.pass(&cluster.crew, Results::Large, into_vec::<T>, |chunk| {
                 append(&mut own, chunk)
             })?;
             if cluster.ranks() == 1 {
@@ -106,9 +113,9 @@ impl<T: Element> ShardedVec<'_, T> {
             let stop = |_| Err(Error::InvalidArgument { reason: "a chunk was refused".into() });
             refusal.as_ref().map_or(Ok(()), stop)
         };
-        let passed = self.read(|cluster, part| {
-            part.pass(&cluster.crew, Results::Large, CLVec::into_vec, consume)
-        });
+        let passed = self
+            .steps
+            .read(|cluster, part| part.pass(&cluster.crew, Results::Large, into_vec::<T>, consume));
         refusal.map_or_else(|| Ok(passed?), Err)
     }
 }

@@ -1,10 +1,17 @@
 //! Making a sharded collection.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use super::part::{Part, Shape, Uncut, cut_each, take_front};
+use super::steps::Steps;
 use super::stream::Stream;
 use super::{Cluster, ShardedVec};
-use crate::error::Error;
+use crate::element::layout_of;
+use crate::error::{Error, Result};
 use crate::exec::Job;
+use crate::graph::Handle;
+use crate::ir::Layout;
 use crate::stage::Element;
 use crate::vec::CLVec;
 
@@ -15,27 +22,17 @@ impl Cluster {
     /// What is on one of the cluster's devices already is worked on there. A view such as `skip`
     /// or `rev` needs its whole input for each shard.
     pub fn split<'a, T: Element>(&self, whole: impl Into<CLVec<T>>) -> ShardedVec<'a, T> {
-        let whole = whole.into();
-        ShardedVec::new(self, 0, move |cluster| {
-            let mut uncut = Uncut::new(&cluster.crew, &whole)?;
-            uncut.range = cluster.share_of(uncut.range.len())?;
-            Ok(Part::of_uncut(vec![uncut]))
-        })
+        Steps::split(self, whole.into().handle).typed()
     }
 
     /// Copies each shard out of a slice when its turn comes. Every rank gives the whole, and takes
     /// its share.
     pub fn slice<'a, T: Element>(&self, whole: &'a [T]) -> ShardedVec<'a, T> {
-        ShardedVec::new(self, 0, move |cluster| {
-            let share = cluster.share_of(whole.len())?;
-            Ok(Part::new(Shape::of_source::<T>(Some(share.len())), move |_| {
-                let mut rest = share.clone();
-                Ok(Box::new(move |wanted| {
-                    let values = take_front(&mut rest, wanted).map(|range| &whole[range]);
-                    Ok(values.map(|values| Job::new(values.len(), move || Ok(values.into()))))
-                }))
-            }))
+        let read = Arc::new(move |range: Range<usize>| Ok(CLVec::from(&whole[range]).handle));
+        Steps::new(self, 0, move |it| {
+            Part::of_ranges(it, layout_of::<T>(), whole.len(), read.clone())
         })
+        .typed()
     }
 
     /// These collections one after another. Each rank gives its own, which follow those of the
@@ -51,8 +48,8 @@ impl Cluster {
         &self,
         own: impl IntoIterator<Item: Into<CLVec<T>>>,
     ) -> ShardedVec<'a, T> {
-        let own = Vec::from_iter(own.into_iter().map(Into::into));
-        ShardedVec::new(self, 0, move |cluster| Part::of(&cluster.crew, &own))
+        let own = Vec::from_iter(own.into_iter().map(|shard| shard.into().handle));
+        Steps::new(self, 0, move |cluster| Part::of(&cluster.crew, &layout_of::<T>(), &own)).typed()
     }
 
     /// As [`shards`](Self::shards), but each chunk is asked for when its turn comes, and then
@@ -83,15 +80,50 @@ impl Cluster {
         own: impl IntoIterator<Item = Result<C, E>, IntoIter: Send + 'a>,
     ) -> ShardedVec<'a, T> {
         let stream = Stream::new(own.into_iter().map(|chunk| match chunk {
-            Ok(chunk) => Ok(chunk.into()),
+            Ok(chunk) => Ok(chunk.into().handle),
             Err(cause) => Err(Error::Source { cause: cause.into().to_string() }),
         }));
-        let shape = Shape { is_repeatable: false, ..Shape::of_source::<T>(None) };
-        let crew = self.crew.clone();
-        let part = Part::new(shape, move |reading| {
+        Steps::of_stream(self, layout_of::<T>(), stream).typed()
+    }
+}
+
+impl<'a> Steps<'a> {
+    fn split(cluster: &Cluster, whole: Handle) -> Self {
+        Steps::new(cluster, 0, move |cluster| {
+            let mut uncut = Uncut::new(&cluster.crew, &whole)?;
+            uncut.range = cluster.share_of(uncut.range.len())?;
+            Ok(Part::of_uncut(&whole.layout, vec![uncut]))
+        })
+    }
+
+    fn of_stream(cluster: &Cluster, layout: Layout, stream: Stream<'a>) -> Self {
+        let shape = Shape { is_repeatable: false, ..Shape::of_source(&layout, None) };
+        let crew = cluster.crew.clone();
+        let part = Part::new(shape, layout, move |reading| {
             let crew = crew.clone();
             Ok(cut_each(stream.chunks(reading)?.map(move |chunk| Uncut::new(&crew, &chunk?))))
         });
-        ShardedVec::new(self, 0, move |_| Ok(part.clone()))
+        Steps::new(cluster, 0, move |_| Ok(part.clone()))
+    }
+}
+
+type ReadRange<'a> = Arc<dyn Fn(Range<usize>) -> Result<Handle> + Send + Sync + 'a>;
+
+impl<'a> Part<'a> {
+    /// This rank's share of `len` elements, of which each shard is read when its turn comes.
+    pub fn of_ranges(
+        cluster: &Cluster,
+        layout: Layout,
+        len: usize,
+        read: ReadRange<'a>,
+    ) -> Result<Self> {
+        let share = cluster.share_of(len)?;
+        Ok(Part::new(Shape::of_source(&layout, Some(share.len())), layout, move |_| {
+            let (mut rest, read) = (share.clone(), read.clone());
+            Ok(Box::new(move |wanted| {
+                let read = read.clone();
+                Ok(take_front(&mut rest, wanted).map(|it| Job::new(it.len(), move || read(it))))
+            }))
+        }))
     }
 }

@@ -1,8 +1,7 @@
 //! Elements as bytes, for ranks that run the same program: each piece's length, then its columns.
 
-use crate::element::layout_of;
 use crate::error::{Error, Result};
-use crate::stage::Element;
+use crate::ir::Layout;
 use crate::storage::{Stored, make_room};
 
 pub fn encode(pieces: &[Stored]) -> Result<Vec<u8>> {
@@ -18,10 +17,10 @@ pub fn encode(pieces: &[Stored]) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn decode<T: Element>(mut bytes: &[u8]) -> Result<Vec<Stored>> {
+pub fn decode(layout: &Layout, mut bytes: &[u8]) -> Result<Vec<Stored>> {
     let reason = "the ranks have sent elements of different types";
     let mismatch = || Error::InvalidArgument { reason: reason.into() };
-    let (layout, mut pieces) = (layout_of::<T>(), Vec::new());
+    let mut pieces = Vec::new();
     while !bytes.is_empty() {
         let (len, rest) = bytes.split_first_chunk().ok_or_else(mismatch)?;
         let len = u64::from_ne_bytes(*len) as usize;

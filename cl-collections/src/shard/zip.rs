@@ -1,28 +1,31 @@
-//! Pairs two collections whose shards, and whose ranks' stretches, need not line up.
+//! Pairs two collections whose shards, and whose ranks' parts, need not line up.
 
 use std::ops::Range;
 
 use super::part::{Part, Reading, Shape, Shard, Shards, Uncut, to_host};
+use super::steps::Steps;
 use super::{Cluster, ShardedVec};
+use crate::algorithms::zip;
 use crate::error::{Error, Result};
 use crate::exec::{Crew, Job};
+use crate::ir::Layout;
 use crate::stage::Element;
 
 /// Shards of known lengths, of which one can be put back in part.
-struct Side<'a, T> {
+struct Side<'a> {
     crew: Crew,
-    shards: Shards<'a, T>,
+    shards: Shards<'a>,
     is_dense: bool,
     rest: Option<Uncut>,
 }
 
-impl<'a, T: Element> Side<'a, T> {
-    fn new(crew: &Crew, part: &Part<'a, T>, reading: Reading) -> Result<Self> {
+impl<'a> Side<'a> {
+    fn new(crew: &Crew, part: &Part<'a>, reading: Reading) -> Result<Self> {
         let (crew, is_dense) = (crew.clone(), part.shape.is_dense);
         Ok(Side { crew, shards: (part.start)(reading)?, is_dense, rest: None })
     }
 
-    fn open(&mut self, shard: Shard<'a, T>) -> Result<&mut Uncut> {
+    fn open(&mut self, shard: Shard<'a>) -> Result<&mut Uncut> {
         let open = || Uncut::new(&self.crew, &(shard.run)()?);
         let opened = match shard.home {
             Some(home) => home.install(open),
@@ -32,7 +35,7 @@ impl<'a, T: Element> Side<'a, T> {
     }
 
     /// Has the next elements ready, and says how many.
-    fn look(&mut self, wanted: usize, next: &mut Option<Shard<'a, T>>) -> Result<usize> {
+    fn look(&mut self, wanted: usize, next: &mut Option<Shard<'a>>) -> Result<usize> {
         loop {
             match self.rest.as_ref().map_or(0, |rest| rest.range.len()) {
                 0 => self.rest = None,
@@ -46,7 +49,7 @@ impl<'a, T: Element> Side<'a, T> {
         }
     }
 
-    fn take(&mut self, len: usize, next: Option<Shard<'a, T>>) -> Result<Option<Shard<'a, T>>> {
+    fn take(&mut self, len: usize, next: Option<Shard<'a>>) -> Result<Option<Shard<'a>>> {
         Ok(match next {
             Some(shard) if shard.span == len => Some(shard),
             Some(shard) => self.open(shard)?.take(len),
@@ -55,13 +58,9 @@ impl<'a, T: Element> Side<'a, T> {
     }
 }
 
-fn zipped<'a: 'c, 'b: 'c, 'c, T: Element, U: Element>(
-    crew: &Crew,
-    left: Part<'a, T>,
-    right: Part<'b, U>,
-) -> Part<'c, (T, U)> {
+fn zipped<'a: 'c, 'b: 'c, 'c>(crew: &Crew, left: Part<'a>, right: Part<'b>) -> Part<'c> {
     let (ours, theirs, crew) =
-        (left.shape.storing::<T>(), right.shape.storing::<U>(), crew.clone());
+        (left.shape.storing(&left.layout), right.shape.storing(&right.layout), crew.clone());
     let shape = Shape {
         extent: ours.len().zip(theirs.len()).map(|(ours, theirs)| ours.min(theirs)),
         is_dense: true,
@@ -70,7 +69,7 @@ fn zipped<'a: 'c, 'b: 'c, 'c, T: Element, U: Element>(
         shortest: 0,
         is_deep: false,
     };
-    Part::new(shape, move |reading| {
+    Part::new(shape, Layout::joined([&left.layout, &right.layout]), move |reading| {
         let (mut left, mut right) =
             (Side::new(&crew, &left, reading)?, Side::new(&crew, &right, reading)?);
         Ok(Box::new(move |wanted| {
@@ -82,32 +81,25 @@ fn zipped<'a: 'c, 'b: 'c, 'c, T: Element, U: Element>(
             let Some((ours, theirs)) = left.take(len, ours)?.zip(right.take(len, theirs)?) else {
                 return Ok(None);
             };
-            let pair = Job::new(len, move || Ok((ours.run)()?.zip(&(theirs.run)()?)));
+            let pair = Job::new(len, move || zip(&[&(ours.run)()?, &(theirs.run)()?], false));
             Ok(Some(Job { home: ours.home.or(theirs.home), ..pair }))
         }))
     })
 }
 
 /// The part, and each rank's positions.
-fn measured<'a, T: Element>(
-    cluster: &Cluster,
-    part: Part<'a, T>,
-) -> Result<(Part<'a, T>, Vec<Range<usize>>)> {
+fn measured<'a>(cluster: &Cluster, part: Part<'a>) -> Result<(Part<'a>, Vec<Range<usize>>)> {
     let (part, mut end) = (part.repeatable(&cluster.crew)?, 0);
     let lens = cluster.ranks.gather_values(&[part.len(&cluster.crew)?])?.concat();
-    let stretch = |len| {
+    let share = |len| {
         end += len;
         end - len..end
     };
-    Ok((part, lens.into_iter().map(stretch).collect()))
+    Ok((part, lens.into_iter().map(share).collect()))
 }
 
 /// Moves the elements so that each rank has the positions that it `wants`.
-fn realigned<'a, T: Element>(
-    cluster: &Cluster,
-    part: Part<'a, T>,
-    wants: &[Range<usize>],
-) -> Result<Part<'a, T>> {
+fn realigned<'a>(cluster: &Cluster, part: Part<'a>, wants: &[Range<usize>]) -> Result<Part<'a>> {
     let (part, has) = measured(cluster, part)?;
     if has == wants {
         return Ok(part);
@@ -124,7 +116,24 @@ fn realigned<'a, T: Element>(
         }
         start += stored.len;
     }
-    Part::of(&cluster.crew, &cluster.ranks.exchange_elements(outgoing)?)
+    Part::of(&cluster.crew, &part.layout, &cluster.ranks.exchange_elements(&part.layout, outgoing)?)
+}
+
+fn paired<'a: 'c, 'b: 'c, 'c>(left: &Steps<'a>, right: &Steps<'b>) -> Steps<'c> {
+    // Both sides are read, even where they are the same collection.
+    let (cluster, count) = (&left.cluster, left.count + right.count + 1);
+    if cluster.ranks != right.cluster.ranks {
+        let reason = "a collection over MPI cannot be zipped with one of a single process";
+        return Steps::failed(cluster, 0, Error::InvalidArgument { reason: reason.into() });
+    }
+    let (left, right) = (left.prepare.clone(), right.prepare.clone());
+    Steps::new(cluster, count, move |cluster| {
+        if cluster.ranks() == 1 {
+            return Ok(zipped(&cluster.crew, left()?, right()?));
+        }
+        let (left, shares) = measured(cluster, left()?)?;
+        Ok(zipped(&cluster.crew, left, realigned(cluster, right()?, &shares)?))
+    })
 }
 
 impl<'a, T: Element> ShardedVec<'a, T> {
@@ -135,23 +144,6 @@ impl<'a, T: Element> ShardedVec<'a, T> {
     where
         'a: 'c,
     {
-        // Both sides are read, even where they are the same collection.
-        let steps = (self.steps + other.steps + 1).min(super::MOST_STEPS + 1);
-        if self.cluster.ranks != other.cluster.ranks {
-            let reason = "a collection over MPI cannot be zipped with one of a single process";
-            return ShardedVec::failed(
-                &self.cluster,
-                steps,
-                Error::InvalidArgument { reason: reason.into() },
-            );
-        }
-        let (left, right) = (self.prepare.clone(), other.prepare.clone());
-        ShardedVec::new(&self.cluster, steps, move |cluster| {
-            if cluster.ranks() == 1 {
-                return Ok(zipped(&cluster.crew, left()?, right()?));
-            }
-            let (left, stretches) = measured(cluster, left()?)?;
-            Ok(zipped(&cluster.crew, left, realigned(cluster, right()?, &stretches)?))
-        })
+        paired(&self.steps, &other.steps).typed()
     }
 }

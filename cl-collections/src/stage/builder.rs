@@ -1,46 +1,15 @@
 //! The function under construction on this thread.
 
-use std::any::Any;
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::error::{Error, Location, Result};
-use crate::ir::{BufferType, Function, Inst, Ty, Value};
-use crate::storage::Stored;
+use crate::graph::Body;
+use crate::ir::{Inst, Ty, Value};
 
 const MAX_INSTRUCTIONS: usize = 1 << 20;
-
-/// A staged closure. Its function names what it captured by slot.
-#[derive(Default)]
-pub struct Closure {
-    pub function: Function,
-    pub params: Vec<Param>,
-    pub buffers: Vec<BufferSlot>,
-    pub tables: Vec<Table>,
-}
-
-#[derive(Clone, Copy, Hash)]
-pub enum Param {
-    Bits(u64),
-    LengthOf { table: usize },
-}
-
-#[derive(Clone, Copy)]
-pub struct BufferSlot {
-    pub table: usize,
-    pub column: usize,
-    pub ty: BufferType,
-}
-
-/// A sequence that a closure reads or writes by index.
-pub enum Table {
-    Copied(Stored),
-    Collection(Box<dyn Any + Send + Sync>),
-    /// The next of the collections that `for_each` writes.
-    Output,
-}
 
 /// One scalar value.
 #[derive(Clone, Copy)]
@@ -96,7 +65,7 @@ pub struct Sequence {
 pub struct Builder {
     /// Tells this closure's values from leaked ones. It is 0 outside any closure.
     pub epoch: u32,
-    pub closure: Closure,
+    pub closure: Body,
     pub leaves: Vec<Leaf>,
     pub sequences: Vec<Sequence>,
     pub inputs: u32,
@@ -150,12 +119,13 @@ impl Staging {
         )
     }
 
-    pub fn finish(self, outputs: &[Term]) -> Result<Closure> {
+    pub fn finish(self, outputs: &[Term]) -> Result<Body> {
         let (mut closure, error) =
             with(|builder| (std::mem::take(&mut builder.closure), builder.error.take()));
         if let Some(error) = error {
             return Err(error);
         }
+        closure.tables.iter().try_for_each(|table| table.check())?;
         closure.function.outputs = outputs.iter().map(|term| term.value).collect();
         closure.function.prune();
         super::limits::check(&closure.function).map(|()| closure)
@@ -195,7 +165,7 @@ impl Builder {
     }
 
     pub fn mark(&self) -> Mark {
-        let Closure { params, buffers, tables, .. } = &self.closure;
+        let Body { params, buffers, tables, .. } = &self.closure;
         Mark {
             instructions: self.len(),
             params: params.len(),

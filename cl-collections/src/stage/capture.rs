@@ -1,13 +1,13 @@
 //! What a closure takes from around it.
 
-use std::any::Any;
 use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::builder::{Sequence, Table};
+use super::builder::Sequence;
 use super::{Element, Slice, Val};
+use crate::graph::Handle;
 
 /// Whether a value is the same at every call, and so may be written into the kernel's source.
 #[derive(Clone, Copy)]
@@ -86,9 +86,8 @@ macro_rules! pointers {
 }
 pointers!(&T, &mut T, Box<T>, Rc<T>, Arc<T>);
 
-/// Captures a collection by a handle that only the plan understands.
-pub fn collection<T: Element>(handle: impl Any + Send + Sync) -> Val<Slice<T>> {
-    Sequence::of_table::<T>(Table::Collection(Box::new(handle)), false).register()
+pub fn collection<T: Element>(handle: &Handle) -> Val<Slice<T>> {
+    Sequence::of_table(handle, &handle.layout, false).register()
 }
 
 pub fn capture<C: Capture<Way> + ?Sized, Way>(variable: &C) -> Val<C::Elem> {

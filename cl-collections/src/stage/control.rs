@@ -48,7 +48,7 @@ impl<T: Element> Slot<T> {
 }
 
 pub fn slot<T: Element>() -> Slot<T> {
-    Slot(place_of(declare::<T>()))
+    Slot(place_of(declare(T::describe)).retype())
 }
 
 pub fn begin_if(condition: Val<bool>) {
@@ -88,10 +88,6 @@ pub fn branch<T: Element>(
         result.set(otherwise());
     });
     result.get()
-}
-
-pub fn only_if(condition: Val<bool>, then: impl FnOnce()) {
-    when(condition.term(), then);
 }
 
 /// `a && b`.

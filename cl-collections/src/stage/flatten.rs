@@ -1,14 +1,11 @@
 //! What a closure of `flat_map` returns: an array, or an iterator.
 
-use super::builder;
 use super::control::branch;
 use super::element::{Element, opaque_element};
-use super::methods::option::none;
-use super::methods::option::some;
+use super::methods::option::{none, some};
 use super::sequence::Indexed;
 use super::{Staged, Val};
-use crate::element::Plain;
-use crate::ir::{Layout, Ty};
+use crate::element::{Plain, stored_as};
 
 /// How many positions there are, and the item at one of them unless a `filter` left it out.
 type Parts<T> = (usize, Option<T>);
@@ -17,21 +14,7 @@ type Parts<T> = (usize, Option<T>);
 #[derive(Clone, Copy)]
 pub struct Flattened<T>(Parts<T>);
 
-impl<T: Element> Plain for Flattened<T> {
-    const SCALARS: usize = <Parts<T>>::SCALARS;
-
-    fn describe(layout: &mut Layout) {
-        <Parts<T>>::describe(layout);
-    }
-
-    fn write(&self, sink: &mut impl FnMut(Ty, u64)) {
-        self.0.write(sink);
-    }
-
-    fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
-        Flattened(Plain::read(source))
-    }
-}
+stored_as!([T: Element] Flattened<T> as Parts<T>: |whole| whole.0, |parts| Flattened(parts));
 
 opaque_element!([T: Element] Flattened<T>);
 
@@ -66,14 +49,4 @@ impl<T: Element, const N: usize> Flatten for [T; N] {
             branch(Val::from_term(position.lt(items.len)), || some(items.at(position)), none);
         (Val::constant(&N), item).pack()
     }
-}
-
-/// Calls a closure of `flat_map`, and picks the item at `position` from what it returns.
-pub fn flatten_at<R: Staged<Elem: Flatten>>(
-    position: Val<usize>,
-    closure: impl FnOnce() -> R,
-) -> Val<Parts<<R::Elem as Flatten>::Item>> {
-    let term = position.term();
-    builder::with(|builder| builder.position = Some(term));
-    Flatten::at(closure().pack(), position)
 }

@@ -1,13 +1,17 @@
 //! Keys, as unsigned words that order as the keys do.
 
+use std::cell::RefCell;
 use std::cmp::Reverse;
 
 use super::compare::Equal;
-use super::term::Term;
-use super::value::item;
-use super::{Capture, Element, Int, Source, Staged, Val};
-use crate::element::{Scalar, for_each_tuple};
-use crate::ir::{Op, Ty};
+use super::erase::{relaxed, staged, unary};
+use super::untyped::{Term, call, function};
+use super::value::{Untyped, item};
+use super::{Element, Int, Staged, Val};
+use crate::element::{Describe, Scalar, for_each_tuple, layout_of};
+use crate::error::Result;
+use crate::graph::Body;
+use crate::ir::{Cost, Layout, Ty};
 
 #[derive(Default)]
 pub struct KeyWords {
@@ -29,19 +33,6 @@ impl KeyWords {
 )]
 pub trait SortKey: Element {
     fn encode(key: Val<Self>, words: &mut KeyWords);
-
-    /// One byte of the key's words; 0 is the least significant. With `Source::Variable`, the digits
-    /// of one word share a kernel.
-    fn digit(key: Val<Self>, mut position: usize, source: Source) -> Val<u32> {
-        for word in words_of(key).words.into_iter().rev() {
-            if position < word.ty.size() {
-                let shift = Capture::capture(&(8 * position as u32), source);
-                return Val::<u32>::from_number(word >> shift.term()) & Val::constant(&255);
-            }
-            position -= word.ty.size();
-        }
-        Val::constant(&0)
-    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -61,15 +52,16 @@ impl<T: Scalar> SortKey for T {
 
 /// An unsigned integer that orders as the scalar does, or as `total_cmp` does for a float.
 pub(super) fn ordered_bits<T: Scalar>(key: Val<T>) -> Term {
-    let term = key.term();
-    let bits = if T::TY == Ty::Bool { term.cast(Ty::U8) } else { term.unsigned() };
+    in_order(key.term(), T::TY.is_float() || T::IS_HALF)
+}
+
+fn in_order(term: Term, is_float: bool) -> Term {
+    let bits = if term.ty == Ty::Bool { term.cast(Ty::U8) } else { term.unsigned() };
     let sign = Term::constant(bits.ty, 1 << (bits.ty.bits() - 1));
     match () {
         // Negative floats have all their bits flipped.
-        _ if T::TY.is_float() || T::IS_HALF => {
-            bits ^ (sign | -(bits >> bits.like(i64::from(bits.ty.bits() - 1))))
-        }
-        _ if T::TY.is_signed_int() => bits ^ sign,
+        _ if is_float => bits ^ (sign | -(bits >> bits.like(i64::from(bits.ty.bits() - 1)))),
+        _ if term.ty.is_signed_int() => bits ^ sign,
         _ => bits,
     }
 }
@@ -78,48 +70,93 @@ pub(super) fn ordered_bits<T: Scalar>(key: Val<T>) -> Term {
 impl<T: Int> GroupKey for T {}
 impl GroupKey for bool {}
 
-/// All bytes of a key as one unsigned integer, which must be wide enough.
-pub fn packed<K: SortKey, W: Int>(key: Val<K>) -> Val<W> {
-    let join = |high: Term, low: Term| (high << high.like(low.ty.bits().into())) | low.cast(W::TY);
-    let mut words = words_of(key).words.into_iter();
-    let first = words.next().map_or_else(|| Term::constant(W::TY, 0), |word| word.cast(W::TY));
-    Val::from_term(words.fold(first, join))
+/// A staged function from an element to its key.
+#[derive(Clone)]
+pub struct Key {
+    /// It gives the words, and then for each of `floats` whether it is NaN.
+    pub body: Body,
+    /// The words that came from floats.
+    pub floats: Vec<usize>,
+    /// Whether it computes with floats, which devices can round differently.
+    pub rounds: bool,
 }
 
-/// Applies an operation to each scalar of two values.
-pub fn scalar_wise<T: Element>(op: Op, a: Val<T>, b: Val<T>) -> Val<T> {
-    Val::from_terms(a.terms().into_iter().zip(b.terms()).map(|(a, b)| a.binary(op, b)))
-}
-
-/// Numbers the keys whose scalars each lie in a range, given as its first bits and its length.
-pub fn bin_of<K: GroupKey>(key: Val<K>, ranges: &[(u64, usize)]) -> Val<u32> {
-    let number = |bits| Val::argument(&(bits as u32)).term();
-    let add = |bin: Term, (scalar, &(first, len)): (Term, &(u64, usize))| {
-        bin * number(len as u64) + (scalar.cast(Ty::U32) - number(scalar.ty.integer(first) as u64))
-    };
-    Val::from_term(key.terms().into_iter().zip(ranges).fold(Term::constant(Ty::U32, 0), add))
-}
-
-/// Whether `a` sorts before `b`.
-pub fn is_less<K: SortKey>(a: Val<K>, b: Val<K>) -> Val<bool> {
-    let pairs = words_of(a).words.into_iter().zip(words_of(b).words);
-    Val::from_term(pairs.rfold(Term::flag(false), |rest, (a, b)| a.lt(b) | (a.eq(b) & rest)))
-}
-
-pub fn has_nan<K: SortKey>(key: Val<K>) -> Val<bool> {
-    let is_nan = words_of(key).floats.into_iter().map(|(_, float)| float.ne(float));
-    Val::from_term(is_nan.fold(Term::flag(false), |any, is_nan| any | is_nan))
-}
-
-fn words_of<K: SortKey>(key: Val<K>) -> KeyWords {
-    let mut words = KeyWords::default();
-    K::encode(key, &mut words);
-    // A NaN's sign differs between devices, so every NaN comes last, in either direction.
-    for &(position, float) in &words.floats {
-        let word = &mut words.words[position];
-        *word = float.ne(float).select(word.like(-1), *word);
+impl Key {
+    /// The key of any element that starts with a `K`.
+    pub fn of<K: SortKey>() -> Result<Key> {
+        Key::encoded(K::describe, &|key, words| K::encode(key.retype(), words))
     }
-    words
+
+    fn encoded(ty: Describe, encode: &dyn Fn(Untyped, &mut KeyWords)) -> Result<Key> {
+        let floats = RefCell::new(Vec::new());
+        let body = staged(&[ty], &|key| {
+            let mut key_words = KeyWords::default();
+            encode(key[0], &mut key_words);
+            floats.replace(key_words.floats.iter().map(|&(word, _)| word).collect());
+            let are_nan = key_words.floats.iter().map(|&(_, float)| float.ne(float));
+            Val::from_terms(key_words.words.iter().copied().chain(are_nan))
+        })?;
+        Ok(Key { body, floats: floats.into_inner(), rounds: false })
+    }
+
+    /// The key of any element that starts with these words.
+    pub fn of_words(words: &Layout) -> Result<Key> {
+        Ok(Key { body: function(&[words], &<[_]>::to_vec)?, floats: Vec::new(), rounds: false })
+    }
+
+    /// The key that a closure of the user's gives.
+    pub fn by<T: Element, R: Staged<Elem: SortKey>>(
+        key: impl Fn(T::Sym) -> R,
+        has_fast_math: bool,
+    ) -> Result<Key> {
+        Key::after(
+            Key::of::<R::Elem>(),
+            relaxed(unary::<T, R>(key), has_fast_math),
+            &layout_of::<T>(),
+        )
+    }
+
+    fn after(key: Result<Key>, first: Result<Body>, element: &Layout) -> Result<Key> {
+        let (key, first) = (key?, first?);
+        let body = function(&[element], &|element| call(&key.body, &call(&first, element)))?;
+        let rounds = first.function.body.iter().any(|(ty, _)| ty.is_float())
+            && Cost::of([&first.function]).operations > 0;
+        Ok(Key { body, rounds, ..key })
+    }
+
+    /// The same, and cheaper, for elements that are known to hold no NaN.
+    pub fn without_nans(mut self) -> Key {
+        self.body.function.outputs.truncate(self.word_types().count());
+        Key { floats: Vec::new(), ..self }
+    }
+
+    pub fn word_types(&self) -> impl Iterator<Item = Ty> {
+        self.body.function.output_types().take(self.body.function.outputs.len() - self.floats.len())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.word_types().map(Ty::size).sum()
+    }
+
+    /// The most significant is first. A float's is all ones exactly if it is NaN, so that every
+    /// NaN comes last in either direction: its sign differs between devices.
+    pub fn words(&self, element: &[Term]) -> Vec<Term> {
+        let mut words = call(&self.body, element);
+        let are_nan = words.split_off(words.len() - self.floats.len());
+        for (&at, is_nan) in self.floats.iter().zip(are_nan) {
+            words[at] = is_nan.select(words[at].like(-1), words[at]);
+        }
+        words
+    }
+
+    pub fn has_nan(&self, words: &[Term]) -> Term {
+        self.floats.iter().fold(Term::flag(false), |any, &at| any | words[at].is(-1))
+    }
+
+    /// Whether words `a` sort before `b`.
+    pub fn is_less(a: &[Term], b: &[Term]) -> Term {
+        a.iter().zip(b).rfold(Term::flag(false), |rest, (a, &b)| a.lt(b) | (a.eq(b) & rest))
+    }
 }
 
 impl<K: SortKey, const N: usize> SortKey for [K; N] {

@@ -8,8 +8,8 @@ mod call;
 mod capture;
 mod compare;
 mod control;
-mod divisor;
 mod element;
+pub mod erase;
 mod flatten;
 mod iter;
 mod key;
@@ -21,26 +21,24 @@ mod place;
 mod positions;
 mod sequence;
 mod term;
-pub mod toolkit;
 mod total;
+pub mod untyped;
 mod user;
 mod value;
 mod variants;
 pub mod vector;
 mod witness;
 
-pub use builder::{BufferSlot, Closure, Param, Table};
 pub use capture::{Capture, Source, collection};
-pub use compare::Ordered;
-pub use divisor::Divisor;
+pub use compare::{Equal, Ordered};
 pub use element::{Arithmetic, Element, Float, Int, Num, Staged};
-pub use flatten::{Flatten, flatten_at};
-pub use key::{GroupKey, SortKey};
+pub use flatten::Flatten;
+pub use key::{GroupKey, Key, SortKey};
 pub use output::output;
 pub use sequence::{Output, Slice};
 pub use total::Total;
-pub use user::{LIBRARY_CHECKS_OVERFLOW, user};
-pub use value::{Val, input, stage};
+pub use user::LIBRARY_CHECKS_OVERFLOW;
+pub use value::Val;
 
 /// What the macros expand into.
 pub mod expansion {

@@ -1,18 +1,18 @@
 //! The collections that `for_each` writes, and atomics on their elements.
 
-use super::builder::{self, BufferSlot, Claim, Leaf, Sequence, Table, Target, Term, push};
+use super::builder::{self, Claim, Leaf, Sequence, Target, Term, push};
 use super::control::At;
 use super::methods::option::result;
 use super::sequence::{Indexed, index};
 use super::term::{Var, forever};
-use super::{Element, Int, Num, Output, Val};
-use crate::ir::{AtomicOp, BufferType, ColumnType, Inst, Op, Ty};
+use super::value::Untyped;
+use super::{Int, Num, Output, Val};
+use crate::ir::{AtomicOp, BufferSlot, BufferType, ColumnType, Inst, Layout, Op, Ty};
 
-/// The next collection to write. `claimant` is not 0, and differs between work-items; without one,
-/// no two of them may store to the same element.
-pub fn output<T: Element>(claimant: Option<Val<u32>>) -> Val<Output<T>> {
-    let mut sequence = Sequence::of_table::<T>(Table::Output, true);
-    if let Some(claimant) = claimant.filter(|_| T::SCALARS > 1) {
+/// The next collection to write, for the element of the input at `index`.
+pub fn output(layout: &Layout, index: Val<usize>) -> Untyped {
+    let (mut sequence, scalars) = (Sequence::of_destination(layout), layout.scalars.len());
+    if scalars > 1 {
         // The owners are one more column, past the element's own.
         let owners = builder::with(|builder| {
             let buffers = &mut builder.closure.buffers;
@@ -22,7 +22,9 @@ pub fn output<T: Element>(claimant: Option<Val<u32>>) -> Val<Output<T>> {
             buffers.push(BufferSlot { column: last.column + 1, ty, ..last });
             Some(buffers.len() as u32 - 1)
         });
-        let (claimant, index, scalars) = (claimant.term(), Term::index(0), T::SCALARS);
+        // A claimant is not 0, and differs between work-items.
+        let low = index.term().cast(Ty::U32);
+        let (claimant, index) = ((low & low.like(i32::MAX.into())) + low.like(1), Term::index(0));
         for (cell, _) in &mut sequence.first {
             cell.claim = owners.map(|owners| Claim { owners, claimant, index, scalars });
         }
@@ -68,10 +70,6 @@ where
 }
 
 impl<T: Num> Atomic<T> {
-    pub(super) fn of(place: Val<T>) -> Self {
-        Atomic(place)
-    }
-
     fn apply(&self, op: AtomicOp, operand: Term) -> Term {
         match self.0.leaves()[..] {
             [Leaf::Cell(cell @ builder::Cell { target: Target::Buffer(buffer), .. })] => {

@@ -3,8 +3,8 @@
 use super::Element;
 use super::builder::{self, Cell, Claim, Leaf, Target, Term, push, statement};
 use super::term::{Var, forever, when};
-use super::value::{Val, read};
-use crate::element::layout_of;
+use super::value::{Few, Untyped, Val, read};
+use crate::element::{Describe, described};
 use crate::ir::{AtomicOp, Inst, Layout, Value};
 
 /// An array longer than this is filled with one value by a loop.
@@ -56,7 +56,7 @@ impl Cell {
         push(self.ty, inst)
     }
 
-    fn store(self, Term { value, .. }: Term) {
+    pub(super) fn store(self, Term { value, .. }: Term) {
         let offset = self.full_offset();
         statement(match self.target {
             Target::Variable(variable) => Inst::Set { variable, offset, value },
@@ -80,9 +80,9 @@ fn cells(leaves: &[Leaf]) -> Option<Vec<Cell>> {
     leaves.iter().map(cell).collect()
 }
 
-/// Cells for a `T` that hold nothing yet.
-pub(super) fn declare<T: Element>() -> Vec<Cell> {
-    let layout = layout_of::<T>();
+/// Cells for a value that hold nothing yet.
+pub(super) fn declare(ty: Describe) -> Vec<Cell> {
+    let layout = described(ty);
     let variables: Vec<_> = (layout.columns.iter())
         .map(|column| push(column.ty, Inst::Variable { len: column.width as u32 }).value)
         .collect();
@@ -92,10 +92,10 @@ pub(super) fn declare<T: Element>() -> Vec<Cell> {
     layout.scalars.iter().map(cell).collect()
 }
 
-/// New cells that hold these scalars of a `T`.
-pub(super) fn spill<T: Element>(terms: &[Term]) -> Vec<Cell> {
-    let cells = declare::<T>();
-    let is_one_column = layout_of::<T>().columns.len() == 1;
+/// New cells that hold these scalars of a value.
+pub(super) fn spill(ty: Describe, terms: &[Term]) -> Vec<Cell> {
+    let cells = declare(ty);
+    let is_one_column = described(ty).columns.len() == 1;
     let is_uniform = terms.windows(2).all(|pair| pair[0].value == pair[1].value);
     if terms.len() > LONGEST_UNROLLED_FILL && is_one_column && is_uniform {
         let next = Var::new(Term::index(0));
@@ -111,27 +111,30 @@ pub(super) fn spill<T: Element>(terms: &[Term]) -> Vec<Cell> {
     cells
 }
 
-pub(super) fn place_of<T>(cells: Vec<Cell>) -> Val<T> {
+pub(super) fn place_of(cells: Vec<Cell>) -> Untyped {
     Val::from_leaves(&cells.into_iter().map(Leaf::Cell).collect::<Vec<_>>())
 }
 
 /// `let mut`.
 pub fn variable<T: Element>(initial: Val<T>) -> Val<T> {
-    place_of(spill::<T>(&initial.terms()))
+    place_of(spill(T::describe, &initial.terms())).retype()
 }
 
 /// `let`. A computed array is copied to memory here, once, in case a loop indexes it.
 pub fn bind<T: Element>(value: Val<T>) -> Val<T> {
-    let leaves = value.leaves();
+    bound(T::describe, &value.leaves()).retype()
+}
+
+fn bound(ty: Describe, leaves: &[Leaf]) -> Untyped {
     if leaves.iter().all(|leaf| matches!(leaf, Leaf::Mirrored(..))) {
-        return value;
+        return Val::from_leaves(leaves);
     }
-    let terms: Vec<_> = leaves.into_iter().map(Leaf::term).collect();
-    let has_array = terms.len() > 1 && layout_of::<T>().columns.len() < terms.len();
+    let terms = Few::from_iter(leaves.iter().map(|leaf| leaf.term()));
+    let has_array = terms.len() > 1 && described(ty).columns.len() < terms.len();
     if !has_array || terms.iter().all(|term| term.as_known().is_some()) {
         return Val::from_terms(terms);
     }
-    let mirrored = terms.iter().zip(spill::<T>(&terms));
+    let mirrored = terms.iter().zip(spill(ty, &terms));
     Val::from_leaves(&mirrored.map(|(&term, cell)| Leaf::Mirrored(term, cell)).collect::<Vec<_>>())
 }
 
@@ -144,10 +147,14 @@ pub fn swap<T: Element>(Mut(a): Mut<T>, Mut(b): Mut<T>) -> Val<()> {
 
 pub fn assign<T: Element>(place: Val<T>, value: Val<T>) {
     let terms = value.terms();
-    let Some(cells) = cells(&place.leaves()) else {
+    store_all(&place.leaves(), &terms);
+}
+
+fn store_all(place: &[Leaf], terms: &[Term]) {
+    let Some(cells) = cells(place) else {
         return builder::refuse("it assigns to a value that is not mutable; use `let mut`");
     };
-    let store = || cells.iter().zip(&terms).for_each(|(cell, &term)| cell.store(term));
+    let store = || cells.iter().zip(terms).for_each(|(cell, &term)| cell.store(term));
     match cells.first().and_then(|cell| cell.claim) {
         Some(claim) if claim.scalars == cells.len() => when(claim.succeeds(), store),
         _ => store(),

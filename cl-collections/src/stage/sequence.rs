@@ -4,17 +4,19 @@ use std::marker::PhantomData;
 
 use rustc_hash::FxHashMap;
 
-use super::builder::{self, BufferSlot, Cell, Claim, Leaf, Param, Sequence, Table, Target, Term};
+use super::builder::{self, Cell, Claim, Leaf, Sequence, Target, Term};
 use super::control::{At, located};
 use super::element::{Element, opaque_element};
-use super::place::{place_of, spill};
+use super::place::{declare, place_of, spill};
 use super::value::{Val, item};
-use crate::element::{Plain, from_bits, layout_of};
-use crate::error::FaultKind;
-use crate::ir::{BufferType, Layout, Ty};
+use crate::element::{Plain, from_bits, layout_of, stored_as};
+use crate::error::{FaultKind, Result};
+use crate::graph::Handle;
+use crate::ir::{BufferSlot, BufferType, Layout, Param, Ty};
+use crate::storage::Stored;
 
 /// A known array with more scalars than this is uploaded once, not copied by each work-item.
-const MOST_SCALARS_IN_SOURCE: usize = 16;
+const MAX_SCALARS_IN_SOURCE: usize = 16;
 
 /// Declares a handle: its one scalar is a constant that names a sequence.
 macro_rules! handle {
@@ -23,23 +25,7 @@ macro_rules! handle {
         #[derive(Clone, Copy, Debug)]
         pub struct $name<T>(PhantomData<T>);
 
-        impl<T: Element> Plain for $name<T> {
-            const SCALARS: usize = 1;
-
-            fn describe(layout: &mut Layout) {
-                u32::describe(layout);
-            }
-
-            fn write(&self, sink: &mut impl FnMut(Ty, u64)) {
-                u32::MAX.write(sink);
-            }
-
-            fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
-                u32::read(source);
-                $name(PhantomData)
-            }
-        }
-
+        stored_as!([T: Element] $name<T> as u32: |_| u32::MAX, |_| $name(PhantomData));
         opaque_element!([T: Element] $name<T>);
 
         impl<T: Element> Indexed for $name<T> {
@@ -108,11 +94,11 @@ impl<T: Element, const N: usize> Indexed for [T; N] {
             None => {
                 let terms = array.terms();
                 let known: Option<Vec<_>> = terms.iter().map(|term| term.as_known()).collect();
-                if let Some(bits) = known.filter(|bits| bits.len() > MOST_SCALARS_IN_SOURCE) {
+                if let Some(bits) = known.filter(|bits| bits.len() > MAX_SCALARS_IN_SOURCE) {
                     let items: Vec<T> = bits.chunks(T::SCALARS).map(from_bits).collect();
                     return Sequence { len: Term::index(N), ..Sequence::copied(&items) };
                 }
-                spill::<Self>(&terms)
+                spill(Self::describe, &terms)
             }
         };
         Sequence { len: Term::index(N), first: cells.into_iter().zip(strides).collect() }
@@ -137,26 +123,33 @@ impl Cell {
 
 impl Sequence {
     fn empty<T: Element>() -> Sequence {
-        let first = super::place::declare::<T>().into_iter().map(|cell| (cell, 0)).collect();
+        let first = declare(T::describe).into_iter().map(|cell| (cell, 0)).collect();
         Sequence { len: Term::index(0), first }
     }
 
     pub(super) fn copied<T: Element>(items: &[T]) -> Sequence {
-        match T::store_slice(items) {
-            Ok(stored) => Sequence::of_table::<T>(Table::Copied(stored), false),
-            Err(error) => {
-                builder::with(|builder| builder.error = Some(error));
-                Sequence::empty::<T>()
-            }
-        }
+        Sequence::of_copy(T::store_slice(items), &layout_of::<T>())
     }
 
-    pub(super) fn of_table<T: Element>(table: Table, writable: bool) -> Sequence {
-        let layout = layout_of::<T>();
+    fn of_copy(copy: Result<Stored>, layout: &Layout) -> Sequence {
+        let snapshot = Layout { columns: layout.columns.clone(), ..Layout::default() };
+        let table = match copy {
+            Ok(stored) => Handle::stored(snapshot, None, stored),
+            Err(error) => Handle::failed(snapshot, error),
+        };
+        Sequence::of_table(&table, layout, false)
+    }
+
+    pub(super) fn of_destination(layout: &Layout) -> Sequence {
+        let placeholder = Handle::stored(layout.clone(), None, Stored::placeholder(0));
+        Sequence::of_table(&placeholder, layout, true)
+    }
+
+    pub(super) fn of_table(table: &Handle, layout: &Layout, writable: bool) -> Sequence {
         let (table, first_buffer) = builder::with(|builder| {
             let closure = &mut builder.closure;
             let (index, first_buffer) = (closure.tables.len(), closure.buffers.len());
-            closure.tables.push(table);
+            closure.tables.push(table.edge());
             closure.buffers.extend(layout.columns.iter().enumerate().map(|(column, &ty)| {
                 BufferSlot { table: index, column, ty: BufferType { column: ty, writable } }
             }));
@@ -164,7 +157,7 @@ impl Sequence {
         });
         let cell = |&(column, place): &(usize, usize)| {
             let target = Target::Buffer((first_buffer + column) as u32);
-            (Cell::new(target, &layout, (column, place)), layout.columns[column].width)
+            (Cell::new(target, layout, (column, place)), layout.columns[column].width)
         };
         Sequence {
             len: Term::param(Ty::USIZE, Param::LengthOf { table }),
@@ -193,6 +186,10 @@ impl Sequence {
 
     /// The place at an index that is known to be in range.
     pub(super) fn at<T>(&self, index: Term) -> Val<T> {
+        place_of(self.cells_at(index)).retype()
+    }
+
+    pub(super) fn cells_at(&self, index: Term) -> Vec<Cell> {
         // The cells of an inner array must share one offset, or indexing it would make a copy.
         let mut offsets = FxHashMap::default();
         let cell = |&(cell, stride): &(Cell, usize)| {
@@ -208,7 +205,7 @@ impl Sequence {
             });
             Cell { dynamic: Some(offset), claim, ..cell }
         };
-        place_of(self.first.iter().map(cell).collect())
+        self.first.iter().map(cell).collect()
     }
 }
 

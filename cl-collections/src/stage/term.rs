@@ -3,9 +3,9 @@
 use std::ops;
 
 pub use super::builder::Term;
-use super::builder::{self, Param, push, statement};
+use super::builder::{self, push, statement};
 use crate::error::FaultKind;
-use crate::ir::{Inst, Op, Site, Ty, Value};
+use crate::ir::{Inst, Op, Param, Site, Ty, Value};
 
 impl Term {
     pub fn constant(ty: Ty, bits: u64) -> Term {
@@ -26,6 +26,15 @@ impl Term {
             builder.closure.params.len() as u32 - 1
         });
         push(ty, Inst::Param(slot))
+    }
+
+    /// A value that is passed at each launch, so that another one compiles nothing.
+    pub fn argument(ty: Ty, bits: u64) -> Term {
+        Term::param(ty, Param::Bits(bits & ty.mask()))
+    }
+
+    pub fn count(count: usize) -> Term {
+        Term::argument(Ty::USIZE, count as u64)
     }
 
     /// A constant of this term's type.
@@ -69,6 +78,10 @@ impl Term {
 
     pub fn binary(self, op: Op, other: Term) -> Term {
         push(self.ty, Inst::Apply(op, [self.value, other.value, self.value]))
+    }
+
+    pub fn min(self, other: Term) -> Term {
+        self.binary(Op::Min, other)
     }
 
     pub fn cast(self, ty: Ty) -> Term {
@@ -213,6 +226,21 @@ pub fn when(condition: Term, body: impl FnOnce()) {
 pub fn forever(body: impl FnOnce(Label)) {
     body(Label(statement(Inst::Loop)));
     statement(Inst::End);
+}
+
+/// The first index below `len` that is not before, or `len`.
+pub fn partition_point(len: Term, is_before: &dyn Fn(Term) -> Term) -> Term {
+    let one = len.like(1);
+    let (start, remaining) = (Var::new(one.like(0)), Var::new(len));
+    // Every lane takes the same number of rounds, whatever it finds.
+    forever(|done| {
+        let (first, count) = (start.get(), remaining.get());
+        done.exit_if(count.is(0));
+        let half = count >> one;
+        start.set(is_before(first + half).select(first + (count - half), first));
+        remaining.set(half);
+    });
+    start.get()
 }
 
 pub fn fault(kind: FaultKind) {

@@ -1,16 +1,15 @@
 //! Sums and products, scalar by scalar. As in `half`, those of `f16`s are kept in `f32`.
 
 use half::f16;
-use smallvec::SmallVec;
 
-use super::builder::{Closure, Staging, push};
 use super::element::{Arithmetic, Types};
 use super::methods::overflow::{add, mul};
 use super::operator::checked;
-use super::term::Term;
+use super::untyped::{Term, function};
 use crate::element::layout_of;
 use crate::error::Result;
-use crate::ir::{Inst, Op, Ty};
+use crate::graph::Body;
+use crate::ir::{Layout, Op, Ty};
 
 #[derive(Clone)]
 pub struct Total {
@@ -22,19 +21,17 @@ pub struct Total {
     is_exact: bool,
 }
 
-fn staged(inputs: &[Ty], body: impl FnOnce(&[Term]) -> Vec<Term>) -> Result<Closure> {
-    let staging = Staging::begin();
-    let inputs = (0..).zip(inputs).map(|(input, &ty)| push(ty, Inst::Input(input)));
-    staging.finish(&body(&SmallVec::<[_; 4]>::from_iter(inputs)))
-}
-
 impl Total {
     /// `op` is `Add` or `Mul`.
     pub fn of<T: Arithmetic>(op: Op, checks_overflow: bool) -> Total {
         let mut computed = Types::new();
         T::computed_types(&mut computed);
+        Total::new(op, &layout_of::<T>(), computed, checks_overflow)
+    }
+
+    fn new(op: Op, element: &Layout, computed: Types, checks_overflow: bool) -> Total {
         let is_exact = checks_overflow && !computed.iter().all(|ty| ty.is_float());
-        Total { op, stored: layout_of::<T>().scalar_types().collect(), computed, is_exact }
+        Total { op, stored: element.scalar_types().collect(), computed, is_exact }
     }
 
     /// The scalars whose exact total is followed.
@@ -48,10 +45,9 @@ impl Total {
         if self.op == Op::Add { &[Ty::I64] } else { &[Ty::U64, Ty::Bool, Ty::Bool] }
     }
 
-    /// The scalars of a partial total.
-    pub fn partial_types(&self) -> Types {
+    pub fn partial_layout(&self) -> Layout {
         let extras = self.followed().flat_map(|_| self.extras());
-        self.computed.iter().chain(extras).copied().collect()
+        Layout::of(self.computed.iter().chain(extras).copied())
     }
 
     /// The total of no elements. As in std, a float sum starts from -0.0.
@@ -60,9 +56,9 @@ impl Total {
     }
 
     /// From an element to the partial total of it alone, unless they are the same.
-    pub fn start(&self) -> Option<Result<Closure>> {
+    pub fn start(&self) -> Option<Result<Body>> {
         let body = |element: &[Term]| {
-            let mut partial = self.widened(element);
+            let mut partial = converted(element, Op::FromHalf, &self.computed);
             for number in self.followed().map(|at| element[at]) {
                 match self.op {
                     Op::Add => partial.push(Term::constant(Ty::I64, 0)),
@@ -75,14 +71,15 @@ impl Total {
             }
             partial
         };
-        (self.is_exact || self.stored != self.computed).then(|| staged(&self.stored, body))
+        let differs = self.is_exact || self.stored != self.computed;
+        differs.then(|| function(&[&Layout::of(self.stored.iter().copied())], &body))
     }
 
     /// Combines two partial totals.
-    pub fn operator(&self) -> Result<Closure> {
-        let types = self.partial_types();
-        staged(&Types::from_iter(types.iter().chain(&types).copied()), |both| {
-            let (left, right) = both.split_at(types.len());
+    pub fn operator(&self) -> Result<Body> {
+        let layout = self.partial_layout();
+        function(&[&layout, &layout], &|both| {
+            let (left, right) = both.split_at(both.len() / 2);
             let pairs = left.iter().zip(right).take(self.computed.len());
             let mut partial = Vec::from_iter(pairs.map(|(a, &b)| a.binary(self.op, b)));
             for at in self.followed() {
@@ -121,14 +118,6 @@ impl Total {
         fits.then_some(scalars)
     }
 
-    fn widened(&self, element: &[Term]) -> Vec<Term> {
-        let widen = |(&term, &ty): (&Term, &Ty)| match term.ty == ty {
-            true => term,
-            false => term.convert(Op::FromHalf, ty),
-        };
-        element.iter().zip(&self.computed).map(widen).collect()
-    }
-
     /// Inside a closure: the total of no items.
     pub(super) fn of_none(&self) -> impl Iterator<Item = Term> {
         self.identity().map(|(ty, bits)| Term::constant(ty, bits))
@@ -136,16 +125,19 @@ impl Total {
 
     /// Inside a closure: the total after one more item, which is checked as Rust's `+` and `*` are.
     pub(super) fn with_item(&self, total: &[Term], item: &[Term]) -> Vec<Term> {
-        let pairs = total.iter().zip(self.widened(item));
+        let pairs = total.iter().zip(converted(item, Op::FromHalf, &self.computed));
         pairs.map(|(&total, item)| checked(self.op, total, item)).collect()
     }
 
     /// Inside a closure: the total as an element.
     pub(super) fn narrowed(&self, total: &[Term]) -> Vec<Term> {
-        let narrow = |(&term, &ty): (&Term, &Ty)| match term.ty == ty {
-            true => term,
-            false => term.convert(Op::ToHalf, ty),
-        };
-        total.iter().zip(&self.stored).map(narrow).collect()
+        converted(total, Op::ToHalf, &self.stored)
     }
+}
+
+/// Applies `op` to the scalars that do not have their type yet, which are the halves.
+fn converted(terms: &[Term], op: Op, types: &[Ty]) -> Vec<Term> {
+    let convert =
+        |(&term, &ty): (&Term, &Ty)| if term.ty == ty { term } else { term.convert(op, ty) };
+    terms.iter().zip(types).map(convert).collect()
 }

@@ -5,9 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustc_hash::FxHasher;
 
-use super::Staged;
 use super::builder::{self, Builder};
-use super::value::{Untyped, Val};
+use super::value::Untyped;
 
 /// Whether bare closures and totals check for overflow. Only the tests change it.
 pub static LIBRARY_CHECKS_OVERFLOW: AtomicBool = AtomicBool::new(cfg!(debug_assertions));
@@ -39,13 +38,8 @@ impl Translated {
     }
 }
 
-/// Stages a call of the user's closure, whose arguments are already staged.
-pub fn user<R: Staged>(call: impl Fn() -> R) -> Val<R::Elem> {
-    twice_if_bare(&|| call().pack().untyped()).retype()
-}
-
 /// A bare closure can run any Rust, whose result would be frozen into the kernel.
-fn twice_if_bare(call: &dyn Fn() -> Untyped) -> Untyped {
+pub(super) fn twice_if_bare(call: &dyn Fn() -> Untyped) -> Untyped {
     let (start, outer_checks_overflow) = builder::with(|builder| {
         builder.last_translated = None;
         let checks_overflow = LIBRARY_CHECKS_OVERFLOW.load(Relaxed);

@@ -5,14 +5,15 @@ use std::marker::PhantomData;
 
 use smallvec::SmallVec;
 
-use super::builder::{self, Builder, Closure, Leaf, Param, Staging, Term, push};
+use super::builder::{self, Builder, Leaf, Term};
 use super::{Element, Staged};
-use crate::element::{Plain, Scalar, from_bits, layout_of};
-use crate::error::Result;
-use crate::ir::{Inst, Op, Value};
+use crate::element::{Describe, Plain, Scalar, described, from_bits};
+use crate::ir::{Op, Ty, Value};
 
 /// Most values are a scalar or two, and staging them should not allocate.
-type Few<T> = SmallVec<[T; 2]>;
+pub(super) type Few<T> = SmallVec<[T; 2]>;
+
+type Sink<'a> = &'a mut dyn FnMut(Ty, u64);
 
 const LEAKED: &str = "it uses a symbolic value from another closure; a `Val` is only good inside \
                       the closure that received it, so capture plain numbers instead";
@@ -45,22 +46,32 @@ impl<T> fmt::Debug for Val<T> {
     }
 }
 
-impl<T> Val<T> {
-    pub(super) fn from_leaves(leaves: &[Leaf]) -> Self {
-        let (first_leaf, epoch) = builder::with(|builder| {
-            let first = builder.leaves.len() as u32;
+/// The work is done here, once, where the typed methods would be compiled for each type.
+impl Untyped {
+    fn of_leaves(leaves: &[Leaf]) -> Untyped {
+        builder::with(|builder| {
+            let (first_leaf, epoch) = (builder.leaves.len() as u32, builder.epoch);
             builder.leaves.extend_from_slice(leaves);
-            (first, builder.epoch)
-        });
-        Val { first_leaf, leaves: leaves.len() as u32, epoch, element: PhantomData }
+            Val { first_leaf, leaves: leaves.len() as u32, epoch, element: PhantomData }
+        })
     }
 
-    pub(super) fn from_terms(terms: impl IntoIterator<Item = Term>) -> Self {
-        Val::from_leaves(&terms.into_iter().map(Leaf::Term).collect::<Few<_>>())
+    fn of_terms(terms: &mut dyn Iterator<Item = Term>) -> Untyped {
+        Val::of_leaves(&terms.map(Leaf::Term).collect::<Few<_>>())
     }
 
-    pub(super) fn from_term(term: Term) -> Self {
-        Val::from_leaves(&[Leaf::Term(term)])
+    fn of_parts(parts: &[Untyped]) -> Untyped {
+        Val::of_leaves(&Few::from_iter(parts.iter().filter_map(|it| it.own_leaves()).flatten()))
+    }
+
+    fn of_scalars(write: &dyn Fn(Sink), term: fn(Ty, u64) -> Term) -> Untyped {
+        let mut leaves = Few::new();
+        write(&mut |ty, bits| leaves.push(Leaf::Term(term(ty, bits))));
+        Val::of_leaves(&leaves)
+    }
+
+    fn zeros(ty: Describe) -> Untyped {
+        Val::of_terms(&mut described(ty).scalar_types().map(|ty| Term::constant(ty, 0)))
     }
 
     fn leaves_in(self, builder: &Builder) -> Option<&[Leaf]> {
@@ -76,24 +87,48 @@ impl<T> Val<T> {
         })
     }
 
-    /// Looks at the leaves, unless the value is not this closure's.
-    fn inspect<R>(self, look: impl FnOnce(&[Leaf]) -> Option<R>) -> Option<R> {
-        builder::with(|builder| match self.leaves_in(builder) {
-            Some(leaves) => look(leaves),
-            None => {
-                builder.refuse(LEAKED);
-                None
-            }
-        })
+    /// It has none, and the closure is refused, if the value is another's.
+    fn own_leaves(self) -> Option<Few<Leaf>> {
+        let leaves = builder::with(|builder| self.leaves_in(builder).map(Few::from_slice));
+        if leaves.is_none() {
+            builder::refuse(LEAKED);
+        }
+        leaves
+    }
+
+    /// Zeros stand in for those of a refused value.
+    fn leaves_as(self, scalars: usize, ty: Describe) -> Few<Leaf> {
+        let zero = |ty| Leaf::Term(Term::constant(ty, 0));
+        (self.own_leaves().filter(|leaves| leaves.len() == scalars))
+            .unwrap_or_else(|| described(ty).scalar_types().map(zero).collect())
+    }
+
+    fn first_term(self, ty: Ty) -> Term {
+        let leaf = self.own_leaves().and_then(|leaves| leaves.first().copied());
+        leaf.map_or_else(|| Term::constant(ty, 0), Leaf::term)
+    }
+}
+
+fn terms_in(leaves: Few<Leaf>) -> Few<Term> {
+    leaves.into_iter().map(Leaf::term).collect()
+}
+
+impl<T> Val<T> {
+    pub(super) fn from_leaves(leaves: &[Leaf]) -> Self {
+        Val::of_leaves(leaves).retype()
+    }
+
+    pub(super) fn from_terms(terms: impl IntoIterator<Item = Term>) -> Self {
+        Val::of_terms(&mut terms.into_iter()).retype()
+    }
+
+    pub(crate) fn from_term(term: Term) -> Self {
+        Val::from_leaves(&[Leaf::Term(term)])
     }
 
     #[doc(hidden)]
     pub fn concat(parts: &[Untyped]) -> Self {
-        let mut leaves = Few::new();
-        for part in parts {
-            leaves.extend(part.inspect(|part| Some(Few::from_slice(part))).unwrap_or_default());
-        }
-        Val::from_leaves(&leaves)
+        Val::of_parts(parts).retype()
     }
 
     #[doc(hidden)]
@@ -101,7 +136,7 @@ impl<T> Val<T> {
         self.retype()
     }
 
-    pub(super) fn retype<U>(self) -> Val<U> {
+    pub(crate) fn retype<U>(self) -> Val<U> {
         let Val { first_leaf, leaves, epoch, .. } = self;
         Val { first_leaf, leaves, epoch, element: PhantomData }
     }
@@ -121,22 +156,19 @@ impl<T: Plain> Val<T> {
 
     /// The value, passed to the kernel at each launch.
     pub(crate) fn argument(value: &T) -> Self {
-        Val::from_scalars(value, |ty, bits| Term::param(ty, Param::Bits(bits)))
+        Val::from_scalars(value, Term::argument)
     }
 
-    fn from_scalars(value: &T, term: fn(crate::ir::Ty, u64) -> Term) -> Self {
-        let mut leaves = Few::with_capacity(T::SCALARS);
-        value.write(&mut |ty, bits| leaves.push(Leaf::Term(term(ty, bits))));
-        Val::from_leaves(&leaves)
+    fn from_scalars(value: &T, term: fn(Ty, u64) -> Term) -> Self {
+        Val::of_scalars(&|mut sink| value.write(&mut sink), term).retype()
     }
 
     pub(super) fn leaves(self) -> Few<Leaf> {
-        self.inspect(|leaves| (leaves.len() == T::SCALARS).then(|| Few::from_slice(leaves)))
-            .unwrap_or_else(|| zeros::<T>().into_iter().map(Leaf::Term).collect())
+        self.untyped().leaves_as(T::SCALARS, T::describe)
     }
 
     pub(super) fn terms(self) -> Few<Term> {
-        self.leaves().into_iter().map(Leaf::term).collect()
+        terms_in(self.leaves())
     }
 
     #[doc(hidden)]
@@ -148,8 +180,7 @@ impl<T: Plain> Val<T> {
 impl<T: Scalar> Val<T> {
     /// The scalar as it is stored.
     pub(super) fn term(self) -> Term {
-        let leaf = self.inspect(|leaves| leaves.first().copied());
-        leaf.map_or_else(|| Term::constant(T::TY, 0), Leaf::term)
+        self.untyped().first_term(T::TY)
     }
 
     /// The scalar as it is computed on.
@@ -158,6 +189,11 @@ impl<T: Scalar> Val<T> {
             true => self.term().convert(Op::FromHalf, f32::TY),
             false => self.term(),
         }
+    }
+
+    /// As `cast`, for code that is generic over `bool` too.
+    pub(crate) fn convert<U: Scalar>(self) -> Val<U> {
+        Val::from_number(self.number())
     }
 
     /// Converts a number as `as` does.
@@ -169,23 +205,9 @@ impl<T: Scalar> Val<T> {
     }
 }
 
-fn zeros<T: Plain>() -> Vec<Term> {
-    layout_of::<T>().scalar_types().map(|ty| Term::constant(ty, 0)).collect()
-}
-
-/// Records what `body` does to the values that it takes from [`input`].
-pub fn stage<R: Staged>(body: impl FnOnce() -> R) -> Result<Closure> {
-    Staging::begin().finish(&body().pack().terms())
-}
-
-/// The closure's next argument.
-pub fn input<T: Element>() -> Val<T> {
-    let first = builder::with(|builder| {
-        builder.inputs += T::SCALARS as u32;
-        builder.inputs - T::SCALARS as u32
-    });
-    let layout = layout_of::<T>();
-    Val::from_terms((first..).zip(layout.scalar_types()).map(|(n, ty)| push(ty, Inst::Input(n))))
+/// The scalars of a value of any type.
+pub(super) fn terms_of(value: Untyped) -> Few<Term> {
+    terms_in(value.own_leaves().unwrap_or_default())
 }
 
 pub fn pack<S: Staged>(staged: S) -> Val<S::Elem> {
@@ -198,7 +220,7 @@ pub fn literal<T: Element>(value: T) -> Val<T> {
 
 /// Stands for the value of code that diverges.
 pub fn never<T: Element>() -> Val<T> {
-    Val::from_terms(zeros::<T>())
+    Val::zeros(T::describe).retype()
 }
 
 /// Some value of the type that `Val` stands for, so that rustc can check plain Rust against it.
@@ -221,11 +243,8 @@ pub fn read<T>(value: Val<T>) -> Val<T> {
 }
 
 fn snapshot(value: Untyped) -> Untyped {
-    let has_cell = |leaves: &[Leaf]| leaves.iter().any(|leaf| matches!(leaf, Leaf::Cell(_)));
-    let Some(leaves) = value.inspect(|leaves| has_cell(leaves).then(|| Few::from_slice(leaves)))
-    else {
-        return value;
-    };
+    let has_cell = |leaves: &Few<Leaf>| leaves.iter().any(|leaf| matches!(leaf, Leaf::Cell(_)));
+    let Some(leaves) = value.own_leaves().filter(has_cell) else { return value };
     let load = |leaf| if let Leaf::Cell(cell) = leaf { Leaf::Term(cell.load()) } else { leaf };
     Val::from_leaves(&leaves.into_iter().map(load).collect::<Few<_>>())
 }
@@ -265,11 +284,17 @@ pub fn build<T: Struct>(
     base: Option<Val<T>>,
     _: impl FnOnce() -> T,
 ) -> Val<T> {
-    let mut leaves = base.unwrap_or_else(never).leaves();
+    with_fields(base.unwrap_or_else(never).leaves(), fields, T::field_offset).retype()
+}
+
+fn with_fields(
+    mut leaves: Few<Leaf>,
+    fields: &[(&str, Untyped)],
+    offset: fn(&str) -> Option<usize>,
+) -> Untyped {
     for (name, field) in fields {
-        let rest = leaves.iter_mut().skip(T::field_offset(name).unwrap_or(0));
-        let new = field.inspect(|new| Some(new.to_vec())).unwrap_or_default();
-        rest.zip(new).for_each(|(leaf, new)| *leaf = new);
+        let rest = leaves.iter_mut().skip(offset(name).unwrap_or(0));
+        rest.zip(field.own_leaves().unwrap_or_default()).for_each(|(leaf, new)| *leaf = new);
     }
-    Val::from_leaves(&leaves)
+    Val::of_leaves(&leaves)
 }

@@ -12,8 +12,7 @@ use super::place::Mut;
 use super::value::{Struct, Untyped};
 use super::witness::Referent;
 use super::{Element, Float, Num, Staged, Val};
-use crate::element::Plain;
-use crate::ir::{Layout, Ty};
+use crate::element::{Plain, stored_as};
 
 /// A float, plain or symbolic.
 pub trait Real: Ring + ops::Div<Output = Self> {
@@ -171,25 +170,9 @@ macro_rules! vector {
             }
         }
 
-        impl<T: Num> Plain for $vector<T> {
-            const SCALARS: usize = $width;
-
-            fn describe(layout: &mut Layout) {
-                <[T; $width]>::describe(layout);
-            }
-
-            fn write(&self, sink: &mut impl FnMut(Ty, u64)) {
-                self.to_array().write(sink);
-            }
-
-            fn read(source: &mut impl FnMut(Ty) -> u64) -> Self {
-                $vector::from_array(Plain::read(source))
-            }
-
-            fn field_offset(name: &str) -> Option<usize> {
-                [$(stringify!($field)),*].iter().position(|field| *field == name)
-            }
-        }
+        stored_as!([T: Num] $vector<T> as [T; $width]:
+            |vector| vector.to_array(), |array| $vector::from_array(array),
+            fields |name| [$(stringify!($field)),*].iter().position(|field| *field == name));
 
         impl<T: Num> Element for $vector<T> {
             type Sym = $vector<Val<T>>;

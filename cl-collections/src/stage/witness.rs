@@ -7,7 +7,7 @@ use super::builder;
 use super::compare::Ordered;
 use super::place::{Mut, swap};
 use super::value::Val;
-use crate::element::{Plain, Scalar, from_bits};
+use crate::element::{Scalar, from_bits, to_bits};
 
 /// Compiles only if both paths name one function.
 pub fn same_function<F>(_: F, called: F) -> F {
@@ -40,16 +40,10 @@ pub fn require_marked(name: &str, called: &dyn Any, marked: &dyn Any) {
     }
 }
 
-fn bits_of<T: Plain>(value: &T) -> Vec<u64> {
-    let mut bits = Vec::new();
-    value.write(&mut |_, scalar| bits.push(scalar));
-    bits
-}
-
 /// What `default()` or its kin gives on the host.
 pub fn named_value<T: Element>(call: impl Fn() -> T) -> Val<T> {
     let value = call();
-    if bits_of(&value) != bits_of(&call()) {
+    if to_bits(&value) != to_bits(&call()) {
         builder::refuse("a function in it gives another value at each call; capture its result");
     }
     Val::constant(&value)
@@ -59,7 +53,7 @@ pub fn named_value<T: Element>(call: impl Fn() -> T) -> Val<T> {
 pub fn cloned<T: Element>(value: Val<T>) -> Val<T> {
     let is_copied = |bits| {
         let sample: T = from_bits(&vec![bits; T::SCALARS]);
-        bits_of(&sample) == bits_of(&Clone::clone(&sample))
+        to_bits(&sample) == to_bits(&Clone::clone(&sample))
     };
     if !(is_copied(0) && is_copied(1)) {
         builder::refuse(&format!(

@@ -24,6 +24,12 @@ pub trait DeviceData: Any + Send + Sync {
 
     /// Whether the driver is known to have failed to write it.
     fn is_lost(&self) -> bool;
+
+    /// Whether the launch can fault, and is not yet known not to have.
+    fn may_fault(&self) -> bool;
+
+    /// Whether the driver can drop the launch and still run later ones.
+    fn may_be_dropped(&self) -> bool;
 }
 
 /// Host data that a device may be reading in place.
@@ -132,17 +138,15 @@ impl Column {
         lock(&self.devices).clear();
     }
 
-    pub fn is_lost(&self) -> bool {
-        !self.is_on_host() && lock(&self.devices).first().is_some_and(|copy| copy.is_lost())
+    /// The first `len` elements of a column that is only on a device.
+    pub fn truncated(&self, len: usize) -> Column {
+        let devices = Mutex::new(lock(&self.devices).clone());
+        Column { ty: self.ty, len, host: OnceLock::new(), devices }
     }
 
-    /// Waits for the launch that computes the column.
-    pub fn wait(&self) -> Result<()> {
-        let on_device = lock(&self.devices).first().cloned();
-        match on_device {
-            Some(data) if !self.is_on_host() => data.wait(),
-            _ => Ok(()),
-        }
+    /// What a launch writes, unless the host has the data.
+    fn launched(&self) -> Option<Arc<dyn DeviceData>> {
+        lock(&self.devices).first().filter(|_| !self.is_on_host()).cloned()
     }
 }
 
@@ -161,6 +165,30 @@ impl Stored {
             .map(|(&ty, data)| Arc::new(Column::on_host(ty, len, data)))
             .collect();
         Stored { len, columns, fallback: None }
+    }
+
+    /// A length that stands for elements which are elsewhere, or not computed.
+    pub fn placeholder(len: usize) -> Stored {
+        Stored { len, columns: Vec::new(), fallback: None }
+    }
+
+    fn launched(&self) -> impl Iterator<Item = Arc<dyn DeviceData>> {
+        self.columns.iter().filter_map(|column| column.launched())
+    }
+
+    /// Waits for the launches that compute the columns.
+    pub fn wait(&self) -> Result<()> {
+        self.launched().try_for_each(|data| data.wait())
+    }
+
+    pub fn may_fault(&self) -> bool {
+        self.launched().any(|data| data.may_fault())
+    }
+
+    /// Waits, if only that can tell whether the elements are good.
+    pub fn confirm(&self) -> Result<()> {
+        let is_in_doubt = |data: &Arc<dyn DeviceData>| data.may_fault() || data.may_be_dropped();
+        self.launched().filter(is_in_doubt).try_for_each(|data| data.wait())
     }
 
     /// The bits of each scalar of one element.

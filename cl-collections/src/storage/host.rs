@@ -57,17 +57,14 @@ impl HostData {
         }
     }
 
-    /// Gives the data back if it cannot become a `Vec<T>` without a copy.
-    pub fn into_vec<T: Pod>(self) -> Result<Vec<T>, HostData> {
-        fn recast<U: Pod, T: Pod>(values: Vec<U>) -> Result<Vec<T>, HostData> {
-            allocation::try_cast_vec(values).map_err(|(_, values)| HostData::from_vec(values))
-        }
+    /// Gives nothing if it cannot become a `Vec<T>` without a copy.
+    pub fn into_vec<T: Pod>(self) -> Option<Vec<T>> {
         match self {
-            HostData::Bytes1(values) => recast(values),
-            HostData::Bytes2(values) => recast(values),
-            HostData::Bytes4(values) => recast(values),
-            HostData::Bytes8(values) => recast(values),
-            HostData::Shared(_) => Err(self),
+            HostData::Bytes1(values) => allocation::try_cast_vec(values).ok(),
+            HostData::Bytes2(values) => allocation::try_cast_vec(values).ok(),
+            HostData::Bytes4(values) => allocation::try_cast_vec(values).ok(),
+            HostData::Bytes8(values) => allocation::try_cast_vec(values).ok(),
+            HostData::Shared(_) => None,
         }
     }
 

@@ -59,6 +59,18 @@ impl Stored {
         })
     }
 
+    /// The bits of each scalar of each element.
+    pub fn to_scalars(&self, layout: &Layout) -> Result<Vec<u64>> {
+        let data = self.columns.iter().map(|column| column.copy_to_host());
+        let data = data.collect::<Result<Vec<_>>>()?;
+        let scalar = |index: usize, &(column, place): &(usize, usize)| {
+            let ColumnType { ty, width } = layout.columns[column];
+            ty.read(&data[column].bytes()[(index * width + place) * ty.size()..])
+        };
+        let element = |index| layout.scalars.iter().map(move |place| scalar(index, place));
+        Ok((0..self.len).flat_map(element).collect())
+    }
+
     /// From the bits of each scalar of each element.
     pub fn of_scalars(layout: &Layout, elements: &[Vec<u64>]) -> Result<Stored> {
         Stored::filled(&layout.columns, elements.len(), |number, bytes| {

@@ -1,6 +1,7 @@
 //! Memory for a new column on the host, or an error if there is no room for it.
 
 use std::mem::MaybeUninit;
+use std::sync::Mutex;
 
 use bytemuck::Zeroable;
 use rayon::prelude::*;
@@ -8,6 +9,7 @@ use rayon::prelude::*;
 use super::{HostData, admit, admit_untouched, out_of_host_memory};
 use crate::error::Result;
 use crate::ir::ColumnType;
+use crate::sync::lock;
 use crate::threads;
 
 const COUNTED_STEP: usize = 256 << 10;
@@ -86,6 +88,28 @@ pub fn make_room<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
     // Many small additions are counted together.
     let counted = |len: usize| (len * size_of::<T>()).next_multiple_of(COUNTED_STEP);
     admit(counted(len) - counted(values.len().max(1)).min(counted(len)))
+}
+
+/// The element at each index, by parallel jobs that take `chunk` each.
+pub fn generate<T: Send>(
+    len: usize,
+    chunk: usize,
+    at: impl Fn(usize) -> T + Sync,
+) -> Result<Vec<T>> {
+    let mut values = reserve(len)?;
+    let chunks = Mutex::new((0, values.spare_capacity_mut()[..len].chunks_mut(chunk)));
+    threads::repeat(len.div_ceil(chunk), &|| {
+        let mut next = lock(&chunks);
+        let (start, slots) = (next.0, next.1.next().unwrap_or_default());
+        next.0 += chunk;
+        drop(next);
+        for (offset, slot) in slots.iter_mut().enumerate() {
+            slot.write(at(start + offset));
+        }
+    });
+    // SAFETY: there was a job for each chunk, and it has filled that.
+    unsafe { values.set_len(len) };
+    Ok(values)
 }
 
 /// Counts a new allocation against a container's limit.

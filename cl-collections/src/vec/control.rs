@@ -3,7 +3,7 @@
 use super::CLVec;
 use crate::device::{self, Device};
 use crate::error::Result;
-use crate::plan::{Handle, Operation, Recipe};
+use crate::graph::{Handle, Operation, Recipe};
 use crate::stage::Element;
 use crate::{exec, site};
 
@@ -21,7 +21,7 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn eval(&self) -> Result<Self> {
-        site::at(site::caller(), || exec::eval(self.handle.node())).map(|()| self.clone())
+        site::at_caller(|| exec::eval(self.handle.node())).map(|()| self.clone())
     }
 
     /// As [`eval`](Self::eval), on a thread of its own, so that neither compiling nor waiting
@@ -34,12 +34,13 @@ impl<T: Element> CLVec<T> {
     /// }
     /// ```
     pub fn eval_async(&self) -> impl Future<Output = Result<Self>> + Send + use<T> {
-        let (this, placement) = (self.clone(), self.placement());
+        let (this, placement) = (self.clone(), self.handle.placement.or_else(device::installed));
         exec::in_background(move || device::with_installed(placement, || this.eval()))
     }
 
     /// Starts computing the elements, and does not wait for the device. An error comes out when
     /// the result is read. The host has no queue, so there the work is done before this returns.
+    /// Read the result, since `self` may have to compute its elements again.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -50,10 +51,7 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn submit(&self) -> Self {
-        match exec::submit(self.handle.node()) {
-            Ok(_) => self.clone(),
-            Err(error) => CLVec::new(Err(error)),
-        }
+        self.derive(exec::submit)
     }
 
     /// The same elements, with all later steps running on `device`. Nothing moves until then.
@@ -66,17 +64,8 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[must_use]
     pub fn to_device(&self, device: &Device) -> Self {
-        let Self { handle, .. } = self;
-        let recipe = Recipe::new(Operation::Alias, &[handle], None);
-        CLVec {
-            handle: Handle::pending(
-                handle.layout.clone(),
-                Some(device.placement()),
-                handle.known_len(),
-                recipe,
-            ),
-            ..*self
-        }
+        let (layout, placement) = (self.handle.layout.clone(), Some(device.placement()));
+        self.derive(|it| Handle::pending(layout, placement, Recipe::new(Operation::Alias, &[it])))
     }
 
     /// The same elements, with all later closures free to trade accuracy for speed.

@@ -1,11 +1,9 @@
 //! Steps that treat each element by itself.
 
-use std::panic::Location;
-
-use super::{CLVec, called_on_input};
-use crate::element::for_each_tuple;
-use crate::error::Error;
-use crate::plan::Operation;
+use super::CLVec;
+use crate::algorithms::zip;
+use crate::element::{for_each_tuple, layout_of};
+use crate::graph::{Handle, Keep, Operation};
 use crate::stage::{Element, Staged};
 
 impl<T: Element> CLVec<T> {
@@ -21,11 +19,8 @@ impl<T: Element> CLVec<T> {
     #[track_caller]
     #[must_use]
     pub fn map<R: Staged>(&self, f: impl Fn(T::Sym) -> R) -> CLVec<R::Elem> {
-        self.apply(
-            Some(Location::caller()),
-            self.body(|| called_on_input::<T, R>(f)),
-            Operation::Map,
-        )
+        let layout = layout_of::<R::Elem>();
+        self.derive(|input| input.apply(Operation::Map, self.body(f)?, layout, Keep::IfReused))
     }
 
     /// Pairs the elements with `other`'s, and stops at the end of the shorter.
@@ -39,9 +34,7 @@ impl<T: Element> CLVec<T> {
     #[must_use]
     #[track_caller]
     pub fn zip<U: Element>(&self, other: &CLVec<U>) -> CLVec<(T, U)> {
-        self.once_both_sized(other, "a zip", |(left, left_len), (right, right_len)| {
-            left.side_by_side(left_len.min(right_len), &[&left.handle, &right.handle])
-        })
+        self.derive(|left| zip(&[left, &other.handle], false))
     }
 
     /// As [`zip`](Self::zip), but unequal lengths are an [`Error::LengthMismatch`].
@@ -53,10 +46,7 @@ impl<T: Element> CLVec<T> {
     #[must_use]
     #[track_caller]
     pub fn zip_eq<U: Element>(&self, other: &CLVec<U>) -> CLVec<(T, U)> {
-        self.once_both_sized(other, "a zip", |(a, left), (b, right)| match left == right {
-            true => a.side_by_side(left, &[&a.handle, &b.handle]),
-            false => CLVec::new(Err(Error::LengthMismatch { left, right })),
-        })
+        self.derive(|left| zip(&[left, &other.handle], true))
     }
 
     /// Pairs each element with its index, which comes first.
@@ -69,9 +59,7 @@ impl<T: Element> CLVec<T> {
     #[must_use]
     #[track_caller]
     pub fn enumerate(&self) -> CLVec<(usize, T)> {
-        self.once_sized("an enumeration", |source, len| {
-            source.side_by_side(len, &[&CLVec::indices(len as u128).handle, &source.handle])
-        })
+        self.derive(Handle::enumerate)
     }
 }
 
@@ -87,10 +75,7 @@ impl<A: Element, B: Element> CLVec<(A, B)> {
     #[must_use]
     #[track_caller]
     pub fn unzip(&self) -> (CLVec<A>, CLVec<B>) {
-        (
-            self.map_from(None, |pair| pair.named_part::<A>("0")),
-            self.map_from(None, |pair| pair.named_part::<B>("1")),
-        )
+        (self.derive(|it| it.firsts(A::SCALARS)), self.derive(|it| it.seconds(A::SCALARS)))
     }
 }
 
@@ -107,9 +92,7 @@ macro_rules! tuple {
             type Item = ($($field,)*);
 
             fn zipped(self) -> CLVec<Self::Item> {
-                self.0.once_all_sized(&[$(&self.$index.handle),*], "a zip", |first, inputs, lens| {
-                    first.side_by_side(lens.iter().copied().min().unwrap_or(0), inputs)
-                })
+                self.0.derive(|_| zip(&[$(&self.$index.handle),*], false))
             }
         }
     };

@@ -1,26 +1,26 @@
 //! Closures that write to collections.
 
 use super::CLVec;
-use crate::element::for_each_tuple;
+use crate::element::{for_each_tuple, layout_of};
 use crate::error::Result;
-use crate::exec::Writers;
-use crate::plan::Handle;
-use crate::stage::{self, Element, Output, Staged, Val};
-use crate::{exec, site};
+use crate::exec::{self, Writers};
+use crate::graph::Handle;
+use crate::site;
+use crate::stage::{self, Element, Output, Staged, Val, erase};
 
 /// What `for_each` writes: a collection, or a tuple of collections or of `&mut`s to them.
 pub trait Destination {
     type Outputs: Element;
 
-    fn declare(claimant: Val<u32>) -> Val<Self::Outputs>;
+    fn declare(index: Val<usize>) -> Val<Self::Outputs>;
     fn handles<'a>(&'a mut self, handles: &mut Vec<&'a mut Handle>);
 }
 
 impl<T: Element> Destination for CLVec<T> {
     type Outputs = Output<T>;
 
-    fn declare(claimant: Val<u32>) -> Val<Output<T>> {
-        stage::output(Some(claimant))
+    fn declare(index: Val<usize>) -> Val<Output<T>> {
+        stage::output(&layout_of::<T>(), index).retype()
     }
 
     fn handles<'a>(&'a mut self, handles: &mut Vec<&'a mut Handle>) {
@@ -31,8 +31,8 @@ impl<T: Element> Destination for CLVec<T> {
 impl<D: Destination> Destination for &mut D {
     type Outputs = D::Outputs;
 
-    fn declare(claimant: Val<u32>) -> Val<D::Outputs> {
-        D::declare(claimant)
+    fn declare(index: Val<usize>) -> Val<D::Outputs> {
+        D::declare(index)
     }
 
     fn handles<'a>(&'a mut self, handles: &mut Vec<&'a mut Handle>) {
@@ -45,8 +45,8 @@ macro_rules! tuple {
         impl<$($field: Destination),*> Destination for ($($field,)*) {
             type Outputs = ($($field::Outputs,)*);
 
-            fn declare(claimant: Val<u32>) -> Val<Self::Outputs> {
-                ($($field::declare(claimant),)*).pack()
+            fn declare(index: Val<usize>) -> Val<Self::Outputs> {
+                ($($field::declare(index),)*).pack()
             }
 
             fn handles<'a>(&'a mut self, handles: &mut Vec<&'a mut Handle>) {
@@ -83,30 +83,11 @@ impl<T: Element> CLVec<T> {
         out: &mut D,
         f: impl Fn(T::Sym, <D::Outputs as Element>::Sym) -> R,
     ) -> Result<()> {
-        let closure = self.stage(|| {
-            let (index, element) = super::derive::argument::<(usize, T)>();
-            let claimant =
-                (index.cast::<u32>() & Val::constant(&(u32::MAX >> 1))) + Val::constant(&1);
-            let outputs = D::Outputs::unpack(D::declare(claimant));
-            stage::user(|| f(element, outputs))
-        })?;
+        let body = erase::relaxed(erase::writer::<T, _, R>(D::declare, f), self.has_fast_math)?;
         let mut handles = Vec::new();
         out.handles(&mut handles);
-        site::at(site::caller(), || {
-            exec::for_each(&self.enumerate().handle, closure, &mut handles, Writers::MayCollide)
-        })
-    }
-
-    /// As `for_each`, for the library's own writes, which never collide.
-    #[track_caller]
-    pub(super) fn write_each<U: Element, R: Staged<Elem = ()>>(
-        &self,
-        out: &mut CLVec<U>,
-        f: impl FnOnce(Val<T>, Val<Output<U>>) -> R,
-    ) -> Result<()> {
-        let closure = self.stage(|| f(stage::input(), stage::output(None)))?;
-        site::at(site::caller(), || {
-            exec::for_each(&self.handle, closure, &mut [&mut out.handle], Writers::KeepApart)
+        site::at_caller(|| {
+            exec::for_each(&self.handle.enumerate()?, body, &mut handles, Writers::MayCollide)
         })
     }
 }

@@ -9,8 +9,8 @@ use crate::device::Device;
 use crate::element::layout_of;
 use crate::error::{Error, Result};
 use crate::exec;
+use crate::graph::Handle;
 use crate::opencl::{Obstacle, OpenCl};
-use crate::plan::Handle;
 use crate::stage::Num;
 use crate::storage::{Column, Stored};
 

@@ -1,10 +1,9 @@
-//! [`CLVec`], with a file for each family of methods.
+//! [`CLVec`], with a file for each family of methods. They stage the user's closures, and leave the
+//! rest to `algorithms` and `eager`.
 
-mod combiner;
 mod control;
 mod counting;
 mod derive;
-mod edges;
 mod elementwise;
 mod for_each;
 mod grouping;
@@ -16,19 +15,14 @@ mod reduce;
 mod results;
 mod selecting;
 mod sources;
-mod tally;
-mod total;
 mod views;
 mod writing;
 
 use std::fmt;
 use std::marker::PhantomData;
 
-pub(crate) use self::combiner::Combiner;
-pub(crate) use self::derive::{argument, called_on_input, called_on_two_inputs};
 pub use self::elementwise::multizip;
-pub(crate) use self::total::Total;
-use crate::plan::Handle;
+use crate::graph::Handle;
 use crate::stage::{self, Capture, Element, Slice, Source, Val};
 
 /// A collection whose operations run as kernels on an OpenCL device, or on the CPU.
@@ -96,6 +90,6 @@ impl<T: Element> Capture<()> for CLVec<T> {
     type Elem = Slice<T>;
 
     fn capture(&self, _: Source) -> Val<Slice<T>> {
-        stage::collection(self.handle.clone())
+        stage::collection(&self.handle)
     }
 }

@@ -1,13 +1,10 @@
 //! Scans.
 
-use std::panic::Location;
-
-use super::{CLVec, Combiner};
-use crate::error::Result;
-use crate::plan::{Body, Handle, Operation, Origin};
-use crate::site;
-use crate::stage::toolkit::{Equal, eq, select};
-use crate::stage::{Element, Staged, Val};
+use super::CLVec;
+use crate::algorithms::prefixes::{scan, scan_runs, shifted};
+use crate::element::to_bits;
+use crate::stage::erase::Equality;
+use crate::stage::{Element, Equal, Staged};
 
 impl<T: Element> CLVec<T> {
     /// Each element combined with all before it. `op` is as for [`reduce`](Self::reduce). A running
@@ -21,26 +18,7 @@ impl<T: Element> CLVec<T> {
     #[track_caller]
     #[must_use]
     pub fn inclusive_scan<R: Staged<Elem = T>>(&self, op: impl Fn(T::Sym, T::Sym) -> R) -> Self {
-        self.scan_by(self.operator::<T, R>(op), Some(Location::caller()))
-    }
-
-    #[track_caller]
-    pub(crate) fn scan_by(&self, combiner: Result<Combiner>, origin: Option<Origin>) -> Self {
-        let scanned = self.apply(origin, wrapping(&combiner), Operation::Scan);
-        self.verified(scanned, &combiner, None)
-    }
-
-    /// A scan of these elements, with the faults on overflow that Rust would have.
-    #[track_caller]
-    fn verified(
-        &self,
-        scanned: Self,
-        combiner: &Result<Combiner>,
-        starts: Option<&Handle>,
-    ) -> Self {
-        let Ok(combiner) = combiner else { return scanned };
-        let verify = || combiner.verified(&scanned.handle, &self.handle, starts);
-        CLVec { handle: site::at(site::caller(), verify), ..scanned }
+        self.derive(|input| scan(input, &self.operator(op)?))
     }
 
     /// For each element, `init` combined with all before it.
@@ -57,30 +35,7 @@ impl<T: Element> CLVec<T> {
         init: T,
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Self {
-        self.shifted(init).inclusive_scan(op)
-    }
-
-    /// `init`, and then all elements but the last.
-    #[track_caller]
-    pub(crate) fn shifted(&self, init: T) -> Self {
-        self.once_sized("a scan", move |source, len| {
-            let before = source.predecessors(len);
-            before.enumerate().map_from(None, |row| {
-                select(eq(row.left(), Val::constant(&0)), Val::argument(&init), row.right())
-            })
-        })
-    }
-
-    /// Scans each segment, given where they start.
-    #[track_caller]
-    pub(super) fn scan_segments(
-        &self,
-        starts: &CLVec<bool>,
-        combiner: &Result<Combiner>,
-        scan: fn(Body) -> Operation,
-    ) -> Self {
-        let scanned = self.zip(starts).apply(Some(Location::caller()), wrapping(combiner), scan);
-        self.verified(scanned, combiner, Some(&starts.handle))
+        self.derive(|input| scan(&shifted(input, &to_bits(&init))?, &self.operator(op)?))
     }
 }
 
@@ -96,14 +51,6 @@ impl<K: Equal, V: Element> CLVec<(K, V)> {
     #[must_use]
     #[track_caller]
     pub fn scan_runs<R: Staged<Elem = V>>(&self, op: impl Fn(V::Sym, V::Sym) -> R) -> Self {
-        let combiner = self.operator::<V, R>(op);
-        self.once_sized("a scan", move |pairs, _| {
-            let (keys, values) = pairs.unzip();
-            keys.zip(&values.scan_segments(&keys.run_starts(), &combiner, Operation::SegmentedScan))
-        })
+        self.derive(|pairs| scan_runs(pairs, &Equality::of::<K>()?, &self.operator(op)?))
     }
-}
-
-pub(super) fn wrapping(combiner: &Result<Combiner>) -> Result<Body> {
-    combiner.as_ref().map(|combiner| combiner.wrapping.clone()).map_err(Clone::clone)
 }

@@ -1,12 +1,12 @@
 //! Combining all elements into one.
 
-use super::{CLVec, Combiner, Total};
-use crate::element::from_bits;
+use super::CLVec;
+use crate::eager::reducing::{Reduction, Total, fold, reduce};
+use crate::element::{from_bits, last_from_bits};
 use crate::error::Result;
 use crate::ir::Op;
 use crate::site;
-use crate::stage::toolkit::{has_nan, is_less, select};
-use crate::stage::{self, Arithmetic, Element, Ordered, SortKey, Staged, Val};
+use crate::stage::{Arithmetic, Element, Key, Ordered, SortKey, Staged, erase};
 
 impl<T: Element> CLVec<T> {
     /// Combines the elements with `op`, or gives `None` if there are none.
@@ -27,20 +27,7 @@ impl<T: Element> CLVec<T> {
         &self,
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Result<Option<T>> {
-        self.reduce_by(&self.operator::<T, R>(op)?)
-    }
-
-    #[track_caller]
-    pub(crate) fn reduce_by(&self, combiner: &Combiner) -> Result<Option<T>> {
-        let scalars = site::at(site::caller(), || combiner.reduce(&self.handle))?;
-        Ok(scalars.map(|scalars| from_bits(&scalars)))
-    }
-
-    /// A reduce by one of the library's own operators.
-    #[track_caller]
-    fn chosen_by(&self, choose: impl FnOnce(Val<T>, Val<T>) -> Val<T>) -> Result<Option<T>> {
-        let wrapping = self.body(|| choose(stage::input(), stage::input()))?;
-        self.reduce_by(&Combiner { wrapping, checked: None })
+        site::at_caller(|| fold(&self.handle, &self.operator(op)?)).map(last_from_bits)
     }
 
     /// Whether `predicate` holds for some element.
@@ -52,7 +39,8 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn any<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Result<bool> {
-        Ok(self.map_once(predicate).max()?.unwrap_or(false))
+        let any = Reduction::of_flags(self.body(predicate)?, Op::Max)?;
+        Ok(last_from_bits(site::at_caller(|| any.of(&self.handle))?).unwrap_or(false))
     }
 
     /// Whether `predicate` holds for every element.
@@ -64,7 +52,8 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn all<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Result<bool> {
-        Ok(self.map_once(predicate).min()?.unwrap_or(true))
+        let all = Reduction::of_flags(self.body(predicate)?, Op::Min)?;
+        Ok(last_from_bits(site::at_caller(|| all.of(&self.handle))?).unwrap_or(true))
     }
 
     /// The index of the first element for which `predicate` holds.
@@ -79,8 +68,8 @@ impl<T: Element> CLVec<T> {
         &self,
         predicate: impl Fn(T::Sym) -> R,
     ) -> Result<Option<usize>> {
-        let flags = self.map_once(predicate).enumerate();
-        flags.map_from(None, |pair| (pair.right(), pair.left())).flagged(None).min()
+        let first = Reduction::of_position(&self.handle.layout, &self.body(predicate)?)?;
+        site::at_caller(|| first.of(&self.handle.enumerate()?)).map(last_from_bits)
     }
 
     /// The first element with the smallest key. One whose key holds a NaN is skipped, unless all do.
@@ -95,7 +84,12 @@ impl<T: Element> CLVec<T> {
         &self,
         key: impl Fn(T::Sym) -> R,
     ) -> Result<Option<T>> {
-        self.best_by_key(key, |earlier, later| is_less(later, earlier))
+        let least = Reduction::of_extreme(
+            &self.handle.layout,
+            &Key::by::<T, R>(key, self.has_fast_math)?,
+            false,
+        )?;
+        site::at_caller(|| least.of(&self.handle)).map(last_from_bits)
     }
 
     /// The last element with the largest key. One whose key holds a NaN is skipped, unless all do.
@@ -110,20 +104,12 @@ impl<T: Element> CLVec<T> {
         &self,
         key: impl Fn(T::Sym) -> R,
     ) -> Result<Option<T>> {
-        self.best_by_key(key, |earlier, later| !is_less(later, earlier))
-    }
-
-    #[track_caller]
-    fn best_by_key<R: Staged<Elem: SortKey>>(
-        &self,
-        key: impl Fn(T::Sym) -> R,
-        later_wins: impl Fn(Val<R::Elem>, Val<R::Elem>) -> Val<bool>,
-    ) -> Result<Option<T>> {
-        let best = self.map_once(|element| (key(element), element)).chosen_by(|earlier, later| {
-            let (old, new) = (earlier.left(), later.left());
-            select(!has_nan(new) & (has_nan(old) | later_wins(old, new)), later, earlier)
-        });
-        Ok(best?.map(|(_, element)| element))
+        let greatest = Reduction::of_extreme(
+            &self.handle.layout,
+            &Key::by::<T, R>(key, self.has_fast_math)?,
+            true,
+        )?;
+        site::at_caller(|| greatest.of(&self.handle)).map(last_from_bits)
     }
 }
 
@@ -158,8 +144,7 @@ impl<T: Arithmetic> CLVec<T> {
 
     #[track_caller]
     fn total(&self, op: Op) -> Result<T> {
-        let total = Total::of::<T>(op)?;
-        site::at(site::caller(), || total.finish(total.partial(&self.handle)?))
+        Ok(from_bits(&site::at_caller(|| Total::of::<T>(op).compute(&|it| it.of(&self.handle)))?))
     }
 }
 
@@ -173,7 +158,7 @@ impl<T: Ordered> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn min(&self) -> Result<Option<T>> {
-        self.chosen_by(T::least)
+        site::at_caller(|| reduce(&self.handle, &erase::of_pair(T::least)?)).map(last_from_bits)
     }
 
     /// The largest element. Floats skip NaN, as [`f32::max`] does; tuples compare field by field.
@@ -185,6 +170,6 @@ impl<T: Ordered> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn max(&self) -> Result<Option<T>> {
-        self.chosen_by(T::greatest)
+        site::at_caller(|| reduce(&self.handle, &erase::of_pair(T::greatest)?)).map(last_from_bits)
     }
 }

@@ -1,9 +1,10 @@
 //! Reading elements back.
 
 use super::CLVec;
-use crate::element::from_bits;
+use crate::eager::reading;
+use crate::element::last_from_bits;
 use crate::error::{Error, Result};
-use crate::plan::{Need, State};
+use crate::plan::Need;
 use crate::stage::Element;
 use crate::{exec, site};
 
@@ -18,7 +19,7 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn len(&self) -> Result<usize> {
-        site::at(site::caller(), || exec::len(self.handle.node(), Need::Fused))
+        site::at_caller(|| exec::len(self.handle.node(), Need::Length))
     }
 
     /// The same as [`len`](Self::len), under the name that iterators use.
@@ -55,15 +56,7 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn get(&self, index: usize) -> Result<Option<T>> {
-        if index >= self.positions()? {
-            return Ok(None);
-        }
-        match self.handle.state() {
-            State::Stored(stored) => {
-                Ok(Some(from_bits(&stored.scalars(&self.handle.layout, index)?)))
-            }
-            _ => Ok(self.reindex(1, |first| first + index).into_vec()?.pop()),
-        }
+        site::at_caller(|| reading::get(&self.handle, index)).map(last_from_bits)
     }
 
     /// Copies the elements to a `Vec`.
@@ -75,7 +68,7 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        site::at(site::caller(), || T::load(exec::fetch(self.handle.node())?))
+        site::at_caller(|| T::load(exec::fetch(self.handle.node())?))
     }
 
     /// Copies the elements into a slice of the same length.
@@ -89,12 +82,10 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn copy_to_slice(&self, values: &mut [T]) -> Result<()> {
-        match self.positions()? {
-            len if len == values.len() => {
-                site::at(site::caller(), || T::load_into(&exec::fetch(self.handle.node())?, values))
-            }
+        site::at_caller(|| match reading::positions(&self.handle)? {
+            len if len == values.len() => T::load_into(&exec::fetch(self.handle.node())?, values),
             len => Err(Error::LengthMismatch { left: len, right: values.len() }),
-        }
+        })
     }
 
     /// As [`to_vec`](Self::to_vec), but numbers that are on the host, and that no clone shares,
@@ -109,6 +100,6 @@ impl<T: Element> CLVec<T> {
     pub fn into_vec(self) -> Result<Vec<T>> {
         let stored = exec::fetch(self.handle.node())?;
         drop(self);
-        site::at(site::caller(), || T::load(stored))
+        site::at_caller(|| T::load(stored))
     }
 }

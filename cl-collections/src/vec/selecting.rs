@@ -1,14 +1,11 @@
 //! Steps that keep some elements, or make several of one.
 
-use std::panic::Location;
-
 use super::CLVec;
-use super::derive::argument;
-use crate::error::Result;
-use crate::exec;
-use crate::plan::{Body, Len, Operation, Origin};
-use crate::stage::toolkit::{Equal, eq, le, payload, table, unchecked};
-use crate::stage::{self, Divisor, Element, Flatten, Staged, Val, flatten_at};
+use crate::algorithms::selecting::{dedup, filter, flat_map};
+use crate::element::layout_of;
+use crate::graph::{Keep, Operation};
+use crate::stage::erase::{self, Equality};
+use crate::stage::{Element, Equal, Flatten, Staged};
 
 type ItemOf<R> = <<R as Staged>::Elem as Flatten>::Item;
 
@@ -24,7 +21,7 @@ impl<T: Element> CLVec<T> {
     #[track_caller]
     #[must_use]
     pub fn filter<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Self {
-        self.map_once(|element| (predicate(element), element)).flagged(Some(Location::caller()))
+        self.derive(|input| filter(input, &self.body(predicate)?, true))
     }
 
     /// The values that `f` gives as `Some`.
@@ -41,7 +38,9 @@ impl<T: Element> CLVec<T> {
         &self,
         f: impl Fn(T::Sym) -> R,
     ) -> CLVec<U> {
-        self.map_once(|element| split(f(element).pack())).flagged(Some(Location::caller()))
+        self.derive(|it| {
+            it.apply(Operation::Filter, self.body(f)?, layout_of::<U>(), Keep::IfReused)
+        })
     }
 
     /// The elements for which `predicate` holds, and the others.
@@ -58,12 +57,9 @@ impl<T: Element> CLVec<T> {
         &self,
         predicate: impl Fn(T::Sym) -> R,
     ) -> (Self, Self) {
-        let (judged, origin) =
-            (self.map_once(|element| (predicate(element), element)), Some(Location::caller()));
-        (
-            judged.flagged(origin),
-            judged.map_from(None, |pair| (!pair.left(), pair.right())).flagged(origin),
-        )
+        let body = self.body(predicate);
+        let half = |input: &_, wanted| filter(input, &body.clone()?, wanted);
+        (self.derive(|input| half(input, true)), self.derive(|input| half(input, false)))
     }
 
     /// The first of each run of equal elements.
@@ -79,22 +75,7 @@ impl<T: Element> CLVec<T> {
     where
         T: Equal,
     {
-        self.run_starts().zip(self).flagged(Some(Location::caller()))
-    }
-
-    /// Whether each element is the first, or differs from the one before.
-    #[track_caller]
-    pub(super) fn run_starts(&self) -> CLVec<bool>
-    where
-        T: Equal,
-    {
-        self.once_sized("a comparison of neighbours", |source, len| {
-            let before = source.predecessors(len);
-            let rows = before.zip(source).enumerate();
-            rows.map_from(None, |row| {
-                eq(row.left(), Val::constant(&0)) | !eq(row.right().left(), row.right().right())
-            })
-        })
+        self.derive(|input| dedup(input, &Equality::of::<T>()?))
     }
 
     /// The items of what `f` gives for each element: an array, or under `cl!` an iterator over a
@@ -110,63 +91,7 @@ impl<T: Element> CLVec<T> {
     #[track_caller]
     #[must_use]
     pub fn flat_map<R: Staged<Elem: Flatten>>(&self, f: impl Fn(T::Sym) -> R) -> CLVec<ItemOf<R>> {
-        let origin = Some(Location::caller());
-        let picker = self.body(|| {
-            let element = argument::<T>();
-            flatten_at(stage::input(), || stage::user(|| f(element)))
-        });
-        let Some(count) = R::Elem::FIXED_COUNT else {
-            let len = Len::AtMost(self.handle.most_len);
-            return self.deferred(
-                (&[&self.handle], &[&picker.clone()]),
-                "a flat_map",
-                len,
-                move |inputs| Self::of(&inputs[0]).expand(&picker, origin),
-            );
-        };
-        self.once_sized("a flat_map", move |source, len| {
-            let places = CLVec::indices(len as u128 * count as u128)
-                .map_from(None, |index| Divisor::new(count).div_rem(index));
-            source.pick(&places, &picker).map_from(origin, payload)
-        })
+        let picker = erase::relaxed(erase::picker::<T, R>(f), self.has_fast_math);
+        self.derive(|it| flat_map(it, &picker?, R::Elem::FIXED_COUNT, &layout_of::<ItemOf<R>>()))
     }
-
-    /// The items at these pairs of an element's index and a position in its items.
-    fn pick<U: Element>(
-        &self,
-        places: &CLVec<(usize, usize)>,
-        picker: &Result<Body>,
-    ) -> CLVec<Option<U>> {
-        let (owners, positions) = places.unzip();
-        let picked: CLVec<(usize, Option<U>)> =
-            self.at(&owners).zip(&positions).apply(None, picker.clone(), Operation::Map);
-        picked.unzip().1
-    }
-
-    fn expand<U: Element>(
-        &self,
-        picker: &Result<Body>,
-        origin: Option<Origin>,
-    ) -> Result<CLVec<U>> {
-        let len = self.positions()?;
-        let past_the_end = self.map_from(None, |element| (element, Val::constant(&usize::MAX)));
-        let counts = past_the_end
-            .apply::<(usize, Option<U>)>(None, picker.clone(), Operation::Map)
-            .unzip()
-            .0;
-        // Saturating, so that an impossible total is an error and not a small one.
-        let starts = CLVec::from([0]).chain(&counts).inclusive_scan(|a, b| a.saturating_add(b));
-        exec::store(starts.handle.node())?;
-        let places =
-            CLVec::indices(starts.get(len)?.unwrap_or(0) as u128).map_from(None, |index| {
-                let starts = table(&starts);
-                let owner = starts.partition_point(|start| le(start, index)) - Val::constant(&1);
-                (owner, index - unchecked(starts, owner))
-            });
-        Ok(self.pick::<U>(&places, picker).map_from(None, split).flagged(origin))
-    }
-}
-
-fn split<U: Element>(option: Val<Option<U>>) -> (Val<bool>, Val<U>) {
-    (option.is_some(), payload(option))
 }

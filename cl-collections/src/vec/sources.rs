@@ -4,13 +4,14 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use super::CLVec;
-use crate::device;
-use crate::element::layout_of;
-use crate::error::{Error, Result};
-use crate::plan::{Handle, Len, Operation, Recipe};
+use crate::algorithms::sources;
+use crate::element::{Plain, layout_of, to_bits};
+use crate::error::Result;
+use crate::graph::Handle;
 use crate::random::draws::{Random, draw};
-use crate::stage::{Divisor, Element, Int, Val};
+use crate::stage::{Element, Int, erase};
 use crate::storage::Stored;
+use crate::{device, site};
 
 /// `a..b` or `a..=b`.
 pub trait IntRange<T> {
@@ -34,30 +35,6 @@ impl<T: Int> IntRange<T> for RangeInclusive<T> {
     }
 }
 
-/// Kernels add tile sizes to an index, so the top of the range is kept free.
-fn checked_len(len: u128) -> Result<usize> {
-    match isize::try_from(len) {
-        Ok(len) => Ok(len as usize),
-        Err(_) => Err(Error::InvalidArgument {
-            reason: format!("a collection cannot have {len} elements; the most is {}", isize::MAX),
-        }),
-    }
-}
-
-impl CLVec<usize> {
-    pub(crate) fn indices(len: u128) -> Self {
-        let indices = |len| {
-            Handle::pending(
-                layout_of::<usize>(),
-                device::installed(),
-                Len::Exactly(len),
-                Recipe::new(Operation::Indices, &[], None),
-            )
-        };
-        CLVec::new(checked_len(len).map(indices))
-    }
-}
-
 impl<T: Element> CLVec<T> {
     fn from_stored(stored: Result<Stored>) -> Self {
         CLVec::new(
@@ -75,7 +52,7 @@ impl<T: Element> CLVec<T> {
     #[must_use]
     #[track_caller]
     pub fn repeat_n(value: T, len: usize) -> Self {
-        CLVec::indices(len as u128).map_from(None, |_| Val::argument(&value))
+        CLVec::new(site::at_caller(|| sources::repeated(&layout_of::<T>(), &to_bits(&value), len)))
     }
 }
 
@@ -93,7 +70,9 @@ impl<T: Random> CLVec<T> {
     #[must_use]
     #[track_caller]
     pub fn random(seed: u64, len: usize) -> Self {
-        CLVec::indices(len as u128).map_from(None, |index| draw::<T>(seed, index))
+        let body =
+            erase::staged(&[usize::describe], &|it| draw::<T>(seed, it[0].retype()).untyped());
+        CLVec::new(site::at_caller(|| sources::tabulated(layout_of::<T>(), body?, len)))
     }
 }
 
@@ -109,8 +88,7 @@ impl<T: Int> CLVec<T> {
     #[track_caller]
     pub fn range(range: impl IntRange<T>) -> Self {
         let (start, end) = range.ends();
-        CLVec::indices((end - wide(start)).max(0) as u128)
-            .map_from(None, |index| index.cast::<T>() + start)
+        CLVec::new(site::at_caller(|| sources::range(T::TY, wide(start)..end)))
     }
 }
 
@@ -125,8 +103,7 @@ impl CLVec<(usize, usize)> {
     #[must_use]
     #[track_caller]
     pub fn grid(rows: usize, columns: usize) -> Self {
-        CLVec::indices(rows as u128 * columns as u128)
-            .map_from(None, |index| Divisor::new(columns).div_rem(index))
+        CLVec::new(site::at_caller(|| sources::grid(rows, columns)))
     }
 }
 

@@ -1,14 +1,11 @@
 //! Changing a collection. Clones never see it.
 
-use std::panic::Location;
-
-use super::{CLVec, Combiner};
-use crate::error::{Error, FaultKind, Result};
-use crate::stage::expansion::read;
-use crate::stage::toolkit::{
-    AtomicNum, assign, checked_index, eq, fetch_max, only_if, table, unchecked,
-};
-use crate::stage::{self, Element, Int, Staged, Val};
+use super::CLVec;
+use crate::eager::writing;
+use crate::element::to_bits;
+use crate::error::Result;
+use crate::site;
+use crate::stage::{Element, Int, Staged};
 
 impl<T: Element> CLVec<T> {
     /// Replaces one element. An index out of range is a fault, and changes nothing.
@@ -22,11 +19,7 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn set(&mut self, index: usize, value: T) -> Result<()> {
-        if index >= self.positions()? {
-            return Err(Error::Fault { kind: FaultKind::IndexOutOfRange, location: None });
-        }
-        let once = self.beside(&CLVec::indices(1));
-        once.write_each(self, |_, out| assign(unchecked(out, index.pack()), Val::argument(&value)))
+        site::at_caller(|| writing::set(&mut self.handle, index, &to_bits(&value)))
     }
 
     /// Replaces each element by what `f` gives for it. It takes no new memory, unless a clone
@@ -41,12 +34,8 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn map_in_place<R: Staged<Elem = T>>(&mut self, f: impl Fn(T::Sym) -> R) -> Result<()> {
-        let indices = self.beside(&CLVec::indices(self.positions()? as u128));
-        indices.write_each(self, |index, out| {
-            let element = unchecked(out, index);
-            let old = T::unpack(read(element));
-            assign(element, stage::user(|| f(old)))
-        })
+        let f = self.body(f)?;
+        site::at_caller(|| writing::map_in_place(&mut self.handle, &f))
     }
 
     /// Stores each of `values` at its index. Of several for one index, the last wins. An index out
@@ -61,11 +50,7 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn scatter<I: Int>(&mut self, indices: &CLVec<I>, values: &Self) -> Result<()> {
-        let writes = self.addressed(indices, values)?;
-        match writes.positions()? < u32::MAX as usize {
-            true => self.store_last::<u32>(&writes),
-            false => self.store_last::<u64>(&writes),
-        }
+        site::at_caller(|| writing::scatter(&mut self.handle, &indices.handle, &values.handle))
     }
 
     /// Combines each of `values` into the element at its index: the old value first, then the new
@@ -86,55 +71,7 @@ impl<T: Element> CLVec<T> {
         values: &Self,
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Result<()> {
-        let writes = self.addressed(indices, values)?;
-        let (combiner, origin) = (self.operator::<T, R>(&op)?, Some(Location::caller()));
-        // Narrow indices make the sort lighter.
-        let is_narrow = self.positions()? <= u32::MAX as usize;
-        let by_index = |writes: &CLVec<(usize, T)>, combiner: Result<Combiner>| match is_narrow {
-            true => {
-                let narrow =
-                    writes.map_from(None, |write| (write.left().cast::<u32>(), write.right()));
-                let totals = narrow.group_by(combiner, origin).eval()?;
-                Ok(totals.map_from(None, |total| (total.left().cast::<usize>(), total.right())))
-            }
-            false => writes.group_by(combiner, origin).eval(),
-        };
-        if combiner.checked.is_some() {
-            // The new values could overflow by themselves, so the old one has to come first.
-            let touched = by_index(&writes, self.operator::<T, _>(|first, _| first))?.unzip().0;
-            let totals =
-                by_index(&touched.zip(&self.gather(&touched)).chain(&writes), Ok(combiner))?;
-            return totals.write_each(self, |total, out| {
-                assign(unchecked(out, total.left()), total.right())
-            });
-        }
-        by_index(&writes, Ok(combiner))?.write_each(self, |total, out| {
-            let element = unchecked(out, total.left());
-            let (old, new) = (T::unpack(read(element)), T::unpack(total.right()));
-            assign(element, stage::user(|| op(old, new)))
-        })
-    }
-
-    /// Pairs of a checked index into this collection and a value.
-    #[track_caller]
-    fn addressed<I: Int>(&self, indices: &CLVec<I>, values: &Self) -> Result<CLVec<(usize, T)>> {
-        let len = self.positions()?;
-        Ok(self.beside(indices).map_from(None, |index| checked_index(index, len)).zip_eq(values))
-    }
-
-    /// A first pass finds the last write to each index, and any bad index; a second makes them.
-    #[track_caller]
-    fn store_last<N: Int + AtomicNum>(&mut self, writes: &CLVec<(usize, T)>) -> Result<()> {
-        let number = |index: Val<usize>| index.cast::<N>() + Val::constant(&N::one());
-        let (mut last, writes) =
-            (CLVec::repeat_n(N::zero(), self.positions()?), writes.enumerate());
-        writes.write_each(&mut last, |row, last| {
-            fetch_max(last, row.right().left(), number(row.left()))
-        })?;
-        writes.write_each(self, |row, out| {
-            let (index, value) = (row.right().left(), row.right().right());
-            let is_last = eq(unchecked(table(&last), index), number(row.left()));
-            only_if(is_last, || assign(unchecked(out, index), value))
-        })
+        let (op, out) = (self.operator(op)?, &mut self.handle);
+        site::at_caller(|| writing::scatter_reduce(out, &indices.handle, &values.handle, &op))
     }
 }

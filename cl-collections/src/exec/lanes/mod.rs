@@ -6,6 +6,7 @@
 mod pace;
 mod threads;
 
+use std::ops::RangeInclusive;
 use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
@@ -19,12 +20,13 @@ use crate::storage::memory_limit;
 use crate::sync::lock;
 
 const DEFAULT_BUDGET_OF_HOST: usize = 1 << 30;
-/// A larger shard is no faster, and leaves longer stretches with nothing to overlap.
-const LARGEST_SHARD_BYTES: usize = 512 << 20;
+/// A larger shard is no faster, and leaves longer times with nothing to overlap.
+const MAX_SHARD_BYTES: usize = 512 << 20;
 /// How far the lanes may run ahead of a slow one, where results take no room.
-const MOST_SMALL_RESULTS: usize = 4096;
+const MAX_SMALL_RESULTS: usize = 4096;
 /// Nothing is known of a closure's cost at first.
 const FIRST_SHARD: usize = 1 << 12;
+const SHARDS_PER_EQUAL_DEVICE: usize = 8;
 
 /// The work on one shard.
 pub struct Job<'a, R> {
@@ -58,6 +60,9 @@ impl<R> Job<'_, R> {
 
 /// Gives the next job, of about so many elements or fewer.
 pub type Jobs<'a, R> = Box<dyn FnMut(usize) -> Result<Option<Job<'a, R>>> + Send + 'a>;
+
+/// The total of some partial totals, each as scalars, if there are any.
+pub type Combine<'a> = &'a dyn Fn(&[Vec<u64>]) -> Result<Option<Vec<u64>>>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Results {
@@ -107,8 +112,42 @@ impl Crew {
     pub fn largest_shard(&self, footprint: usize, results: Results) -> usize {
         let devices = self.devices.iter().filter_map(|device| device.backend.opencl());
         let limits = devices.map(|device| device.capabilities().largest_allocation);
-        let bytes = limits.fold(self.share(results).min(LARGEST_SHARD_BYTES), usize::min);
+        let bytes = limits.fold(self.share(results).min(MAX_SHARD_BYTES), usize::min);
         1 << (bytes / footprint.max(1)).max(1).ilog2()
+    }
+
+    /// The jobs' results, combined in order, in a binary tree if `combine` is one.
+    pub fn fold(
+        &self,
+        pass: Pass,
+        jobs: Jobs<'_, Option<Vec<u64>>>,
+        combine: Combine,
+    ) -> Result<Option<Vec<u64>>> {
+        let (mut subtotals, mut partials) = (Vec::new(), Vec::new());
+        self.run(pass, jobs, |partial| {
+            partials.extend(partial);
+            if partials.len() == MAX_SMALL_RESULTS {
+                subtotals.extend(combine(&std::mem::take(&mut partials))?);
+            }
+            Ok(())
+        })?;
+        subtotals.extend(combine(&partials)?);
+        if subtotals.len() > 1 { combine(&subtotals) } else { Ok(subtotals.pop()) }
+    }
+
+    /// Equal devices get equal shards, so that results do not depend on timing.
+    fn shard_lens(&self, pass: &Pass) -> RangeInclusive<usize> {
+        let largest = self.largest_shard(pass.footprint, pass.results);
+        let shortest = pass.shortest.max(FIRST_SHARD).min(largest);
+        let len = match (&self.devices[..], pass.extent) {
+            ([first, rest @ ..], _) if rest.iter().any(|it| it.name() != first.name()) => {
+                return shortest..=largest;
+            }
+            ([_, _, ..], Some(extent)) => extent / (SHARDS_PER_EQUAL_DEVICE * self.devices.len()),
+            _ => largest,
+        };
+        let len = len.next_power_of_two().clamp(shortest, largest);
+        len..=len
     }
 
     /// The first error, in the shards' order, ends it.
@@ -131,15 +170,9 @@ impl Crew {
             return Ok(());
         }
 
-        let ahead = if pass.results == Results::Large { lanes.len() } else { MOST_SMALL_RESULTS };
+        let ahead = if pass.results == Results::Large { lanes.len() } else { MAX_SMALL_RESULTS };
         let (in_order, results) = mpsc::sync_channel(ahead);
-        // On one device every shard is the largest, so that results do not depend on timing.
-        let shortest = if self.devices.len() > 1 {
-            pass.shortest.max(FIRST_SHARD).min(largest)
-        } else {
-            largest
-        };
-        let pace = Pace::new(lanes.len(), shortest..=largest, pass.extent);
+        let pace = Pace::new(lanes.len(), self.shard_lens(&pass), pass.extent);
         let (turns, site) = (Mutex::new(Some(Turns { jobs, in_order })), site::current());
         let outcome = std::thread::scope(|scope| {
             let (turns, pace, results) = (&turns, &pace, results);

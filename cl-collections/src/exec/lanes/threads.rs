@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::sync::lock;
 use crate::{fork, threads};
 
-const MOST_IDLE_POOLS: usize = 8;
+const MAX_IDLE_POOLS: usize = 8;
 
 /// Starting threads takes as long as a short pass. The longest idle is first. They are all of one
 /// generation of forks.
@@ -48,7 +48,7 @@ impl Threads {
         self.0.install(lane);
         let (_, idle) = &mut *lock(&IDLE);
         idle.push(self.0);
-        if idle.len() > MOST_IDLE_POOLS {
+        if idle.len() > MAX_IDLE_POOLS {
             idle.remove(0);
         }
     }

@@ -2,9 +2,8 @@
 //!
 //! In the result a `Bitcast` changes no lane, and only `Cast`s between lane types remain.
 
-use super::numbered::Numbered;
-use crate::host::lanes::{lane_size, lane_type};
-use crate::ir::{Function, Inst, Op, Ty, Value};
+use crate::host::lanes::lane_size;
+use crate::ir::{Function, Inst, Numbered, Op, Ty, Value};
 
 pub fn lower(function: &Function) -> Function {
     let (mut out, mut block_starts) = (Numbered::default(), Vec::new());
@@ -39,11 +38,11 @@ impl Numbered {
 
     /// Computes in the first operand's lane type.
     fn binary(&mut self, op: Op, a: Value, b: Value) -> Value {
-        self.apply(lane_type(self.function.ty(a)), op, [a, b, a])
+        self.apply(self.function.ty(a).widened(), op, [a, b, a])
     }
 
     fn with_constant(&mut self, op: Op, a: Value, bits: u64) -> Value {
-        let constant = self.constant(lane_type(self.function.ty(a)), bits);
+        let constant = self.constant(self.function.ty(a).widened(), bits);
         self.binary(op, a, constant)
     }
 
@@ -53,7 +52,7 @@ impl Numbered {
 
     /// A lane's low bits, extended as `ty` is held.
     fn wrapped(&mut self, ty: Ty, value: Value) -> Value {
-        let lane = self.relabelled(lane_type(ty), value);
+        let lane = self.relabelled(ty.widened(), value);
         let lane = match (is_narrow(ty), ty.is_signed_int()) {
             (false, _) => value,
             (true, false) => self.with_constant(Op::And, lane, ty.mask()),
@@ -97,7 +96,7 @@ impl Numbered {
 
     /// The result is right in its low bits.
     fn integer(&mut self, ty: Ty, op: Op, a: Value, b: Value) -> Value {
-        let lane = lane_type(ty);
+        let lane = ty.widened();
         match op {
             Op::Neg => {
                 let zero = self.constant(lane, 0);
@@ -143,7 +142,7 @@ impl Numbered {
     }
 
     fn signed_division(&mut self, op: Op, a: Value, b: Value) -> Value {
-        let lane = lane_type(self.function.ty(a));
+        let lane = self.function.ty(a).widened();
         let signs =
             [a, b].map(|value| self.with_constant(Op::Shr, value, (lane.bits() - 1).into()));
         let with_sign = |this: &mut Self, value, sign| {
@@ -169,7 +168,7 @@ impl Numbered {
             }
             // Granlund and Montgomery's multiplier, whose top bit is added by halves.
             Some(divisor @ 1..) => {
-                let (bits, shift) = (lane_type(self.function.ty(a)).bits(), divisor.ilog2());
+                let (bits, shift) = (self.function.ty(a).widened().bits(), divisor.ilog2());
                 let excess = (2u128 << shift) - u128::from(divisor);
                 let multiplier = (excess << bits) / u128::from(divisor) + 1;
                 let high = self.with_constant(Op::MulHigh, a, multiplier as u64);
@@ -206,7 +205,7 @@ impl Numbered {
                 self.cast(to, float)
             }
             (true, false) if to.size() < from.size() => {
-                let through = if is_direct { lane_type(to) } else { wide(to) };
+                let through = if is_direct { to.widened() } else { wide(to) };
                 let mut integer = self.unary(through, Op::Cast, value);
                 for (op, limit) in [(Op::Min, to.max_bits()), (Op::Max, to.min_bits())] {
                     integer = self.with_constant(op, integer, to.integer(limit) as u64);

@@ -4,7 +4,6 @@ mod control;
 mod divergence;
 mod liveness;
 mod lower;
-mod numbered;
 mod pairs;
 mod registers;
 mod straighten;
@@ -14,7 +13,7 @@ use self::divergence::Divergence;
 use self::liveness::{Liveness, constant_offset};
 use self::pairs::Merged;
 use self::registers::Registers;
-use super::lanes::{lane_size, lane_type};
+use super::lanes::lane_size;
 use super::program::{
     Access, Array, Constant, Instruction, Output, PRESENT, Program, Register, Space,
 };
@@ -184,8 +183,8 @@ impl Compiler<'_> {
     fn compute(&mut self, this: Value, op: Op, operands: [Value; 3]) {
         let operation = Operation {
             op,
-            operand: lane_type(self.function.ty(operands[0])),
-            result: lane_type(self.function.ty(this)),
+            operand: self.function.ty(operands[0]).widened(),
+            result: self.function.ty(this).widened(),
             has_one_count: !self.divergence.varies(operands[1]),
             pair: self.merged.pairs[this.index()],
         };

@@ -6,13 +6,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::numbered::Numbered;
-use crate::ir::{Function, Inst, Kernel, Nesting, Op, Ty, Value};
+use crate::ir::{Function, Inst, Kernel, Nesting, Numbered, Op, Ty, Value};
 
 const LONGEST_REMEMBERED_ARRAY: u32 = 32;
-const MOST_FLATTENED_OPERATIONS: usize = 24;
-const MOST_UNROLLED_ROUNDS: usize = 16;
-const MOST_UNROLLED_INSTRUCTIONS: usize = 1024;
+const MAX_FLATTENED_OPERATIONS: usize = 24;
+const MAX_UNROLLED_ROUNDS: usize = 16;
+const MAX_UNROLLED_INSTRUCTIONS: usize = 1024;
 
 /// A new variable's position, and an offset into it.
 type Cell = (u32, u64);
@@ -67,7 +66,7 @@ fn pass(old: &Function, kernel: &Kernel) -> Function {
     };
     // These are visible everywhere, even if their block is left out.
     for (index, &(ty, inst)) in old.body.iter().enumerate() {
-        if matches!(inst, Inst::Input(_) | Inst::Param(_) | Inst::Const(_)) {
+        if inst.is_global() {
             this.moved_to[index] = this.out.pure(ty, inst);
         }
     }
@@ -219,19 +218,23 @@ impl Straightener<'_> {
         let mut operations = 0;
         self.old.body[code].iter().all(|&(ty, inst)| {
             operations += usize::from(matches!(inst, Inst::Apply(..)));
-            operations <= MOST_FLATTENED_OPERATIONS
+            operations <= MAX_FLATTENED_OPERATIONS
                 && match inst {
                     Inst::Apply(Op::Div | Op::Rem, [_, divisor, _]) if !ty.is_float() => {
                         self.old.constant(divisor).is_some()
                     }
-                    Inst::Apply(op, _) => !matches!(op, Op::Rem | Op::Math(_) | Op::FastMath(_)),
+                    Inst::Apply(op, _) => {
+                        // A vector's division and root are one instruction each.
+                        matches!(op, Op::Div | Op::Sqrt)
+                            || !(op.is_slow() || matches!(op, Op::FastMath(_)))
+                    }
                     Inst::Get { variable, .. } | Inst::Set { variable, .. } => {
                         self.is_remembered[variable.index()]
                     }
-                    Inst::Input(_) | Inst::Param(_) | Inst::Const(_) | Inst::Variable { .. } => {
+                    Inst::Variable { .. } | Inst::If(_) | Inst::Scope | Inst::Else | Inst::End => {
                         true
                     }
-                    _ => matches!(inst, Inst::If(_) | Inst::Scope | Inst::Else | Inst::End),
+                    _ => inst.is_global(),
                 }
         })
     }
@@ -265,21 +268,21 @@ impl Straightener<'_> {
         else {
             return false;
         };
-        let is_small = end - block <= MOST_UNROLLED_INSTRUCTIONS / 2;
+        let is_small = end - block <= MAX_UNROLLED_INSTRUCTIONS / 2;
         if target.index() != block || self.exits[block] != 1 || !is_small {
             return false;
         }
         let (before, start) = (self.cells.clone(), self.out.function.body.len());
         // Nested loops that fail would otherwise be tried again at every level.
         self.exits[block] = usize::MAX;
-        for _ in 0..=MOST_UNROLLED_ROUNDS {
+        for _ in 0..=MAX_UNROLLED_ROUNDS {
             self.translate(block + 1..test);
             match self.out.function.constant(self.moved_to[condition.index()]) {
                 Some(1) => {
                     self.exits[block] = 1;
                     return true;
                 }
-                Some(_) if self.out.function.body.len() < start + MOST_UNROLLED_INSTRUCTIONS => {
+                Some(_) if self.out.function.body.len() < start + MAX_UNROLLED_INSTRUCTIONS => {
                     self.translate(test + 3..end)
                 }
                 _ => break,

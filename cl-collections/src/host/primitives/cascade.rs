@@ -93,11 +93,16 @@ impl<'a> Cascade<'a> {
 
     /// Adds what the producer gives for `indices`.
     pub fn push_produced(&mut self, producer: &mut Machine, indices: Range<usize>) -> Result<()> {
-        let (lanes, work) = (self.work.lanes, self.work);
+        let (lanes, part, work) = (self.work.lanes, self.work.producer_lanes, self.work);
         for group in cut(indices, BLOCKS_PER_CHAIN * lanes) {
             if !self.monoid.commutes || group.len() < BLOCKS_PER_CHAIN * lanes {
                 for block in work.blocks(group) {
-                    self.push(block.len(), |rows, at| producer.produce_into(block, rows, at))?;
+                    self.push(block.len(), |rows, at| {
+                        cut(block.clone(), work.producer_lanes).try_for_each(|part| {
+                            let at = at + part.start - block.start;
+                            producer.produce_into(part, rows, at)
+                        })
+                    })?;
                 }
                 continue;
             }
@@ -105,12 +110,14 @@ impl<'a> Cascade<'a> {
             let (scalars, [mut sums, mut next]) = (self.monoid.identity.len(), self.take_spare());
             sums.fill(0, lanes, &self.monoid.identity);
             for block in work.blocks(group) {
-                producer.produce(block)?;
-                let input = |number: usize| match number.checked_sub(scalars) {
-                    None => sums.lanes(number, 0),
-                    Some(scalar) => producer.output(scalar),
-                };
-                self.operator.combine(lanes, input, &mut next, 0)?;
+                for at in (0..lanes).step_by(part) {
+                    producer.produce(block.start + at..block.start + at + part)?;
+                    let input = |number: usize| match number.checked_sub(scalars) {
+                        None => sums.lanes(number, at),
+                        Some(scalar) => producer.output(scalar),
+                    };
+                    self.operator.combine(part, input, &mut next, at)?;
+                }
                 std::mem::swap(&mut sums, &mut next);
             }
             self.push(lanes, |rows, at| {

@@ -3,16 +3,16 @@
 //! The cut depends on the kernel and the length alone wherever it affects a result, so the number
 //! of threads changes none.
 
+mod bucket_sort;
 mod cascade;
-pub mod count;
-pub mod distribute;
-pub mod map;
-pub mod nested_scan;
+mod histogram;
+mod map;
+mod nested_scan;
 mod output;
-pub mod reduce;
-pub mod scan;
-pub mod select;
-pub mod stretches;
+mod radix_pass;
+mod reduce;
+mod scan;
+mod select;
 
 use std::ops::Range;
 
@@ -25,13 +25,33 @@ use super::program::Program;
 use super::rows::Rows;
 use super::simd::SimdLevel;
 use crate::error::Result;
+use crate::ir::{Outcome, Primitive};
+use crate::storage::HostData;
 use crate::threads;
 
 /// About how many operations on one lane make a job worth handing to another thread.
 const OPERATIONS_PER_JOB: usize = 1 << 18;
-const MOST_JOBS: usize = 1 << 10;
+const MAX_JOBS: usize = 1 << 10;
 /// A loop can make any element costly, so few elements still make this many blocks.
-const FEWEST_BLOCKS_WITH_LOOPS: usize = 64;
+const MIN_BLOCKS_WITH_LOOPS: usize = 64;
+
+pub fn run(work: &Work) -> Result<Outcome<HostData>> {
+    let len = work.launch.arguments.output_len;
+    let columns = match &work.launch.kernel.primitive {
+        Primitive::Reduce(monoid) => return reduce::run(work, monoid).map(Outcome::Total),
+        Primitive::Select(layout) => return select::run(work, layout),
+        Primitive::Map(layout) => map::run(work, layout),
+        Primitive::Scan(monoid, layout) if monoid.nests_carries => {
+            nested_scan::run(work, monoid, layout)
+        }
+        Primitive::Scan(monoid, layout) => scan::run(work, monoid, layout),
+        Primitive::Histogram => histogram::count(work, len),
+        Primitive::DenseSum => histogram::sum(work, len),
+        Primitive::BucketSort { layout, .. } => bucket_sort::run(work, layout),
+        Primitive::RadixPass { layout, .. } => radix_pass::run(work, layout),
+    };
+    Ok(Outcome::Columns { len, columns: columns? })
+}
 
 /// A launch, with its programs and the sizes of its blocks and jobs.
 pub struct Work<'a> {
@@ -42,7 +62,9 @@ pub struct Work<'a> {
     operator: &'a Program,
     /// Elements per block: a power of two.
     lanes: usize,
-    /// Elements per job: a multiple of that.
+    /// Elements that the producer takes at once. Only a reduce lets it be less than a block.
+    producer_lanes: usize,
+    /// Elements per job: a multiple of a block.
     per_job: usize,
 }
 
@@ -51,20 +73,29 @@ impl<'a> Work<'a> {
         launch: &'a Launch,
         level: SimdLevel,
         [producer, operator]: &'a [Program; 2],
-        most_lanes: usize,
     ) -> Self {
-        let blocks = if producer.has_loop { FEWEST_BLOCKS_WITH_LOOPS } else { 1 };
-        let lanes = (launch.len / blocks).next_power_of_two().clamp(CHUNK, most_lanes);
+        let lanes_for = |best: usize, has_loop: bool| {
+            let blocks = if has_loop { MIN_BLOCKS_WITH_LOOPS } else { 1 };
+            (launch.len / blocks).next_power_of_two().clamp(CHUNK, best)
+        };
+        let primitive = &launch.kernel.primitive;
+        let best = lanes_for(producer.best_lanes().min(operator.best_lanes()), producer.has_loop);
+        let fixed = || lanes_for(operator.best_lanes(), false);
+        let (lanes, producer_lanes) = match primitive {
+            _ if !primitive.has_fixed_tree() => (best, best),
+            Primitive::Reduce(_) => (fixed(), best),
+            _ => (fixed(), fixed()),
+        };
         let worthwhile = match producer.has_loop {
             true => 0,
             false => OPERATIONS_PER_JOB / (producer.code.len() + 2),
         };
-        let per_job = worthwhile.max(launch.len / MOST_JOBS).max(lanes).next_power_of_two();
-        Work { launch, level, producer, operator, lanes, per_job }
+        let per_job = worthwhile.max(launch.len / MAX_JOBS).max(lanes).next_power_of_two();
+        Work { launch, level, producer, operator, lanes, producer_lanes, per_job }
     }
 
     fn producer(&self) -> Machine<'a> {
-        Machine::new(self.producer, self.launch, self.level, self.lanes)
+        Machine::new(self.producer, self.launch, self.level, self.producer_lanes)
     }
 
     fn operator(&self) -> Machine<'a> {

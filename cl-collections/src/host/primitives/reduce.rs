@@ -1,4 +1,4 @@
-//! Reduces each job's elements, and then the jobs' totals.
+//! Reduces each subtree's elements, and then the subtrees' totals.
 
 use std::ops::Range;
 
@@ -8,15 +8,16 @@ use crate::error::Result;
 use crate::ir::Monoid;
 
 pub fn run(work: &Work, monoid: &Monoid) -> Result<Vec<u64>> {
-    let total = |_, indices| {
-        let mut cascade = Cascade::new(work, monoid);
-        cascade.push_produced(&mut work.producer(), indices)?;
-        cascade.total()
-    };
-    if work.launch.len <= work.per_job {
-        return total(0, 0..work.launch.len);
+    let len = work.launch.len;
+    // Long enough to hide the cost of finishing each, and yet many enough to share out.
+    let fixed = (64 * len.isqrt()).next_power_of_two().max(work.lanes);
+    let subtree = if monoid.has_fixed_tree { fixed } else { work.per_job };
+    let job = |_, indices| totals(work, monoid, indices, subtree);
+    let mut totals =
+        Vec::from_iter(Work::jobs(len, work.per_job.max(subtree), job)?.into_iter().flatten());
+    if totals.len() == 1 {
+        return Ok(totals.swap_remove(0));
     }
-    let totals = Work::jobs(work.launch.len, work.per_job, total)?;
     let mut cascade = Cascade::new(work, monoid);
     for block in totals.chunks(work.lanes) {
         cascade.push(block.len(), |rows, at| {

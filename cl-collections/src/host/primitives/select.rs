@@ -11,10 +11,10 @@ use crate::host::lanes::{Mask, lane_size};
 use crate::host::machine::Machine;
 use crate::host::rows::Rows;
 use crate::host::simd;
-use crate::ir::{Inst, Layout, Op};
+use crate::ir::{Layout, Outcome};
 use crate::storage::{HostData, make_room};
 
-const MOST_RECOMPUTED_INSTRUCTIONS: usize = 16;
+const MAX_RECOMPUTED_OPERATIONS: usize = 16;
 /// A job that keeps more than one in so many keeps much.
 const SPARSE: usize = 8;
 
@@ -32,7 +32,7 @@ struct Selector<'a> {
     rows: Rows,
 }
 
-pub fn run(work: &Work, layout: &Layout) -> Result<(usize, Vec<HostData>)> {
+pub fn run(work: &Work, layout: &Layout) -> Result<Outcome<HostData>> {
     let selector = || {
         let rows = Rows::new(layout.scalar_types(), work.lanes);
         Selector { work, layout, producer: work.producer(), rows }
@@ -58,7 +58,8 @@ pub fn run(work: &Work, layout: &Layout) -> Result<(usize, Vec<HostData>)> {
         Ok(())
     })?;
     // SAFETY: each job stored as many as it found, since a producer's results do not change.
-    Ok((starts[kept.len()], unsafe { output.finish() }))
+    let columns = unsafe { output.finish() };
+    Ok(Outcome::Columns { len: starts[kept.len()], columns })
 }
 
 impl Selector<'_> {
@@ -77,11 +78,8 @@ impl Selector<'_> {
     }
 
     fn is_cheap(&self) -> bool {
-        let is_slow = |inst: &Inst| {
-            matches!(inst, Inst::Loop | Inst::Load { .. } | Inst::Apply(Op::Math(_), _))
-        };
-        self.work.producer.code.len() <= MOST_RECOMPUTED_INSTRUCTIONS
-            && !self.work.launch.kernel.producer.insts().any(is_slow)
+        let cost = self.work.launch.kernel.cost();
+        cost.is_within(MAX_RECOMPUTED_OPERATIONS) && !cost.has_load
     }
 
     fn find(mut self, indices: Range<usize>) -> Result<Kept> {

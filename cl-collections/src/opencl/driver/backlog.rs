@@ -13,7 +13,7 @@ use ocl::ffi;
 use super::{CallFailed, Owned, check};
 
 /// With so many commands in flight, the next waits for half of them.
-const MOST_IN_FLIGHT: Stamp = 512;
+const MAX_IN_FLIGHT: Stamp = 512;
 
 /// Commands are numbered from 1.
 pub type Stamp = u64;
@@ -86,13 +86,13 @@ impl Backlog {
 
     /// Whether the next command needs an event, if only to bound how many are in flight.
     pub fn needs_mark(&self) -> bool {
-        self.last.is_multiple_of(MOST_IN_FLIGHT / 2)
+        self.last.is_multiple_of(MAX_IN_FLIGHT / 2)
     }
 
     /// The command to wait for, if there are too many.
     pub fn excess(&self) -> Option<Arc<Event>> {
-        let is_full = self.last + 1 - self.unconfirmed.front()?.stamp >= MOST_IN_FLIGHT;
-        let is_old = |command: &&Command| self.last - command.stamp >= MOST_IN_FLIGHT / 2;
+        let is_full = self.last + 1 - self.unconfirmed.front()?.stamp >= MAX_IN_FLIGHT;
+        let is_old = |command: &&Command| self.last - command.stamp >= MAX_IN_FLIGHT / 2;
         is_full.then(|| Some(self.unconfirmed.iter().rfind(is_old)?.event.clone()))?
     }
 

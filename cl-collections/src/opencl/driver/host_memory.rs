@@ -63,16 +63,7 @@ impl Queue {
     }
 
     fn map_anew(&self, len: usize) -> Result<Pinned, CallFailed> {
-        // SAFETY: no host memory is passed.
-        let buffer = Owned::create("clCreateBuffer", ffi::clReleaseMemObject, |status| unsafe {
-            ffi::clCreateBuffer(
-                self.context.raw,
-                ffi::CL_MEM_ALLOC_HOST_PTR,
-                len,
-                null_mut(),
-                status,
-            )
-        })?;
+        let Memory(buffer) = self.allocate_as(len, ffi::CL_MEM_ALLOC_HOST_PTR)?;
         let (call, mut status) = ("clEnqueueMapBuffer", ffi::CL_INVALID_OPERATION);
         let access = ffi::CL_MAP_READ | ffi::CL_MAP_WRITE;
         // SAFETY: the map blocks, and covers the whole buffer.

@@ -40,10 +40,8 @@ impl Queue {
                 status,
             )
         };
-        self.build(
-            Owned::create("clCreateProgramWithSource", ffi::clReleaseProgram, create)?,
-            options,
-        )
+        let program = Owned::create("clCreateProgramWithSource", ffi::clReleaseProgram, create)?;
+        self.build(program, options)
     }
 
     /// The binary must be whole: some drivers abort the process on a truncated one.
@@ -61,10 +59,8 @@ impl Queue {
                 status,
             )
         };
-        self.build(
-            Owned::create("clCreateProgramWithBinary", ffi::clReleaseProgram, create)?,
-            options,
-        )
+        let program = Owned::create("clCreateProgramWithBinary", ffi::clReleaseProgram, create)?;
+        self.build(program, options)
     }
 
     fn build(&self, program: Owned, options: &str) -> Result<ProgramObject, BuildFailed> {
@@ -101,19 +97,20 @@ impl ProgramObject {
         KernelObject::new(kernel, self.handle)
     }
 
+    fn info(&self, name: u32) -> Result<Vec<u8>, CallFailed> {
+        // SAFETY: `query` passes null, or room for `size` bytes.
+        query("clGetProgramInfo", |size, value, needed| unsafe {
+            ffi::clGetProgramInfo(self.program.raw, name, size, value, needed)
+        })
+    }
+
     pub fn kernels(&self) -> Result<Vec<KernelObject>, CallFailed> {
-        let ask = |name| {
-            // SAFETY: `query` passes null, or room for `size` bytes.
-            query("clGetProgramInfo", |size, value, needed| unsafe {
-                ffi::clGetProgramInfo(self.program.raw, name, size, value, needed)
-            })
-        };
         // OpenCL 1.2 has the names. Asked for all at once, Oclgrind also gives those it cannot make.
-        match ask(ffi::CL_PROGRAM_NUM_KERNELS).map(|count| to_number(&count)) {
+        match self.info(ffi::CL_PROGRAM_NUM_KERNELS).map(|count| to_number(&count)) {
             // NVIDIA's driver crashes when asked for the names of none.
             Ok(0) => return Ok(Vec::new()),
             Ok(_) => {
-                let names = to_text(&ask(ffi::CL_PROGRAM_KERNEL_NAMES)?);
+                let names = to_text(&self.info(ffi::CL_PROGRAM_KERNEL_NAMES)?);
                 return names.split_terminator(';').map(|name| self.kernel(name)).collect();
             }
             Err(_) => {}
@@ -130,11 +127,7 @@ impl ProgramObject {
 
     /// The binary for this device. A context of the user's can have others, which have none.
     pub fn binary(&self) -> Result<Vec<u8>, CallFailed> {
-        let program = self.program.raw;
-        // SAFETY: `query` passes null, or room for `size` bytes.
-        let sizes = query("clGetProgramInfo", |size, value, needed| unsafe {
-            ffi::clGetProgramInfo(program, ffi::CL_PROGRAM_BINARY_SIZES, size, value, needed)
-        })?;
+        let (program, sizes) = (self.program.raw, self.info(ffi::CL_PROGRAM_BINARY_SIZES)?);
         let room = |size| vec![0u8; to_number(size) as usize];
         let mut binaries: Vec<_> = sizes.chunks(size_of::<usize>()).map(room).collect();
         let start =

@@ -1,13 +1,14 @@
 //! A device's context and its in-order queue.
 
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use ocl::ffi;
 
 use super::backlog::{Backlog, Event, Stamp};
 use super::{Argument, CallFailed, DeviceHandle, KernelObject, Owned, check, undisturbed};
+use crate::counters::Counter;
 use crate::sync::lock;
 
 /// A write up to this size is copied, so that it need not wait for earlier commands.
@@ -38,7 +39,10 @@ pub struct Queue {
     backlog: Mutex<Backlog>,
     /// How many losses the backlog has, to be read without the lock.
     losses: AtomicUsize,
+    /// The last command that a wait has covered.
+    finished: AtomicU64,
     quirks: Quirks,
+    pub waits: Counter,
 }
 
 impl Queue {
@@ -72,8 +76,8 @@ impl Queue {
         queue: Owned,
         quirks: Quirks,
     ) -> Queue {
-        let (backlog, losses) = Default::default();
-        Queue { handle, queue, context, backlog, losses, quirks }
+        let (backlog, losses, finished, waits) = Default::default();
+        Queue { handle, queue, context, backlog, losses, finished, quirks, waits }
     }
 
     pub fn allocate(&self, size: usize) -> Result<Memory, CallFailed> {
@@ -120,6 +124,7 @@ impl Queue {
     /// Makes a call that blocks, and then looks at how the commands before it ended.
     fn waiting(&self, wait: impl FnOnce() -> Result<(), CallFailed>) -> Result<(), CallFailed> {
         let only_caller = (!self.quirks.is_thread_safe).then(|| lock(&self.backlog));
+        self.waits.add(1);
         let waited = undisturbed("a wait", wait);
         drop(only_caller);
         // No event says which command failed, and nothing can be read any more.
@@ -130,6 +135,15 @@ impl Queue {
             lock(&self.backlog).lose(1, failure);
         }
         waited.and(self.confirm())
+    }
+
+    /// As `waiting`, for a call that returns after all earlier commands.
+    fn waiting_for_all(
+        &self,
+        wait: impl FnOnce() -> Result<(), CallFailed>,
+    ) -> Result<(), CallFailed> {
+        let stamp = self.stamp();
+        self.waiting(wait).inspect(|()| _ = self.finished.fetch_max(stamp, SeqCst))
     }
 
     /// Takes the lock, once there is room for another command.
@@ -231,7 +245,7 @@ impl Queue {
                 event,
             )
         };
-        self.waiting(|| match self.quirks.failures_stick {
+        self.waiting_for_all(|| match self.quirks.failures_stick {
             true => check(READ, read(null_mut())),
             false => match Event::of(READ, read)?.status()? {
                 status @ ..ffi::CL_COMPLETE => {
@@ -262,7 +276,12 @@ impl Queue {
         self.submit("clEnqueueFillBuffer", fill)
     }
 
-    pub fn copy(&self, from: &Memory, to: &Memory, size: usize) -> Result<(), CallFailed> {
+    pub fn copy(
+        &self,
+        from: &Memory,
+        (to, offset): (&Memory, usize),
+        size: usize,
+    ) -> Result<(), CallFailed> {
         // SAFETY: the driver checks the size against both buffers.
         let copy = |event| unsafe {
             ffi::clEnqueueCopyBuffer(
@@ -270,7 +289,7 @@ impl Queue {
                 from.0.raw,
                 to.0.raw,
                 0,
-                0,
+                offset,
                 size,
                 0,
                 null(),
@@ -341,6 +360,11 @@ impl Queue {
     }
 
     pub fn finish(&self) -> Result<(), CallFailed> {
-        self.waiting(|| self.drain())
+        self.waiting_for_all(|| self.drain())
+    }
+
+    /// Waits, unless an earlier wait has covered that command.
+    pub fn finish_up_to(&self, stamp: Stamp) -> Result<(), CallFailed> {
+        if (1..=self.finished.load(SeqCst)).contains(&stamp) { Ok(()) } else { self.finish() }
     }
 }

@@ -5,7 +5,7 @@
 
 use super::shape::widest_field;
 use super::{Emitter, types};
-use crate::ir::{ColumnType, Layout};
+use crate::ir::{ColumnType, Layout, Ty};
 
 /// The scalar at `place` of the element at `index`.
 fn scalar(buffer: &str, column: ColumnType, index: &str, place: usize) -> String {
@@ -113,14 +113,9 @@ impl Emitter<'_> {
         vectors.dedup();
         let field = |&(buffer, vector): &(usize, usize)| {
             let ty = self.vector_type(self.kernel.buffers[buffer].column);
-            format!("{}{ty} b{buffer}_{vector}; ", self.field_qualifier())
+            format!("{ty} b{buffer}_{vector}")
         };
-        let fields: String = vectors.iter().map(field).collect();
-        emit!(
-            self.text,
-            "typedef struct {{ {}}} Run;\n",
-            if fields.is_empty() { "uint nothing; " } else { &fields }
-        );
+        self.define_struct("Run", &Vec::from_iter(vectors.iter().map(field)));
 
         emit!(
             self.text,
@@ -148,7 +143,7 @@ impl Emitter<'_> {
         emit!(self.text, "    }}\n    return run;\n}}\n");
     }
 
-    pub(super) fn writers(&mut self, layout: &Layout) {
+    pub fn writers(&mut self, layout: &Layout) {
         let outputs = layout.columns.iter().enumerate();
         let params: String = outputs
             .map(|(n, column)| format!(", global {} *restrict out{n}", types::in_memory(column.ty)))
@@ -212,11 +207,11 @@ impl Emitter<'_> {
     }
 
     /// A macro that calls its argument with each field's name, its type, and where it is stored.
-    pub(super) fn field_list(&mut self, layout: &Layout) {
+    pub fn field_list(&mut self, layout: &Layout) {
         let entry = |(field, &(column, place)): (usize, &(usize, usize))| {
             let ty = layout.columns[column];
             let target = scalar(&format!("out{column}"), ty, "(Index)position", place);
-            format!(" VISIT(f{field}, {}, {target})", types::name(types::widened(ty.ty)))
+            format!(" VISIT(f{field}, {}, {target})", types::name(ty.ty.widened()))
         };
         let entries: String = layout.scalars.iter().enumerate().map(entry).collect();
         emit!(
@@ -229,9 +224,9 @@ impl Emitter<'_> {
     }
 
     /// Moves an item's stored scalars through local memory, as words that lie `stride` apart.
-    pub(super) fn stagers(&mut self, layout: &Layout) {
+    pub fn stagers(&mut self, layout: &Layout) {
         let (mut puts, mut gets, mut word) = (String::new(), String::new(), 0);
-        for (field, ty) in layout.scalar_types().map(types::widened).enumerate() {
+        for (field, ty) in layout.scalar_types().map(Ty::widened).enumerate() {
             let (name, low) = (types::name(ty), format!("words[{word} * stride]"));
             if ty.size() == 4 {
                 emit!(puts, "    {low} = as_uint(item.f{field});");

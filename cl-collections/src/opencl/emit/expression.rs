@@ -3,13 +3,13 @@
 //! Each expression initialises a variable of the result's type, which truncates it. Integers wrap
 //! by being computed unsigned and at least 32 bits wide, where C neither promotes nor overflows.
 
-use super::types::{constant, name, widened};
+use super::types::{constant, name};
 use crate::ir::{Op, Ty};
 
 pub fn apply(op: Op, ty: Ty, result: Ty, operands: [String; 3]) -> String {
     let call = |function: &str| format!("{function}({})", operands[..op.arity()].join(", "));
     let [a, b, c] = &operands;
-    let wide = widened(ty).unsigned();
+    let wide = ty.widened().unsigned();
     let unsigned = |operand: &str| match ty.is_float() || ty == wide {
         true => operand.to_owned(),
         false => format!("({}){operand}", name(wide)),

@@ -149,15 +149,13 @@ impl Body<'_> {
             Inst::Apply(op, operands) => {
                 let spelled = operands.map(|operand| self.operand(operand));
                 define(match substitute(self.function, (ty, op), operands, self.emitter.device) {
-                    Some(helper) => {
-                        format!("{}({})", helper.function, spelled[..op.arity()].join(", "))
-                    }
+                    Some((helper, _)) => format!("{helper}({})", spelled[..op.arity()].join(", ")),
                     None => expression::apply(op, self.function.ty(operands[0]), ty, spelled),
                 })
             }
             Inst::Variable { len: 1 } => format!("{} m{} = 0;", types::name(ty), this.0),
             Inst::Variable { len } => {
-                format!("{} m{}[{len}];", types::name(types::widened(ty)), this.0)
+                format!("{} m{}[{len}];", types::name(ty.widened()), this.0)
             }
             Inst::Get { variable, offset } => define(self.cell(variable, offset)),
             Inst::Set { variable, offset, value } => {

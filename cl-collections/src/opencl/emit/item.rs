@@ -12,8 +12,8 @@ pub struct ItemLayout {
 impl ItemLayout {
     pub fn of(producer: &Function) -> ItemLayout {
         let (mut end, mut alignment) = (0usize, size_of::<u32>());
-        let place = |ty| {
-            let size = types::widened(ty).size();
+        let place = |ty: Ty| {
+            let size = ty.widened().size();
             (end, alignment) = (end.next_multiple_of(size) + size, alignment.max(size));
             (end - size, ty)
         };
@@ -22,22 +22,24 @@ impl ItemLayout {
     }
 
     pub fn scalars(&self, item: &[u8]) -> Vec<u64> {
-        let read =
-            |&(offset, ty): &(usize, Ty)| types::widened(ty).read(&item[offset..]) & ty.mask();
+        let read = |&(offset, ty): &(usize, Ty)| ty.widened().read(&item[offset..]) & ty.mask();
         self.fields.iter().map(read).collect()
     }
 }
 
 impl Emitter<'_> {
+    /// Defines a struct from its fields' declarations. C allows no empty one.
+    pub(super) fn define_struct(&mut self, name: &str, fields: &[String]) {
+        let qualified = |field| format!("{}{field}; ", self.field_qualifier());
+        let fields: String = fields.iter().map(qualified).collect();
+        let fields = if fields.is_empty() { "uint nothing; " } else { &fields };
+        emit!(self.text, "typedef struct {{ {fields}}} {name};\n");
+    }
+
     pub(super) fn item_type(&mut self) {
-        let types = self.kernel.producer.output_types().map(|ty| types::name(types::widened(ty)));
-        let field = |(number, ty)| format!("{}{ty} f{number}; ", self.field_qualifier());
-        let fields: String = types.enumerate().map(field).collect();
-        emit!(
-            self.text,
-            "typedef struct {{ {}}} Item;\n",
-            if fields.is_empty() { "uint nothing; " } else { &fields }
-        );
+        let types = self.kernel.producer.output_types().map(|ty| types::name(ty.widened()));
+        let fields = types.enumerate().map(|(number, ty)| format!("{ty} f{number}"));
+        self.define_struct("Item", &Vec::from_iter(fields));
     }
 
     /// The scalars that the producer reads at its own index: each one's buffer and place.
@@ -52,7 +54,8 @@ impl Emitter<'_> {
         streams
     }
 
-    /// Whether `cpu/sine.cl` applies. A wrong guess must end, and leave no trace.
+    /// Whether `cpu/sine.cl` applies. Its quick sine is wrong for large angles, and the tile is then
+    /// computed again, so the producer must have no effect and no loop that a wrong value could prolong.
     pub(super) fn guesses(&self) -> bool {
         let producer = &self.kernel.producer;
         let is_sine = |&(ty, inst): &(Ty, Inst)| {
@@ -89,8 +92,8 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn monoid(&mut self, monoid: &Monoid) {
-        let Monoid { operator, identity, commutes, nests_carries } = monoid;
+    pub fn monoid(&mut self, monoid: &Monoid) {
+        let Monoid { operator, identity, commutes, nests_carries, .. } = monoid;
         emit!(self.text, "#define COMMUTES {}", u8::from(*commutes));
         emit!(self.text, "#define NESTS_CARRIES {}\n", u8::from(*nests_carries));
         let scalars: Vec<_> = operator
@@ -112,13 +115,10 @@ impl Emitter<'_> {
         });
     }
 
-    pub(super) fn digit(&mut self, digit: &Function) {
+    pub fn digit(&mut self, digit: &Function) {
         let types: Vec<_> = self.kernel.producer.output_types().collect();
-        emit!(
-            self.text,
-            "typedef struct {{ {}uint f0; }} Digit;\n\nDigit compute_digit(Item of, PARAMS)",
-            self.field_qualifier()
-        );
+        self.define_struct("Digit", &["uint f0".into()]);
+        emit!(self.text, "Digit compute_digit(Item of, PARAMS)");
         self.function("Digit", digit, &|number| field("of", number, types[number]));
         emit!(
             self.text,
@@ -128,7 +128,7 @@ impl Emitter<'_> {
 }
 
 fn field(item: &str, number: usize, ty: Ty) -> String {
-    match ty == types::widened(ty) {
+    match ty == ty.widened() {
         true => format!("{item}.f{number}"),
         false => format!("(({}){item}.f{number})", types::name(ty)),
     }

@@ -20,22 +20,24 @@ mod item;
 mod mesa;
 mod needs;
 mod shape;
-mod skeleton;
 mod substitutes;
 mod types;
 
 pub use self::item::ItemLayout;
 use self::needs::Needs;
-pub use self::shape::Shape;
+pub use self::shape::{Room, Shape, staged_bytes, widest_field};
 pub use self::types::in_memory as type_in_memory;
 use super::Capabilities;
-use crate::ir::{Kernel, Narrowing};
+use crate::ir::{Cost, Kernel, Narrowing, Primitive};
 
 /// How many pending inputs a launch can check by itself.
 pub const UPSTREAM_STATUSES: usize = 2;
 /// A primitive's own, the statuses with their tickets, the first site, `is_narrow`, and spilled
 /// parameters.
-pub const MOST_FIXED_ARGUMENTS: usize = 7 + 2 * (1 + UPSTREAM_STATUSES) + 3;
+pub const MAX_FIXED_ARGUMENTS: usize = 7 + 2 * (1 + UPSTREAM_STATUSES) + 3;
+
+/// A CPU runs a cheaper producer where its item is used.
+const MAX_CHEAP_OPERATIONS: usize = 8;
 
 pub struct Source {
     pub text: String,
@@ -47,21 +49,36 @@ pub struct Source {
     pub narrowing: Option<Narrowing>,
 }
 
-struct Emitter<'a> {
-    kernel: &'a Kernel,
-    device: &'a Capabilities,
-    shape: Shape,
-    spills_params: bool,
-    narrowing: Option<Narrowing>,
-    text: String,
+/// A primitive's part in its kernel's source.
+pub trait Skeleton {
+    /// On any device but a CPU, where all have one shape.
+    fn shape(&self, room: &Room) -> Result<Shape, String>;
+
+    /// Adds the skeleton after the generated functions that it calls, and names the kernel function.
+    fn source(&self, emitter: &mut Emitter) -> &'static str;
+
+    /// Whether it takes atomic additions.
+    fn counts(&self) -> bool {
+        false
+    }
 }
 
-pub fn emit(
+pub struct Emitter<'a> {
+    pub kernel: &'a Kernel,
+    pub device: &'a Capabilities,
+    pub shape: Shape,
+    spills_params: bool,
+    narrowing: Option<Narrowing>,
+    pub text: String,
+}
+
+pub fn source(
     kernel: &Kernel,
+    skeleton: &dyn Skeleton,
     device: &Capabilities,
     largest_group: usize,
 ) -> Result<Source, String> {
-    let needs = Needs::of(kernel, device)?;
+    let needs = Needs::of(kernel, skeleton.counts(), device)?;
     let columns = kernel.buffers.len() + kernel.primitive.output_columns().len();
     let Some(spare_arguments) = device.column_arguments().checked_sub(columns) else {
         return Err(format!(
@@ -69,8 +86,11 @@ pub fn emit(
             device.column_arguments()
         ));
     };
-    let (shape, spills_params) =
-        (Shape::of(kernel, device, largest_group)?, kernel.params.len() > spare_arguments);
+    let shape = match device.is_cpu() {
+        true => Shape::on_cpu(kernel, device)?,
+        false => skeleton.shape(&Room::of(kernel, device, largest_group))?,
+    };
+    let spills_params = kernel.params.len() > spare_arguments;
     let narrowing = Narrowing::of(&kernel.producer).filter(|_| device.is_gpu() && device.has_int64);
     let mut emitter =
         Emitter { kernel, device, shape, spills_params, narrowing, text: String::new() };
@@ -79,7 +99,17 @@ pub fn emit(
     emitter.item_type();
     emitter.producer();
     emitter.readers();
-    let name = if device.is_cpu() { emitter.cpu_skeleton() } else { emitter.skeleton() };
+    if device.is_cpu() {
+        let is_map = matches!(kernel.primitive, Primitive::Map(_));
+        let is_costly = !Cost::of([&kernel.producer]).is_within(MAX_CHEAP_OPERATIONS);
+        emitter.define("FILLS_TILES", u8::from(emitter.guesses() || (is_costly && !is_map)));
+        emitter.add(&[include_str!("../kernels/cpu/chunk.cl")]);
+    }
+    if skeleton.counts() {
+        emitter
+            .define("ATOMIC_ADD", if device.version >= (1, 1) { "atomic_add" } else { "atom_add" });
+    }
+    let name = skeleton.source(&mut emitter);
     if device.cuts_loops {
         emitter.report_cut_loops();
     }
@@ -100,6 +130,22 @@ pub fn emit(
 }
 
 impl Emitter<'_> {
+    pub fn define(&mut self, name: &str, value: impl std::fmt::Display) {
+        emit!(self.text, "#define {name} {value}");
+    }
+
+    pub fn add(&mut self, files: &[&str]) {
+        files.iter().for_each(|file| emit!(self.text, "\n{}", file.trim_end()));
+    }
+
+    /// The operations of a team of work-items.
+    pub fn teams(&self) -> &'static str {
+        match self.shape.uses_warps {
+            true => include_str!("../kernels/nvidia.cl"),
+            false => include_str!("../kernels/portable.cl"),
+        }
+    }
+
     /// A CPU's loop is only vectorised with all that it calls inlined.
     fn inline(&self) -> &'static str {
         if self.device.is_cpu() { "INLINE " } else { "" }

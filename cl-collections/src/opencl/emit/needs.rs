@@ -1,11 +1,11 @@
 //! What a kernel asks of a device beyond OpenCL 1.0.
 
 use super::substitutes::{atomic_substitute, substitute};
-use crate::ir::{AtomicOp, Function, Inst, Kernel, Op, Primitive, Ty};
+use crate::ir::{AtomicOp, Function, Inst, Kernel, Op, Ty};
 use crate::opencl::Capabilities;
 
-#[derive(Default)]
-pub struct Needs {
+pub struct Needs<'a> {
+    device: &'a Capabilities,
     pub extensions: Vec<&'static str>,
     /// Source that stands in for what the device lacks.
     pub helpers: Vec<&'static str>,
@@ -17,65 +17,43 @@ fn add(list: &mut Vec<&'static str>, item: &'static str) {
     }
 }
 
-impl Needs {
-    pub fn of(kernel: &Kernel, device: &Capabilities) -> Result<Needs, String> {
-        if let Primitive::SortStretches { .. } = kernel.primitive {
-            return Err("only the host sorts stretches".into());
-        }
-        let mut needs = Needs::default();
+impl<'a> Needs<'a> {
+    pub fn of(kernel: &Kernel, counts: bool, device: &'a Capabilities) -> Result<Self, String> {
+        let mut needs = Needs { device, extensions: Vec::new(), helpers: Vec::new() };
         for function in kernel.functions() {
             for &(ty, inst) in &function.body {
-                needs.instruction(function, ty, inst, device)?;
+                needs.instruction(function, ty, inst)?;
             }
         }
         for column in kernel.primitive.output_columns() {
-            needs.store(column.ty, device)?;
+            needs.store(column.ty)?;
         }
-        if matches!(
-            kernel.primitive,
-            Primitive::Count | Primitive::Tally | Primitive::Distribute { .. }
-        ) && device.version < (1, 1)
-        {
-            needs.extension("cl_khr_global_int32_base_atomics", "counting", device)?;
-            needs.extension("cl_khr_local_int32_base_atomics", "counting", device)?;
+        if counts && device.version < (1, 1) {
+            needs.extension("cl_khr_global_int32_base_atomics", "counting")?;
+            needs.extension("cl_khr_local_int32_base_atomics", "counting")?;
         }
         Ok(needs)
     }
 
-    fn extension(
-        &mut self,
-        extension: &'static str,
-        purpose: &str,
-        device: &Capabilities,
-    ) -> Result<(), String> {
+    fn extension(&mut self, extension: &'static str, purpose: &str) -> Result<(), String> {
         add(&mut self.extensions, extension);
-        if device.has(extension) {
-            Ok(())
-        } else {
-            Err(format!("{purpose} needs {extension}, which it lacks"))
+        match self.device.has(extension) {
+            true => Ok(()),
+            false => Err(format!("{purpose} needs {extension}, which it lacks")),
         }
     }
 
-    fn store(&mut self, ty: Ty, device: &Capabilities) -> Result<(), String> {
-        match ty.size() < 4 && device.version < (1, 1) {
-            true => self.extension(
-                "cl_khr_byte_addressable_store",
-                "storing 8- and 16-bit values",
-                device,
-            ),
+    fn store(&mut self, ty: Ty) -> Result<(), String> {
+        match ty.size() < 4 && self.device.version < (1, 1) {
+            true => self.extension("cl_khr_byte_addressable_store", "storing 8- and 16-bit values"),
             false => Ok(()),
         }
     }
 
-    fn instruction(
-        &mut self,
-        function: &Function,
-        ty: Ty,
-        inst: Inst,
-        device: &Capabilities,
-    ) -> Result<(), String> {
+    fn instruction(&mut self, function: &Function, ty: Ty, inst: Inst) -> Result<(), String> {
+        let device = self.device;
         if ty == Ty::F64 {
-            self.extension("cl_khr_fp64", "f64", device)?;
+            self.extension("cl_khr_fp64", "f64")?;
         }
         // The producer's index is as wide as the device allows, and a constant offset has no type.
         let is_index = matches!(inst, Inst::Input(_))
@@ -85,7 +63,7 @@ impl Needs {
             return Err("a 64-bit integer needs cles_khr_int64, which it lacks".into());
         }
         match inst {
-            Inst::Store { value, .. } => self.store(function.ty(value), device)?,
+            Inst::Store { value, .. } => self.store(function.ty(value))?,
             Inst::Atomic { op, .. } => {
                 for source in atomic_substitute(ty, device).map_or(Vec::new(), |(_, all)| all) {
                     add(&mut self.helpers, source);
@@ -98,14 +76,14 @@ impl Needs {
                         (_, false) => "cl_khr_int64_base_atomics",
                         (_, true) => "cl_khr_int64_extended_atomics",
                     };
-                self.extension(extension, "an atomic operation", device)?;
+                self.extension(extension, "an atomic operation")?;
             }
             Inst::Apply(op, operands) => {
                 if op == Op::ToHalf {
-                    self.store(Ty::U16, device)?;
+                    self.store(Ty::U16)?;
                 }
-                if let Some(substitute) = substitute(function, (ty, op), operands, device) {
-                    add(&mut self.helpers, substitute.source);
+                if let Some((_, source)) = substitute(function, (ty, op), operands, device) {
+                    add(&mut self.helpers, source);
                 }
             }
             _ => {}

@@ -3,17 +3,13 @@
 use crate::ir::{Function, Inst, Math, Op, Ty, Value};
 use crate::opencl::Capabilities;
 
-pub struct Substitute {
-    pub function: &'static str,
-    pub source: &'static str,
-}
-
+/// The function for an operation, and the source that defines it.
 pub fn substitute(
     function: &Function,
     (result, op): (Ty, Op),
     [a, b, _]: [Value; 3],
     device: &Capabilities,
-) -> Option<Substitute> {
+) -> Option<(&'static str, &'static str)> {
     const EXACT: &str = include_str!("../kernels/exact_float.cl");
     const SINE: &str = include_str!("../kernels/sine.cl");
     const EXPONENTIAL: &str = include_str!("../kernels/cpu/exponential.cl");
@@ -22,7 +18,7 @@ pub fn substitute(
     let is_nvidia_short = device.is_nvidia() && result.size() == 2;
     let is_cpu_with_fma = device.is_cpu() && device.has_fma;
     let is_f32 = function.ty(a) == Ty::F32;
-    let (function, source) = match op {
+    Some(match op {
         Op::Div if is_f32 && !device.rounds_division_correctly => ("exact_divide", EXACT),
         Op::Sqrt if is_f32 && !device.rounds_division_correctly => ("exact_sqrt", EXACT),
         Op::Div
@@ -50,8 +46,7 @@ pub fn substitute(
             (if function.ty(a).size() == 8 { "COUNT_ONES_64" } else { "count_ones" }, source)
         }
         _ => return None,
-    };
-    Some(Substitute { function, source })
+    })
 }
 
 /// The function for an atomic that OpenCL lacks, and the sources that define it.

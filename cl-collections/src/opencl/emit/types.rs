@@ -23,15 +23,6 @@ pub fn in_memory(ty: Ty) -> &'static str {
     name(if ty == Ty::Bool { Ty::U8 } else { ty })
 }
 
-/// In a struct or a private array, where OpenCL 1.0 cannot store less than 32 bits.
-pub fn widened(ty: Ty) -> Ty {
-    match ty {
-        Ty::Bool | Ty::U8 | Ty::U16 => Ty::U32,
-        Ty::I8 | Ty::I16 => Ty::I32,
-        _ => ty,
-    }
-}
-
 /// A constant of exactly this type, safe to use as an operand.
 pub fn constant(ty: Ty, bits: u64) -> String {
     let signed = |text: String| if text.starts_with('-') { format!("({text})") } else { text };

@@ -9,40 +9,53 @@
 #endif
 #define TILE (GROUP * RUNS * RUN)
 
+// A fixed tree can have more elements for a work-item than there is room to repeat the producer's
+// code for. It then loops over runs, or over elements, and groups them just the same.
 Item fold_whole_tile(Index tile, PARAMS)
 {
+    Item total = identity();
+#if REPEATS >= RUNS * RUN
     // All loads start before the first value is needed.
     Run runs[RUNS];
     _Pragma("unroll")
     for (uint run = 0; run < RUNS; run++)
         runs[run] = load_run(tile + RUN_START(run), RUN, ARGS);
-
-    Item total = identity();
+#define LOADED(run) runs[run]
     _Pragma("unroll")
+#else
+#define LOADED(run) load_run(tile + RUN_START(run), RUN, ARGS)
+    _Pragma("unroll 1")
+#endif
     for (uint run = 0; run < RUNS; run++) {
         Item items[RUN];
-        produce_run(items, runs[run], tile + RUN_START(run), RUN, ARGS);
+#if REPEATS >= RUN
+        produce_run(items, LOADED(run), tile + RUN_START(run), RUN, ARGS);
         _Pragma("unroll")
         for (uint k = 1; k < RUN; k++)
             items[0] = combine(items[0], items[k], ARGS);
+#else
+        items[0] = identity();
+        _Pragma("unroll 1")
+        for (uint k = 0; k < RUN; k++)
+            items[0] = combine(items[0], produce_at(tile + RUN_START(run) + k, ARGS), ARGS);
+#endif
         total = run == 0 ? items[0] : combine(total, items[0], ARGS);
     }
     return total;
 }
 
-Item fold_partials(global const Item *partials, Index tile, Index count, PARAMS)
+Item fold_partials(global const Item *partials, Index start, Index end, PARAMS)
 {
-    Item total = identity();
-#if COMMUTES
+    const Index first = start + get_local_id(0) * FAN_IN;
+    Item items[FAN_IN];
     _Pragma("unroll")
-#else
-    _Pragma("unroll 4")
-#endif
-    for (uint k = 0; k < RUNS * RUN; k++) {
-        const Index i = tile + RUN_START(k / RUN) + k % RUN;
-        total = combine(total, i < count ? partials[i] : identity(), ARGS);
-    }
-    return total;
+    for (uint k = 0; k < FAN_IN; k++)
+        items[k] = first + k < end ? partials[first + k] : identity();
+    // A balanced tree, with `items` as a queue: each step takes two from the front and adds one.
+    _Pragma("unroll")
+    for (uint pair = 0; pair < FAN_IN - 1; pair++)
+        items[pair] = combine(items[2 * pair % FAN_IN], items[(2 * pair + 1) % FAN_IN], ARGS);
+    return items[FAN_IN - 2];
 }
 
 Item fold_last_tile(Index tile, Index count, PARAMS)
@@ -79,7 +92,7 @@ Item fold_group(const Item own, local Item *items, PARAMS)
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void reduce(Index first_group, Index count, Index tiles_per_group,
+void reduce(Index first_group, Index count, global const Index *length, Index span,
             global const Item *partials, global Item *results, PARAMS)
 {
 #if GROUP > 1
@@ -87,17 +100,16 @@ void reduce(Index first_group, Index count, Index tiles_per_group,
 #else
     local Item *items = 0;
 #endif
-    const Index group = first_group + get_group_id(0);
-    const Index start = group * tiles_per_group * TILE;
-    Index end = start + min(count - start, tiles_per_group * TILE);
-    if (an_input_faulted(STATUS_ARGS))
-        end = start;
+    const Index group = first_group + get_group_id(0), start = group * span;
+    if (length)
+        count = *length;
+    const Index end = an_input_faulted(STATUS_ARGS) || start > count ? start : start + min(count - start, span);
 
     // Subtotals of 16 tiles keep the chain of additions, and so a float sum's error, short.
     Item total = identity(), subtotal = identity();
     uint tiles = 0;
-    for (Index tile = start; tile < end; tile += TILE) {
-        Item item = partials             ? fold_partials(partials, tile, count, ARGS)
+    for (Index tile = start; tile < end; tile += partials ? span : TILE) {
+        Item item = partials              ? fold_partials(partials, tile, end, ARGS)
                     : count - tile < TILE ? fold_last_tile(tile, count, ARGS)
                                           : fold_whole_tile(tile, ARGS);
 #if !COMMUTES

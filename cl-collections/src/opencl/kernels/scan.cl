@@ -39,11 +39,14 @@ INLINE Item scan_row(Item *mine, const Item before, local Item *scratch, PARAMS)
 
 // An inclusive scan: within a lane, then a team, then the group, then over the tree of tiles.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void scan(Index first_group, Index count, uint phase, global TreeWord *tree OUTPUT_PARAMS, PARAMS)
+void scan(Index first_group, Index count, uint phase, global TreeWord *tree,
+          global const Index *length OUTPUT_PARAMS, PARAMS)
 {
-    local Item scratch[TEAM_SCRATCH], team_totals[TEAMS], levels[MOST_LEVELS];
+    local Item scratch[TEAM_SCRATCH], team_totals[TEAMS], levels[MAX_LEVELS];
+    if (length)
+        count = *length;
     const Index tile = first_group + get_group_id(0), tiles = (count + TILE - 1) / TILE;
-    if (an_input_faulted(STATUS_ARGS) || fills_tree(phase, tile, tiles, tree, ARGS))
+    if (an_input_faulted(STATUS_ARGS) || fills_tree(phase, tile, tiles, tree, ARGS) || tile >= tiles)
         return;
 
     const int valid = elements_in_tile(tile, count);

@@ -20,7 +20,7 @@ void select_kept(Index first_group, Index count, uint phase, global TreeWord *tr
                  global Index *kept_count OUTPUT_PARAMS, PARAMS)
 {
     local uint scratch[TEAM_SCRATCH], team_totals[TEAMS], staged[STAGED_WORDS * TILE];
-    local Carry levels[MOST_LEVELS];
+    local Carry levels[MAX_LEVELS];
     const Index tile = first_group + get_group_id(0), tiles = (count + TILE - 1) / TILE;
     if (an_input_faulted(STATUS_ARGS) || fills_tree(phase, tile, tiles, tree, ARGS))
         return;

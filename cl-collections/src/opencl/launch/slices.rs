@@ -2,43 +2,39 @@
 
 use std::time::{Duration, Instant};
 
-use super::Launch;
+use super::Launcher;
 use crate::opencl::driver::CallFailed;
-use crate::opencl::{Capabilities, OpenCl};
 
 /// Some drivers count work-items in 32 bits.
-const MOST_ITEMS_PER_LAUNCH: usize = 1 << 30;
+const MAX_ITEMS_PER_LAUNCH: usize = 1 << 30;
 /// Half of what is safe, since the next elements may be costlier.
 const SLICE_TIME: Duration = Duration::from_millis(100);
 const FASTEST_GROWTH: f64 = 4.0;
 /// A slow GPU does this many operations in about a slice's time.
-const MOST_UNTIMED_OPERATIONS: usize = 1 << 32;
-
-impl Launch<'_> {
-    /// Whether its slices have to be timed.
-    pub(super) fn may_trip_watchdog(&self, device: &Capabilities) -> bool {
-        device.has_watchdog
-            && (self.kernel.functions().any(|function| function.has_loop())
-                || self.len.saturating_mul(self.kernel.producer.body.len())
-                    > MOST_UNTIMED_OPERATIONS)
-    }
-}
+const MAX_UNTIMED_OPERATIONS: usize = 1 << 32;
 
 fn next_slice(groups: usize, took: Duration) -> usize {
     (groups as f64 * SLICE_TIME.div_duration_f64(took).min(FASTEST_GROWTH)) as usize
 }
 
-impl OpenCl {
+impl Launcher<'_> {
+    /// Whether its slices have to be timed.
+    pub fn may_trip_watchdog(&self) -> bool {
+        let (kernel, len) = (self.launch.kernel, self.launch.len);
+        self.capabilities().has_watchdog
+            && (kernel.cost().has_loop
+                || len.saturating_mul(kernel.producer.body.len()) > MAX_UNTIMED_OPERATIONS)
+    }
+
     /// Calls `enqueue` with the first group and the number of groups of each slice.
     pub(super) fn in_slices(
         &self,
-        launch: &Launch,
         groups: usize,
         enqueue: impl Fn(usize, usize) -> Result<(), CallFailed>,
     ) -> Result<(), CallFailed> {
-        let (queue, units) = (self.queue()?, self.capabilities().compute_units);
-        let most = MOST_ITEMS_PER_LAUNCH / launch.program.source.shape.group;
-        let is_timed = groups > units && launch.may_trip_watchdog(self.capabilities());
+        let (queue, units) = (self.device.queue()?, self.capabilities().compute_units);
+        let most = MAX_ITEMS_PER_LAUNCH / self.shape.group;
+        let is_timed = groups > units && self.may_trip_watchdog();
         if is_timed {
             queue.finish()?;
         }

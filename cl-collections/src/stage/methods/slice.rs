@@ -8,7 +8,7 @@ use crate::stage::control::branch;
 use crate::stage::iter::items;
 use crate::stage::place::{Mut, swap};
 use crate::stage::sequence::{Indexed, checked_item};
-use crate::stage::term::{Var, forever};
+use crate::stage::term::partition_point;
 use crate::stage::value::{array, item, read};
 use crate::stage::{Element, Val};
 
@@ -49,23 +49,10 @@ impl<S: Indexed> Val<S> {
     }
 
     #[receiver(Items)]
-    pub(crate) fn partition_point<F: Fn(Val<S::Item>) -> Val<bool>>(
-        self,
-        is_before: F,
-    ) -> Val<usize> {
+    fn partition_point<F: Fn(Val<S::Item>) -> Val<bool>>(self, is_before: F) -> Val<usize> {
         let sequence = S::sequence(self);
-        let one = sequence.len.like(1);
-        let (start, remaining) = (Var::new(one.like(0)), Var::new(sequence.len));
-        // Every lane takes the same number of rounds, whatever it finds.
-        forever(|done| {
-            let (first, count) = (start.get(), remaining.get());
-            done.exit_if(count.is(0));
-            let half = count >> one;
-            let goes_right = is_before(read(sequence.at(first + half))).term();
-            start.set(goes_right.select(first + (count - half), first));
-            remaining.set(half);
-        });
-        Val::from_term(start.get())
+        let is_before = |index| is_before(read(sequence.at(index))).term();
+        Val::from_term(partition_point(sequence.len, &is_before))
     }
 
     fn swap(whole: Mut<S>, a: Val<usize>, b: Val<usize>) -> Val<()> {

@@ -4,10 +4,10 @@
 // the compiler can vectorise even where what follows is serial. A cheap one runs where it is used.
 #define TILE ROWS
 
-// Where a chunk ends. It is empty if an input faulted.
+// Where a chunk ends. It is empty if an input faulted, or is shorter than its launch.
 Index end_of_chunk(Index start, Index length, Index count, PARAMS)
 {
-    return an_input_faulted(STATUS_ARGS) ? start : start + min(count - start, length);
+    return an_input_faulted(STATUS_ARGS) || start > count ? start : start + min(count - start, length);
 }
 
 // Gives how many elements the tile has.

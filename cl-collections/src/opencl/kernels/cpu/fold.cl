@@ -1,6 +1,6 @@
 // What reduce and scan share. Totals are combined pairwise, so that a float sum's error stays
 // logarithmic.
-#define MOST_LEVELS 40
+#define MAX_LEVELS 40
 
 // Four items at a time are combined first, which need not wait for the total before them.
 INLINE Item fold_tile(Index first, Index end, PARAMS)
@@ -19,7 +19,7 @@ INLINE Item fold_tile(Index first, Index end, PARAMS)
 
 // A stack with one subtotal for each bit that is set in `pushed`. `before[k]` combines the first k.
 typedef struct {
-    Item subtotals[MOST_LEVELS], before[MOST_LEVELS];
+    Item subtotals[MAX_LEVELS], before[MAX_LEVELS];
     uint pushed, depth;
 } Cascade;
 
@@ -29,8 +29,7 @@ INLINE void start_cascade(Cascade *cascade)
     cascade->pushed = cascade->depth = 0;
 }
 
-// Gives all that was pushed, combined.
-INLINE Item push(Cascade *cascade, const Item next, PARAMS)
+INLINE void push(Cascade *cascade, const Item next, PARAMS)
 {
     Item item = next;
     uint depth = cascade->depth;
@@ -38,5 +37,14 @@ INLINE Item push(Cascade *cascade, const Item next, PARAMS)
         item = combine(cascade->subtotals[--depth], item, ARGS);
     cascade->subtotals[depth] = item;
     cascade->depth = depth + 1;
-    return cascade->before[depth + 1] = combine(cascade->before[depth], item, ARGS);
+    cascade->before[depth + 1] = combine(cascade->before[depth], item, ARGS);
+}
+
+// All that was pushed, as the root of a binary tree.
+INLINE Item total_of(Cascade *cascade, PARAMS)
+{
+    Item total = identity();
+    for (uint depth = cascade->depth; depth > 0; depth--)
+        total = combine(cascade->subtotals[depth - 1], total, ARGS);
+    return total;
 }

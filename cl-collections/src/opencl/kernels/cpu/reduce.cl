@@ -24,15 +24,14 @@ INLINE Item fold_block(Index first, Index end, PARAMS)
 #endif
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1)))
-void reduce(Index first_group, Index count, Index tiles_per_group,
+void reduce(Index first_group, Index count, global const Index *length, Index span,
             global const Item *partials, global Item *results, PARAMS)
 {
-    const Index group = first_group + get_group_id(0), start = group * tiles_per_group * TILE;
-    const Index end = end_of_chunk(start, tiles_per_group * TILE, count, ARGS);
-    Item total = identity();
+    const Index group = first_group + get_group_id(0), start = group * span;
+    const Index end = end_of_chunk(start, span, length ? *length : count, ARGS);
     Cascade cascade;
     start_cascade(&cascade);
     for (Index i = start; i < end; i += partials ? 1 : BLOCK)
-        total = push(&cascade, partials ? partials[i] : fold_block(i, min(end, i + BLOCK), ARGS), ARGS);
-    results[group] = total;
+        push(&cascade, partials ? partials[i] : fold_block(i, min(end, i + BLOCK), ARGS), ARGS);
+    results[group] = total_of(&cascade, ARGS);
 }

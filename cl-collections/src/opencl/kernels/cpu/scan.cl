@@ -41,8 +41,14 @@ INLINE Item store_tile(Cascade *cascade, Index first, Index end OUTPUT_PARAMS, P
 // An inclusive scan in two launches, over one chunk more than there are groups. Phase 0 scans the
 // first chunk and only totals the others but the last; phase 1 scans all but the first.
 kernel __attribute__((reqd_work_group_size(1, 1, 1)))
-void scan(Index first_group, Index count, uint phase, Index chunk, global Item *totals OUTPUT_PARAMS, PARAMS)
+void scan(Index first_group, Index count, uint phase, Index chunk, global Item *totals,
+          global const Index *length OUTPUT_PARAMS, PARAMS)
 {
+    // The chunks are those of a launch that knew its length, so floats round as they would there.
+    if (length) {
+        count = *length;
+        chunk = CHUNK(count);
+    }
     const Index number = first_group + get_group_id(0) + phase, start = number * chunk;
     const Index end = end_of_chunk(start, chunk, count, ARGS);
     Cascade cascade;
@@ -60,10 +66,6 @@ void scan(Index first_group, Index count, uint phase, Index chunk, global Item *
             in_tile = fold_tile(first, end, ARGS);
         push(&cascade, in_tile, ARGS);
     }
-    if (phase == 0) {
-        Item total = identity();
-        while (cascade.depth > 0)
-            total = combine(cascade.subtotals[--cascade.depth], total, ARGS);
-        totals[number] = total;
-    }
+    if (phase == 0)
+        totals[number] = total_of(&cascade, ARGS);
 }

@@ -1,0 +1,19 @@
+//! Collections from collections, with no Rust types: handles, layouts and bodies in, handles out.
+//!
+//! They only add to the graph. Two of its operations choose their kernels by the data, and so are
+//! lowered when they are read, through an [`Evaluator`].
+
+mod basics;
+pub mod counting;
+mod edges;
+pub mod grouping;
+mod operator;
+pub mod prefixes;
+pub mod selecting;
+pub mod sort;
+pub mod sources;
+pub mod sum_by_key;
+pub mod views;
+
+pub use basics::{Evaluator, invalid, zip};
+pub use operator::{Operator, Reducer};

@@ -1,0 +1,197 @@
+//! Radix sorts. One pass counts every digit of the keys; then each digit that varies, from the
+//! least significant, takes one stable pass.
+//!
+//! A CPU is much quicker inside its cache. So the host deals the elements into buckets by the most
+//! significant digit, if that spreads them, and then sorts each bucket by itself.
+
+use super::counting::count_into;
+use super::{Evaluator, zip};
+use crate::error::Result;
+use crate::graph::{Handle, Keep, Operation, View};
+use crate::ir::{Arguments, Cost, Function, Primitive, Ty};
+use crate::stage::Key;
+use crate::stage::untyped::{Term, function};
+
+const DIGITS: usize = 256;
+const MAX_COUNTED_AT_ONCE: usize = 8;
+/// A key this cheap is computed again in each pass, rather than carried along.
+const MAX_RECOMPUTED_OPERATIONS: usize = 20;
+/// A larger element is moved once, by its sorted index.
+const MAX_MOVED_BYTES: usize = 16;
+/// Sorting this many more than were asked for is quicker than narrowing them down.
+const SPARE_CANDIDATES: usize = 1 << 12;
+const QUICK_BUCKET: usize = 1 << 16;
+/// With fewer elements, starting on each bucket costs more than plain passes do.
+const MIN_FOR_BUCKETS: usize = 1 << 15;
+const MIN_HUGE: usize = 1 << 30;
+
+/// The first `limit` elements in the order of their keys.
+pub fn sorted(input: &Handle, Key { body, floats, .. }: Key, limit: usize) -> Result<Handle> {
+    input.apply(Operation::Sort { floats, limit }, body, input.layout.clone(), Keep::Never)
+}
+
+/// Chooses what the passes move: elements, elements with their keys, or keys with indices.
+pub fn lower(
+    evaluator: &mut dyn Evaluator,
+    input: &Handle,
+    key: Key,
+    limit: usize,
+) -> Result<Handle> {
+    let input = evaluator.compute(input)?;
+    let is_large = input.layout.stride() > MAX_MOVED_BYTES.max(key.bytes());
+    let is_cheap = key.body.function.is_total()
+        && Cost::of([&key.body.function]).operations <= MAX_RECOMPUTED_OPERATIONS + 2 * key.bytes();
+    if is_cheap && !is_large {
+        return Sort { evaluator, key, limit }.run(input);
+    }
+    let words = input.map(&|element| key.words(element))?;
+    let values = if is_large { input.indices(1, 1)? } else { input.clone() };
+    let pairs = evaluator.compute(&zip(&[&words, &values], true)?)?;
+    let sort = Sort { evaluator, key: Key::of_words(&words.layout)?, limit };
+    let values = sort.run(pairs)?.seconds(words.scalars())?;
+    if is_large { input.at(&values, Keep::Never) } else { Ok(values) }
+}
+
+/// One byte of a key's words; 0 is the least significant. With `Term::argument`, the digits of one
+/// word share a kernel.
+fn digit(words: &[Term], mut position: usize, shift: fn(Ty, u64) -> Term) -> Term {
+    for &word in words.iter().rev() {
+        if position < word.ty.size() {
+            let low = (word >> shift(Ty::U32, 8 * position as u64)).cast(Ty::U32);
+            return low & low.like(255);
+        }
+        position -= word.ty.size();
+    }
+    Term::constant(Ty::U32, 0)
+}
+
+/// Whether no bucket of these lengths would keep the other threads waiting.
+fn are_even(lens: &[usize]) -> bool {
+    let share = lens.iter().sum::<usize>() / (2 * crate::threads::count());
+    lens.iter().all(|&len| len <= share.max(QUICK_BUCKET))
+}
+
+fn arguments(counts: &[usize]) -> Arguments {
+    let starts = counts.iter().scan(0, |next, count| Some(std::mem::replace(next, *next + count)));
+    let (output_len, digit_starts) = (counts.iter().sum(), starts.collect());
+    Arguments { output_len, digit_starts, ..Arguments::default() }
+}
+
+struct Sort<'a> {
+    evaluator: &'a mut dyn Evaluator,
+    key: Key,
+    limit: usize,
+}
+
+impl Sort<'_> {
+    fn run(mut self, elements: Handle) -> Result<Handle> {
+        let candidates = self.candidates(elements)?;
+        let candidates = self.evaluator.compute(&{ candidates })?;
+        self.all(candidates)?.view(View::Take(self.limit))
+    }
+
+    fn all(&mut self, mut elements: Handle) -> Result<Handle> {
+        let (len, bytes) = (elements.len_or_expected(), self.key.bytes());
+        let has_buckets = len > MIN_FOR_BUCKETS
+            && (2..=size_of::<u64>()).contains(&bytes)
+            && self.evaluator.limits().sorts_buckets;
+        // If the top digit spreads the elements, the others need no counting.
+        if has_buckets && len > QUICK_BUCKET {
+            let counts = self.count(&elements, bytes - 1, 1)?;
+            if are_even(&counts) {
+                return self.in_buckets(&elements, &counts, (0..bytes).collect());
+            }
+        }
+        for first in (0..bytes).step_by(MAX_COUNTED_AT_ONCE).filter(|_| len > 1) {
+            let counts = self.count(&elements, first, MAX_COUNTED_AT_ONCE.min(bytes - first))?;
+            // A NaN's word is all ones.
+            if self.key.word_types().count() == 1 && counts.last() == Some(&0) {
+                self.key = self.key.clone().without_nans();
+            }
+            let digits = (first..).zip(counts.chunks(DIGITS));
+            let varying = Vec::from_iter(digits.filter(|(_, counts)| !counts.contains(&len)));
+            if let [_, .., (_, top)] = varying[..]
+                && has_buckets
+                && are_even(top)
+            {
+                return self.in_buckets(&elements, top, varying.iter().map(|it| it.0).collect());
+            }
+            for (position, counts) in varying {
+                elements = self.pass(&elements, position, counts)?;
+            }
+        }
+        Ok(elements)
+    }
+
+    /// How many elements have each value of so many digits, from `first` up.
+    fn count(&mut self, elements: &Handle, first: usize, digits: usize) -> Result<Vec<usize>> {
+        let shift = if digits == 1 { Term::argument } else { Term::constant };
+        let counts = count_into(elements, digits * DIGITS, &|element| {
+            let words = self.key.words(element);
+            let bin = |n: usize| digit(&words, first + n, shift) + Term::index(n * DIGITS);
+            (0..digits).map(bin).collect()
+        })?;
+        let even = |bin: usize| (elements.len_or_expected() + bin % DIGITS) / DIGITS;
+        Ok(match self.evaluator.read(&counts)? {
+            Some(counts) => counts.into_iter().map(|count| count as usize).collect(),
+            None => (0..digits * DIGITS).map(even).collect(),
+        })
+    }
+
+    fn pass(&mut self, elements: &Handle, position: usize, counts: &[usize]) -> Result<Handle> {
+        let layout = elements.layout.clone();
+        let body =
+            function(&[&layout], &|it| vec![digit(&self.key.words(it), position, Term::argument)])?;
+        let is_huge = elements.len_or_expected() >= MIN_HUGE;
+        let pass =
+            Primitive::RadixPass { digit: Function::default(), layout: layout.clone(), is_huge };
+        self.evaluator.compute(&elements.primitive((pass, arguments(counts)), body, layout)?)
+    }
+
+    /// `counts` are those of the last of `key_bytes`.
+    fn in_buckets(
+        &mut self,
+        input: &Handle,
+        counts: &[usize],
+        key_bytes: Vec<usize>,
+    ) -> Result<Handle> {
+        let (layout, ty) = (&input.layout, if self.key.bytes() <= 4 { Ty::U32 } else { Ty::U64 });
+        let body = function(&[layout], &|element| {
+            let join = |high: Term, low: &Term| (high << high.like(low.ty.bits().into())) | *low;
+            let words = self.key.words(element);
+            vec![words[1..].iter().fold(words[0].cast(ty), join)]
+        })?;
+        let sort = Primitive::BucketSort { key: Function::default(), layout: layout.clone() };
+        let sort = (sort, Arguments { key_bytes, ..arguments(counts) });
+        self.evaluator.compute(&input.primitive(sort, body, layout.clone())?)
+    }
+
+    /// Some elements that hold the first `limit`, with equal keys still in their order. From the
+    /// most significant digit, those before the last wanted are set aside, and those after dropped.
+    fn candidates(&mut self, mut undecided: Handle) -> Result<Handle> {
+        let (mut sure, mut wanted) = (undecided.view(View::Take(0))?, self.limit);
+        for position in (0..self.key.bytes()).rev() {
+            let len = undecided.len_or_expected();
+            if len <= wanted.saturating_mul(2).saturating_add(SPARE_CANDIDATES) {
+                return sure.chain(&undecided);
+            }
+            let (counts, mut boundary) = (self.count(&undecided, position, 1)?, 0);
+            while counts[boundary] < wanted {
+                wanted -= counts[boundary];
+                boundary += 1;
+            }
+            if counts[boundary] < len {
+                let [before, level] = [Term::lt, Term::eq].map(|test| {
+                    undecided.step(Operation::Filter, &undecided.layout, Keep::Never, &|element| {
+                        let digit = digit(&self.key.words(element), position, Term::argument);
+                        [&[test(digit, Term::argument(Ty::U32, boundary as u64))], element].concat()
+                    })
+                });
+                let before = self.evaluator.compute(&before?)?;
+                sure = self.evaluator.compute(&sure.chain(&before)?)?;
+                undecided = self.evaluator.compute(&level?)?;
+            }
+        }
+        sure.chain(&undecided.view(View::Take(wanted))?)
+    }
+}

@@ -1,0 +1,7 @@
+//! What takes several reads, with a decision between them. Like `algorithms`, it has no Rust types.
+
+mod float_sum;
+pub mod handwritten;
+pub mod reading;
+pub mod reducing;
+pub mod writing;

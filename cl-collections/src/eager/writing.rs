@@ -1,0 +1,79 @@
+//! Changing a collection.
+
+use super::reading::positions;
+use crate::algorithms::sources::indices;
+use crate::algorithms::views::checked_indices;
+use crate::algorithms::{Operator, grouping, zip};
+use crate::error::{Error, FaultKind, Result};
+use crate::exec::{self, Writers};
+use crate::graph::{Body, Handle, Keep};
+use crate::ir::{Layout, Ty};
+use crate::stage::Key;
+use crate::stage::erase::Equality;
+use crate::stage::untyped::{Table, Term, arguments, call, function, when};
+
+/// Runs `write` for each of `input`. No two of them store to one place, unless atomically.
+fn write_each(input: &Handle, out: &mut Handle, write: &dyn Fn(&[Term], &Table)) -> Result<()> {
+    let body = function(&[&input.layout], &|element| {
+        write(element, &Table::destination(&out.layout));
+        Vec::new()
+    })?;
+    exec::for_each(input, body, &mut [out], Writers::KeepApart)
+}
+
+pub fn set(out: &mut Handle, index: usize, value: &[u64]) -> Result<()> {
+    if index >= positions(out)? {
+        return Err(Error::Fault { kind: FaultKind::IndexOutOfRange, location: None });
+    }
+    let (once, layout) = (out.beside(&indices(1)?)?, out.layout.clone());
+    write_each(&once, out, &|_, out| out.set(Term::count(index), &arguments(&layout, value)))
+}
+
+pub fn map_in_place(out: &mut Handle, f: &Body) -> Result<()> {
+    let all = out.beside(&indices(positions(out)? as u128)?)?;
+    write_each(&all, out, &|index, out| out.set(index[0], &call(f, &out.get(index[0]))))
+}
+
+/// Pairs of a checked index into `out` and a value, which do not hold on to `out`. Also as many
+/// elements as `out` has.
+fn addressed(out: &Handle, at: &Handle, values: &Handle) -> Result<(Handle, Handle)> {
+    let places = out.beside(&indices(positions(out)? as u128)?)?;
+    Ok((zip(&[&checked_indices(&places, at)?, values], true)?, places))
+}
+
+/// A first pass finds the last write to each index, and any bad index; a second makes them.
+pub fn scatter(out: &mut Handle, at: &Handle, values: &Handle) -> Result<()> {
+    let (writes, places) = addressed(out, at, values)?;
+    let ty = if positions(&writes)? < u32::MAX as usize { Ty::U32 } else { Ty::U64 };
+    let number = |row: &[Term]| row[0].cast(ty) + Term::constant(ty, 1);
+    let (mut last, writes) = (places.map(&|_| vec![Term::constant(ty, 0)])?, writes.enumerate()?);
+    write_each(&writes, &mut last, &|row, last| last.raise(row[1], number(row)))?;
+    write_each(&writes, out, &|row, out| {
+        when(Table::of(&last).get(row[1])[0].eq(number(row)), || out.set(row[1], &row[2..]));
+    })
+}
+
+pub fn scatter_reduce(out: &mut Handle, at: &Handle, values: &Handle, op: &Operator) -> Result<()> {
+    let (writes, places) = addressed(out, at, values)?;
+    // Narrow indices make the sort lighter.
+    let ty = if places.len_or_expected() <= u32::MAX as usize { Ty::U32 } else { Ty::USIZE };
+    let index = Layout::of([ty]);
+    let by_index = |writes: &Handle, op: &Operator| {
+        let layout = Layout::joined([&index, &values.layout]);
+        let writes = writes.map_to(&layout, &|it| [&[it[0].cast(ty)], &it[1..]].concat())?;
+        let totals =
+            grouping::by_key(&writes, Key::of_words(&index)?, &Equality::of_bits(&index)?, op)?;
+        exec::eval(totals.node())?;
+        totals.map(&|total| [&[total[0].cast(Ty::USIZE)], &total[1..]].concat())
+    };
+    if op.checked.is_none() {
+        return write_each(&by_index(&writes, op)?, out, &|total, out| {
+            out.set(total[0], &call(&op.wrapping, &[&out.get(total[0]), &total[1..]].concat()));
+        });
+    }
+    // The new values could overflow by themselves, so the old one has to come first.
+    let touched = by_index(&writes, &Operator::first(&values.layout)?)?.map(&|it| vec![it[0]])?;
+    let totals =
+        by_index(&zip(&[&touched, &out.at(&touched, Keep::Never)?], true)?.chain(&writes)?, op)?;
+    write_each(&totals, out, &|total, out| out.set(total[0], &total[1..]))
+}

@@ -1,0 +1,155 @@
+//! What a recipe does with its inputs and its body.
+
+use crate::error::{Error, Result};
+use crate::ir::{Arguments, Cost, Function, Op, Primitive};
+
+#[derive(Clone)]
+pub enum Operation {
+    /// Each element is its own index. There are `times / per` for each element of the input, of
+    /// which only the length is read, or in all if there is no input.
+    Indices {
+        times: u128,
+        per: usize,
+    },
+    /// The indices below the input's last element.
+    IndicesUpToLast,
+    /// The scalars of all inputs, side by side.
+    Zip {
+        needs_equal: bool,
+    },
+    Alias,
+    Map,
+    /// The body gives a flag and an element, which is dropped unless the flag is set.
+    Filter,
+    View(View),
+    /// The first input's elements, and then the second's.
+    Concat,
+    /// The second input's elements at the first's, which are indices in range.
+    Gather,
+    /// By the body. If the input has one more scalar than the result, that flag starts a segment.
+    Scan {
+        only_totals: bool,
+    },
+    /// By the body, into one element or none.
+    Reduce(Grouping),
+    /// The body runs on the first input, and stores to its first tables. Those are placeholders,
+    /// for the second input or for the destinations of a `for_each`.
+    Write,
+    /// The body is the primitive's own function, if it has one.
+    Primitive(Box<(Primitive, Arguments)>),
+    /// The first `limit` by the body, which is a `Key`'s with these floats.
+    Sort {
+        floats: Vec<usize>,
+        limit: usize,
+    },
+    /// Pairs' integer sums by key. The body is a `Key`'s, on so many scalars.
+    SumByKey {
+        key_scalars: usize,
+    },
+}
+
+/// Which element of the input each index reads.
+#[derive(Clone, Copy, PartialEq)]
+pub enum View {
+    Take(usize),
+    Skip(usize),
+    StepBy(usize),
+    /// One item of each whole chunk.
+    Item {
+        at: usize,
+        chunk: usize,
+    },
+    Reversed,
+    /// The neighbour, or at that end the element itself.
+    Previous,
+    Next,
+}
+
+/// How a reduce may group its operands.
+#[derive(Clone)]
+pub struct Grouping {
+    pub identity: Option<Vec<u64>>,
+    /// Whether operands may change places.
+    pub commutes: bool,
+    /// Whether the result, or a fault, depends on the tree.
+    pub is_fixed: bool,
+    /// Set where the input is one window of so many elements.
+    pub tree_len: Option<usize>,
+}
+
+impl Grouping {
+    pub fn of(operator: &Function) -> Grouping {
+        let identity = operator.commutative_identity();
+        // Out of order, a product of floats soon leaves their range.
+        let commutes = identity.is_some() && !operator.applies_to_floats(Op::Mul);
+        let is_fixed = operator.rounds() || Cost::of([operator]).can_fault;
+        Grouping { identity, commutes, is_fixed, tree_len: None }
+    }
+}
+
+impl Operation {
+    /// Whether it can be part of a consumer's producer.
+    pub fn fuses(&self) -> bool {
+        use Operation::*;
+        matches!(self, Indices { .. } | IndicesUpToLast | Zip { .. } | View(_) | Concat | Gather)
+            || matches!(self, Alias | Map | Filter)
+    }
+
+    /// Whether a filter before it has to close its gaps.
+    pub fn needs_positions(&self) -> bool {
+        use Operation::*;
+        match self {
+            Primitive(primitive) => primitive.0.bins_per_item(1) == 0,
+            _ => !matches!(self, Alias | Map | Filter | Reduce(_) | Write | SumByKey { .. }),
+        }
+    }
+
+    /// Whether it has its last input's very length, whatever that turns out to be.
+    pub fn keeps_length(&self) -> bool {
+        matches!(
+            self,
+            Operation::Alias | Operation::Map | Operation::Scan { .. } | Operation::Write
+        )
+    }
+
+    pub fn length_depends_on_data(&self) -> bool {
+        matches!(self, Operation::Filter | Operation::IndicesUpToLast | Operation::SumByKey { .. })
+    }
+
+    /// The length, unless it depends on that of an input.
+    pub fn own_length(&self) -> Option<usize> {
+        match self {
+            Operation::Reduce(_) => Some(1),
+            Operation::Primitive(primitive) => Some(primitive.1.output_len),
+            _ => None,
+        }
+    }
+
+    /// The length for inputs of these lengths, or a guess if it depends on the data.
+    pub fn length(&self, inputs: &[usize]) -> Result<usize> {
+        let first = inputs.first().copied().unwrap_or(1);
+        let len = match *self {
+            Operation::Indices { times, per } => {
+                return checked(first as u128 * times / per as u128);
+            }
+            Operation::Zip { needs_equal } => match inputs.iter().find(|&&len| len != first) {
+                Some(&right) if needs_equal => Err(Error::LengthMismatch { left: first, right })?,
+                _ => inputs.iter().copied().fold(first, usize::min),
+            },
+            Operation::Concat => return checked(first as u128 + inputs[1] as u128),
+            Operation::View(View::Take(limit)) | Operation::Sort { limit, .. } => first.min(limit),
+            Operation::View(View::Skip(skipped)) => first.saturating_sub(skipped),
+            Operation::View(View::StepBy(step)) => first.div_ceil(step),
+            Operation::View(View::Item { chunk, .. }) => first / chunk,
+            _ => first,
+        };
+        Ok(len)
+    }
+}
+
+/// Kernels add tile sizes to an index, so the top of the range is kept free.
+fn checked(len: u128) -> Result<usize> {
+    isize::try_from(len).map(|len| len as usize).map_err(|_| Error::InvalidArgument {
+        reason: format!("a collection cannot have {len} elements; the most is {}", isize::MAX),
+    })
+}

@@ -1,0 +1,54 @@
+//! The primitives. Each module has one's shape, its source and its launches.
+
+mod dense_sum;
+mod histogram;
+mod map;
+mod radix_pass;
+mod reduce;
+mod scan;
+mod select;
+mod sweep;
+
+use super::emit::{self, Skeleton, Source};
+use super::launch::{Launch, Launched, Launcher, Program};
+use super::{Capabilities, Obstacle, OpenCl};
+use crate::ir::{Kernel, Primitive};
+
+trait Module: Skeleton {
+    fn launch(&self, launcher: &Launcher) -> Launched;
+}
+
+fn module(kernel: &Kernel) -> Result<Box<dyn Module + '_>, String> {
+    Ok(match &kernel.primitive {
+        Primitive::Map(layout) => Box::new(map::Map(layout)),
+        Primitive::Reduce(monoid) => Box::new(reduce::Reduce(monoid)),
+        Primitive::Scan(monoid, layout) => Box::new(scan::Scan(monoid, layout)),
+        Primitive::Select(layout) => Box::new(select::Select(layout)),
+        Primitive::Histogram => Box::new(histogram::Histogram),
+        Primitive::DenseSum => Box::new(dense_sum::DenseSum),
+        Primitive::RadixPass { digit, layout, is_huge } => {
+            Box::new(radix_pass::RadixPass { digit, layout, is_huge: *is_huge })
+        }
+        Primitive::BucketSort { .. } => return Err("only the host sorts in buckets".into()),
+    })
+}
+
+/// The kernel's OpenCL C for a device, or the capability that is missing.
+pub fn source(
+    kernel: &Kernel,
+    device: &Capabilities,
+    largest_group: usize,
+) -> Result<Source, String> {
+    emit::source(kernel, &*module(kernel)?, device, largest_group)
+}
+
+impl OpenCl {
+    /// It waits only for what the outcome has on the host: a total, or a select's length.
+    pub fn run(&'static self, program: &Program, launch: &Launch) -> Launched {
+        let module = module(launch.kernel).map_err(Obstacle::Device)?;
+        let launcher = Launcher::new(self, program, launch)?;
+        self.counters.passes.add(1);
+        self.counters.elements_visited.add(launch.len);
+        module.launch(&launcher)
+    }
+}
