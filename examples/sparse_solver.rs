@@ -1,5 +1,5 @@
 //! Solves a sparse system by conjugate gradients, in `f32` and in `f64` with the same code. The
-//! loop reads like the textbook's, and needs no `eval`.
+//! loop reads like the textbook's, and needs no `eval`. Its scalars stay on the device.
 
 mod common;
 
@@ -19,6 +19,8 @@ struct Args {
 const DIAGONAL: f64 = 4.05;
 const CONDITION: f64 = (DIAGONAL + 4.0) / (DIAGONAL - 4.0);
 const MAX_ITERATIONS: usize = 1000;
+/// Each check waits for the device.
+const ROUNDS_PER_CHECK: usize = 10;
 
 /// Compressed sparse rows: row `i` has the `(column, value)` entries from `starts[i]` to the next.
 struct Matrix<T: Float> {
@@ -40,25 +42,30 @@ impl<T: Float> Matrix<T> {
     }
 }
 
-fn dot<T: Float>(a: &CLVec<T>, b: &CLVec<T>) -> cl_collections::Result<T> {
-    (a * b).sum()
+fn dot<T: Float>(a: &CLVec<T>, b: &CLVec<T>) -> CLScalar<T> {
+    (a * b).lazy_sum()
+}
+
+/// The residual can reach zero between two checks.
+fn ratio<T: Float>(a: &CLScalar<T>, b: &CLScalar<T>) -> CLScalar<T> {
+    a.zip(b).map(cl!(|(a, b)| if b > T::zero() { a / b } else { T::zero() }))
 }
 
 /// Stops when the residual is `tolerance` times as long as `b`.
 fn solve<T: Float>(a: &Matrix<T>, b: &CLVec<T>, tolerance: T) -> cl_collections::Result<CLVec<T>> {
     let (mut x, mut r, mut p) = (CLVec::repeat_n(T::zero(), b.len()?), b.clone(), b.clone());
-    let mut rr = dot(&r, &r)?;
-    let goal = rr * tolerance * tolerance;
-    for _ in 0..MAX_ITERATIONS {
+    let mut rr = dot(&r, &r);
+    let goal = rr.get()? * tolerance * tolerance;
+    for round in 1..=MAX_ITERATIONS {
         let ap = a.times(&p);
-        let alpha = rr / dot(&p, &ap)?;
-        x += &p * alpha;
-        r -= &ap * alpha;
-        let previous = std::mem::replace(&mut rr, dot(&r, &r)?);
-        if rr <= goal {
+        let alpha = ratio(&rr, &dot(&p, &ap));
+        x += &p * &alpha;
+        r -= &ap * &alpha;
+        let previous = std::mem::replace(&mut rr, dot(&r, &r));
+        if round % ROUNDS_PER_CHECK == 0 && rr.get()? <= goal {
             break;
         }
-        p = &r + &p * (rr / previous);
+        p = &r + &p * ratio(&rr, &previous);
     }
     Ok(x)
 }

@@ -64,6 +64,22 @@ fn check_primitives() {
     sorted.sort();
     check(clvec.sorted(), sorted);
 
+    let mut few = values[..300].to_vec();
+    few.sort();
+    check(clvec.take(300).sorted(), few);
+
+    let (even, rest) = clvec.partition(cl!(|x| x % 2 == 0));
+    check(even, plain().filter(|x| x % 2 == 0).collect());
+    check(rest, plain().filter(|x| x % 2 == 1).collect());
+
+    // The second read stores the elements in the pass of its reduces.
+    let doubled = clvec.map(|x| x * 2);
+    assert_eq!(doubled.min().unwrap(), plain().map(|x| x * 2).min());
+    fill_the_pool();
+    let totals = doubled.lazy_sum().zip(&doubled.lazy_max()).get().unwrap();
+    assert_eq!(totals, (plain().map(|x| x * 2).sum(), plain().map(|x| x * 2).max()));
+    check(doubled, plain().map(|x| x * 2).collect());
+
     let mut out = (CLVec::repeat_n(0u32, values.len()), CLVec::from([0u32]));
     let write = clvec.enumerate().for_each(
         &mut out,

@@ -159,5 +159,5 @@ PEERS: tuple[Peer, ...] = (
     CompiledPeer("kernels.cu", ("CUDA",), "nvcc", (f"-arch={CUDA_ARCH}", *_RUST_ROUNDING)),
     _opencl_peer("boost_compute.cpp", "Boost.Compute"),
     _opencl_peer("opencl_transfers.cpp", "OpenCL"),
-    PythonPeer("pytorch.py", ("PyTorch",), "torch"),
+    PythonPeer("pytorch.py", ("PyTorch", "CUDA graph"), "torch"),
 )

@@ -1,4 +1,4 @@
-"""The vector rows in eager PyTorch, with the arguments, timing and output of harness.hpp."""
+"""The vector and solver rows in PyTorch, with the arguments, timing and output of harness.hpp."""
 
 import argparse
 import statistics
@@ -13,6 +13,7 @@ MOST_RUNS = 51
 BUDGET_MILLISECONDS = 500
 SAXPY_FACTOR = 2.5
 SMALL_COUNT = 1000
+SOLVER_ROUNDS = 200
 ON_GPU = torch.cuda.is_available()
 
 
@@ -129,6 +130,51 @@ def measure_filter_sum(count: int) -> float:
     return measure_reduce(reduce, term, x)
 
 
+def solve(b: Tensor) -> Tensor:
+    """Conjugate gradients on a Laplacian of one dimension, in place, and with no wait."""
+    x, r, ap = torch.zeros_like(b), b.clone(), torch.empty_like(b)
+    padded = torch.nn.functional.pad(b, (1, 1))
+    left, p, right = padded[:-2], padded[1:-1], padded[2:]
+    rr = torch.dot(r, r)
+    for _ in range(SOLVER_ROUNDS):
+        torch.add(left, right, out=ap).sub_(p, alpha=2)  # The product, negated.
+        minus_alpha = rr / torch.dot(p, ap)
+        x.addcmul_(p, minus_alpha, value=-1)
+        r.addcmul_(ap, minus_alpha, value=-1)
+        previous, rr = rr, torch.dot(r, r)
+        torch.addcmul(r, p, rr / previous, out=p)
+    return x
+
+
+def measure_solver(count: int, as_graph: bool) -> float:
+    b = random_vector(count) / 500 - 1
+    results = [solve(b)]
+    graph = torch.cuda.CUDAGraph() if as_graph else None
+    if graph is not None:
+        with torch.cuda.graph(graph):
+            results[0] = solve(b)
+
+    def work() -> None:
+        if graph is None:
+            results[0] = solve(b)
+        else:
+            graph.replay()
+        if ON_GPU:
+            torch.cuda.synchronize()
+
+    milliseconds = median_milliseconds(work)
+    # Rounding steers the solver a little, so what it minimises is compared.
+    energy, expected = (torch.dot(x.double(), b.double()) for x in (results[0], solve(b.double())))
+    if not (expected > 0 and abs(energy / expected - 1) < 0.01):
+        raise MismatchError(f"the energy is {energy}, expected {expected}")
+    return milliseconds
+
+
+GRAPH_ROWS: dict[str, Callable[[int], float]] = {
+    "solver_16k": lambda _: measure_solver(1 << 14, as_graph=True),
+    "solver_1m": lambda _: measure_solver(1 << 20, as_graph=True),
+}
+
 ROWS: dict[str, Callable[[int], float]] = {
     "map_cos": measure_map_cos,
     "saxpy": measure_saxpy,
@@ -137,6 +183,8 @@ ROWS: dict[str, Callable[[int], float]] = {
     "dot": measure_dot,
     "small_sum": measure_small_sum,
     "filter_sum": measure_filter_sum,
+    "solver_16k": lambda _: measure_solver(1 << 14, as_graph=False),
+    "solver_1m": lambda _: measure_solver(1 << 20, as_graph=False),
 }
 
 
@@ -149,14 +197,16 @@ def main() -> int:
     torch.manual_seed(1)
     device = torch.cuda.get_device_name() if ON_GPU else "CPU"
     status = 0
-    for row, measure in ROWS.items():
+    cases = [("PyTorch", *each) for each in ROWS.items()]
+    cases += [("CUDA graph", *each) for each in GRAPH_ROWS.items() if ON_GPU]
+    for implementation, row, measure in cases:
         if arguments.rows and row not in arguments.rows:
             continue
         try:
             milliseconds = measure(1 << arguments.log2)
-            print(f"{row}\tPyTorch\t{device}\t{milliseconds:.6f}", flush=True)
+            print(f"{row}\t{implementation}\t{device}\t{milliseconds:.6f}", flush=True)
         except (MismatchError, RuntimeError) as error:
-            print(f"PyTorch, {row}: {error}", file=sys.stderr)
+            print(f"{implementation}, {row}: {error}", file=sys.stderr)
             status = 1
     return status
 

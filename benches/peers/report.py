@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 OURS = "cl-collections"
-REFERENCES = ("Thrust", "CUB", "CUDA", "OpenCL")
+REFERENCES = ("Thrust", "CUB", "CUDA", "OpenCL", "CUDA graph")
 """A row's ratio is to the first of these that has the row."""
 
 

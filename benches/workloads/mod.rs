@@ -4,6 +4,7 @@ mod algorithms;
 mod allocator;
 mod basics;
 mod closures;
+mod loops;
 mod transfers;
 
 use std::hint::black_box;
@@ -28,7 +29,9 @@ pub struct Bench<'a> {
 pub type Row = (&'static str, fn(&mut Bench) -> Result<()>);
 
 pub fn rows() -> impl Iterator<Item = Row> {
-    [basics::ROWS, closures::ROWS, algorithms::ROWS, transfers::ROWS].concat().into_iter()
+    [basics::ROWS, closures::ROWS, algorithms::ROWS, loops::ROWS, transfers::ROWS]
+        .concat()
+        .into_iter()
 }
 
 /// The chosen device. A fallback would time the host under its name.

@@ -60,7 +60,7 @@ pub use crate::opencl::{
     DeviceInfo, DeviceKind, FloatSupport, VectorWidths, Version, set_cache_dir,
 };
 pub use crate::stage::{Element, Float, Int, Num, Staged, Val};
-pub use crate::vec::{CLVec, multizip};
+pub use crate::vec::{CLScalar, CLVec, multizip};
 
 /// Lets a [`CLVec`] hold a struct or a fieldless enum, which must be `Copy`. A struct is stored as
 /// one column per field, and a kernel reads only the fields that it uses.
@@ -125,7 +125,7 @@ pub use ocl;
 
 /// What nearly every program needs.
 pub mod prelude {
-    pub use crate::{CLVec, Device, Element, Float, Int, Num, cl, cl_fn, multizip};
+    pub use crate::{CLScalar, CLVec, Device, Element, Float, Int, Num, cl, cl_fn, multizip};
 }
 
 /// What the macros expand into. It is no part of the API.

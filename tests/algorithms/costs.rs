@@ -117,7 +117,9 @@ fn digits_that_do_not_vary_are_skipped() {
         if !has_atomics(device) {
             return;
         }
-        for len in [5000, 40_000] {
+        // A GPU reads the counts only for a long sort.
+        let is_cpu = capabilities(device).is_none_or(Capabilities::is_cpu);
+        for &len in if is_cpu { &[5000, 40_000][..] } else { &[LEN] } {
             // The host sorts many elements by all digits in one pass.
             let digits = if device.is_host() && len > 5000 { [1; 3] } else { [2, 2, 4] };
             let passes = |mask: u32| {

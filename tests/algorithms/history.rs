@@ -149,15 +149,23 @@ fn a_scan_of_a_pending_sort_is_reduced() {
 #[test]
 fn a_loop_runs_only_on_the_elements_that_are_read() {
     everywhere(|| {
-        let steps = CLVec::range(0..100u32).map(cl!(|start| {
-            let (mut n, mut steps) = (start, 0u32);
-            while n != 1 {
-                n = if n % 2 == 0 { n / 2 } else { 3 * n + 1 };
-                steps += 1;
-            }
-            steps
-        }));
+        let steps_of = |starts: &CLVec<u32>| {
+            starts.map(cl!(|start| {
+                let (mut n, mut steps) = (start, 0u32);
+                while n != 1 {
+                    n = if n % 2 == 0 { n / 2 } else { 3 * n + 1 };
+                    steps += 1;
+                }
+                steps
+            }))
+        };
+        let steps = steps_of(&CLVec::range(0..100));
         (0..3).for_each(|_| assert_eq!(steps.skip(1).max(), Ok(Some(118))));
+        // Five takes five steps.
+        let rounds = (0..10).fold(CLVec::from([0, 5]), |starts, _| steps_of(&starts));
+        assert_eq!(rounds.get(1), Ok(Some(5)));
+        let pieces = (0..9).fold(steps, |all, _| CLVec::from([7]).chain(&all));
+        assert_eq!(pieces.get(0), Ok(Some(7)));
     });
 }
 

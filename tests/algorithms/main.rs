@@ -12,6 +12,7 @@ mod failed_writes;
 mod floats;
 mod forms;
 mod grouping;
+mod growth;
 mod history;
 mod huge;
 mod ordering;

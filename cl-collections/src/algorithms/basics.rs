@@ -68,7 +68,15 @@ impl Handle {
     }
 
     pub fn view(&self, view: View) -> Result<Handle> {
-        self.derive(self.layout.clone(), Recipe::new(Operation::View(view), &[self]))
+        let (mut input, mut view) = (self.clone(), view);
+        // A window that slides stays one view, and so one kernel.
+        if let Some(recipe) = self.recipe()
+            && let Operation::View(inner) = recipe.operation
+            && let Some(both) = view.after(inner)
+        {
+            (input, view) = (Handle::of(recipe.inputs[0].node()), both);
+        }
+        self.derive(self.layout.clone(), Recipe::new(Operation::View(view), &[&input]))
     }
 
     /// The same elements. A filter is stored once here, where its parts would be stored each.

@@ -6,6 +6,8 @@
 mod basics;
 pub mod counting;
 mod edges;
+pub mod extremes;
+mod formula;
 pub mod grouping;
 mod operator;
 pub mod prefixes;
@@ -16,4 +18,5 @@ pub mod sum_by_key;
 pub mod views;
 
 pub use basics::{Evaluator, invalid, zip};
+pub use formula::Formula;
 pub use operator::{Operator, Reducer};

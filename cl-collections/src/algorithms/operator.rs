@@ -3,7 +3,7 @@
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::graph::{Body, Grouping, Handle, Keep, Operation};
-use crate::ir::{Layout, Param};
+use crate::ir::{Layout, Param, Ty};
 use crate::stage::untyped::function;
 use crate::storage::Stored;
 
@@ -67,9 +67,13 @@ impl Reducer {
         Reducer { grouping: Grouping::of(&operator.function), operator }
     }
 
-    pub fn of(self, elements: &Handle) -> Result<Handle> {
-        let operation = Operation::Reduce(self.grouping);
-        elements.apply(operation, self.operator, elements.layout.clone(), Keep::Never)
+    pub fn of(mut self, elements: &Handle) -> Result<Handle> {
+        self.grouping.has_flag |= !elements.length.is_static;
+        let mut layout = elements.layout.clone();
+        if self.grouping.has_flag {
+            layout.push_scalar(Ty::Bool);
+        }
+        elements.apply(Operation::Reduce(self.grouping), self.operator, layout, Keep::Never)
     }
 
     /// The reduce of what windows or shards gave. It combines neighbours, as the top of one

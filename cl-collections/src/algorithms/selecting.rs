@@ -1,5 +1,7 @@
 //! Steps that keep some elements, or make several of one.
 
+use std::sync::Arc;
+
 use super::prefixes::{run_starts, scan};
 use super::sources::indices;
 use super::{Operator, zip};
@@ -22,6 +24,13 @@ pub fn filter(input: &Handle, predicate: &Body, wanted: bool) -> Result<Handle> 
     input.apply(Operation::Filter, body, input.layout.clone(), Keep::IfReused)
 }
 
+/// Storing either half stores both.
+pub fn link_halves(halves: [&Handle; 2]) {
+    for (own, other) in [(0, 1), (1, 0)] {
+        halves[own].usage.sibling.get_or_init(|| Arc::downgrade(halves[other].node()));
+    }
+}
+
 pub fn dedup(input: &Handle, equality: &Equality) -> Result<Handle> {
     let rows = zip(&[&run_starts(input, equality)?, input], true)?;
     rows.step(Operation::Filter, &input.layout, Keep::IfReused, &<[_]>::to_vec)
@@ -34,13 +43,25 @@ pub fn flat_map(
     count: Option<usize>,
     item: &Layout,
 ) -> Result<Handle> {
-    let input = input.dense()?;
+    // What the closure does before its iterator is done once for each element.
+    let (input, picker) = &match picker.function.split_before_input(input.scalars() as u32) {
+        Some([early, late]) => {
+            let layout = Layout::of(early.output_types());
+            let early = Body { function: early, ..picker.clone() };
+            let input = input.dense()?.apply(Operation::Map, early, layout, Keep::Always)?;
+            (input, Body { function: late, ..picker.clone() })
+        }
+        None => (input.dense()?, picker.clone()),
+    };
     let places = match count {
         Some(count) => input.indices(count, 1)?.map(&|index| index[0].div_rem(count).into()),
-        None => uneven_places(&input, picker),
+        None => uneven_places(input, picker),
     }?;
     let rows = zip(&[&input.at(&places.firsts(1)?, Keep::Never)?, &places.seconds(1)?], true)?;
-    let (operation, skipped) = count.map_or((Operation::Filter, 1), |_| (Operation::Map, 2));
+    let has_every_item =
+        count.is_some() || picker.function.constant(picker.function.outputs[1]) == Some(1);
+    let (operation, skipped) =
+        if has_every_item { (Operation::Map, 2) } else { (Operation::Filter, 1) };
     rows.step(operation, item, Keep::IfReused, &|row| call(picker, row).split_off(skipped))
 }
 

@@ -1,13 +1,15 @@
-//! Radix sorts. One pass counts every digit of the keys; then each digit that varies, from the
-//! least significant, takes one stable pass.
+//! Sorts. A few elements take one launch. For more, one pass counts every digit of the keys; then
+//! each digit, from the least significant, takes one stable pass. Where reading the counts costs
+//! little beside a pass, the digits that do not vary are skipped.
 //!
 //! A CPU is much quicker inside its cache. So the host deals the elements into buckets by the most
 //! significant digit, if that spreads them, and then sorts each bucket by itself.
 
 use super::counting::count_into;
 use super::{Evaluator, zip};
+use crate::device::Limits;
 use crate::error::Result;
-use crate::graph::{Handle, Keep, Operation, View};
+use crate::graph::{Handle, Keep, Operation, Recipe, View};
 use crate::ir::{Arguments, Cost, Function, Primitive, Ty};
 use crate::stage::Key;
 use crate::stage::untyped::{Term, function};
@@ -23,6 +25,8 @@ const SPARE_CANDIDATES: usize = 1 << 12;
 const QUICK_BUCKET: usize = 1 << 16;
 /// With fewer elements, starting on each bucket costs more than plain passes do.
 const MIN_FOR_BUCKETS: usize = 1 << 15;
+const MIN_WORTH_A_WAIT: usize = 1 << 22;
+const MAX_SHORT: usize = 1 << 18;
 const MIN_HUGE: usize = 1 << 30;
 
 /// The first `limit` elements in the order of their keys.
@@ -92,18 +96,33 @@ impl Sort<'_> {
 
     fn all(&mut self, mut elements: Handle) -> Result<Handle> {
         let (len, bytes) = (elements.len_or_expected(), self.key.bytes());
-        let has_buckets = len > MIN_FOR_BUCKETS
-            && (2..=size_of::<u64>()).contains(&bytes)
-            && self.evaluator.limits().sorts_buckets;
+        let Limits { sorts_buckets, is_cpu, small_sort: (longest, widest), .. } =
+            self.evaluator.limits();
+        if (2..=longest).contains(&len) && (1..=widest).contains(&bytes) {
+            let sort =
+                Primitive::SmallSort { key: Function::default(), layout: elements.layout.clone() };
+            return self.by_whole_key(&elements, (sort, arguments(&[len])));
+        }
+        if !is_cpu
+            && (2..MIN_WORTH_A_WAIT).contains(&len)
+            && (1..=size_of::<u32>()).contains(&bytes)
+        {
+            let bins = self.count(&elements, 0, bytes)?;
+            return (0..bytes)
+                .try_fold(elements, |it, position| self.pass(&it, position, (&bins, position)));
+        }
+        let has_buckets =
+            len > MIN_FOR_BUCKETS && (2..=size_of::<u64>()).contains(&bytes) && sorts_buckets;
         // If the top digit spreads the elements, the others need no counting.
         if has_buckets && len > QUICK_BUCKET {
-            let counts = self.count(&elements, bytes - 1, 1)?;
+            let counts = self.counts_at(&elements, bytes - 1)?;
             if are_even(&counts) {
                 return self.in_buckets(&elements, &counts, (0..bytes).collect());
             }
         }
         for first in (0..bytes).step_by(MAX_COUNTED_AT_ONCE).filter(|_| len > 1) {
-            let counts = self.count(&elements, first, MAX_COUNTED_AT_ONCE.min(bytes - first))?;
+            let bins = self.count(&elements, first, MAX_COUNTED_AT_ONCE.min(bytes - first))?;
+            let counts = self.read(&bins, len)?;
             // A NaN's word is all ones.
             if self.key.word_types().count() == 1 && counts.last() == Some(&0) {
                 self.key = self.key.clone().without_nans();
@@ -116,36 +135,59 @@ impl Sort<'_> {
             {
                 return self.in_buckets(&elements, top, varying.iter().map(|it| it.0).collect());
             }
-            for (position, counts) in varying {
-                elements = self.pass(&elements, position, counts)?;
+            for (position, _) in varying {
+                elements = self.pass(&elements, position, (&bins, position - first))?;
             }
         }
         Ok(elements)
     }
 
     /// How many elements have each value of so many digits, from `first` up.
-    fn count(&mut self, elements: &Handle, first: usize, digits: usize) -> Result<Vec<usize>> {
+    fn count(&mut self, elements: &Handle, first: usize, digits: usize) -> Result<Handle> {
         let shift = if digits == 1 { Term::argument } else { Term::constant };
         let counts = count_into(elements, digits * DIGITS, &|element| {
             let words = self.key.words(element);
             let bin = |n: usize| digit(&words, first + n, shift) + Term::index(n * DIGITS);
             (0..digits).map(bin).collect()
         })?;
-        let even = |bin: usize| (elements.len_or_expected() + bin % DIGITS) / DIGITS;
-        Ok(match self.evaluator.read(&counts)? {
+        self.evaluator.compute(&counts)
+    }
+
+    fn read(&mut self, bins: &Handle, len: usize) -> Result<Vec<usize>> {
+        let even = |bin: usize| (len + bin % DIGITS) / DIGITS;
+        Ok(match self.evaluator.read(bins)? {
             Some(counts) => counts.into_iter().map(|count| count as usize).collect(),
-            None => (0..digits * DIGITS).map(even).collect(),
+            None => (0..bins.len_or_expected()).map(even).collect(),
         })
     }
 
-    fn pass(&mut self, elements: &Handle, position: usize, counts: &[usize]) -> Result<Handle> {
+    fn counts_at(&mut self, elements: &Handle, position: usize) -> Result<Vec<usize>> {
+        let bins = self.count(elements, position, 1)?;
+        self.read(&bins, elements.len_or_expected())
+    }
+
+    /// The digit's counts follow those of so many `earlier` ones in `bins`.
+    fn pass(
+        &mut self,
+        elements: &Handle,
+        position: usize,
+        (bins, earlier): (&Handle, usize),
+    ) -> Result<Handle> {
         let layout = elements.layout.clone();
         let body =
             function(&[&layout], &|it| vec![digit(&self.key.words(it), position, Term::argument)])?;
-        let is_huge = elements.len_or_expected() >= MIN_HUGE;
-        let pass =
-            Primitive::RadixPass { digit: Function::default(), layout: layout.clone(), is_huge };
-        self.evaluator.compute(&elements.primitive((pass, arguments(counts)), body, layout)?)
+        let (len, has_tiles) = (elements.len_or_expected(), !self.evaluator.limits().is_cpu);
+        let (is_huge, is_short) = (len >= MIN_HUGE, has_tiles && len <= MAX_SHORT);
+        let pass = Primitive::RadixPass {
+            digit: Function::default(),
+            layout: layout.clone(),
+            is_huge,
+            is_short,
+        };
+        let arguments = Arguments { first_bin: earlier * DIGITS, ..arguments(&[len]) };
+        let recipe =
+            Recipe::new(Operation::Primitive(Box::new((pass, arguments))), &[elements, bins]);
+        self.evaluator.compute(&elements.derive(layout, Recipe { body, ..recipe })?)
     }
 
     /// `counts` are those of the last of `key_bytes`.
@@ -155,14 +197,18 @@ impl Sort<'_> {
         counts: &[usize],
         key_bytes: Vec<usize>,
     ) -> Result<Handle> {
+        let sort = Primitive::BucketSort { key: Function::default(), layout: input.layout.clone() };
+        self.by_whole_key(input, (sort, Arguments { key_bytes, ..arguments(counts) }))
+    }
+
+    /// Runs a sort whose function gives the key as one integer.
+    fn by_whole_key(&mut self, input: &Handle, sort: (Primitive, Arguments)) -> Result<Handle> {
         let (layout, ty) = (&input.layout, if self.key.bytes() <= 4 { Ty::U32 } else { Ty::U64 });
         let body = function(&[layout], &|element| {
             let join = |high: Term, low: &Term| (high << high.like(low.ty.bits().into())) | *low;
             let words = self.key.words(element);
             vec![words[1..].iter().fold(words[0].cast(ty), join)]
         })?;
-        let sort = Primitive::BucketSort { key: Function::default(), layout: layout.clone() };
-        let sort = (sort, Arguments { key_bytes, ..arguments(counts) });
         self.evaluator.compute(&input.primitive(sort, body, layout.clone())?)
     }
 
@@ -175,7 +221,7 @@ impl Sort<'_> {
             if len <= wanted.saturating_mul(2).saturating_add(SPARE_CANDIDATES) {
                 return sure.chain(&undecided);
             }
-            let (counts, mut boundary) = (self.count(&undecided, position, 1)?, 0);
+            let (counts, mut boundary) = (self.counts_at(&undecided, position)?, 0);
             while counts[boundary] < wanted {
                 wanted -= counts[boundary];
                 boundary += 1;

@@ -12,6 +12,7 @@ use crate::sync::lock;
 /// The host cannot portably ask how much memory it has, only what its container allows.
 const MAX_KEPT_ON_HOST: usize = if usize::BITS == 64 { 1 << 31 } else { 1 << 28 };
 const MAX_BUFFERS_PER_KERNEL: usize = 48;
+const MAX_SHARED_BYTES: usize = 64;
 
 /// What the planner and the algorithms know of a device.
 #[derive(Clone, Copy)]
@@ -22,6 +23,12 @@ pub struct Limits {
     /// The counts and sums that fit a GPU's local memory, or a CPU's cache.
     pub max_dense_totals: usize,
     pub sorts_buckets: bool,
+    /// A CPU loses little by waiting for a launch.
+    pub is_cpu: bool,
+    /// How many elements one launch sorts, and by how many bytes of key.
+    pub small_sort: (usize, usize),
+    /// The largest item of a reduce that is shared. A larger one could change the tree.
+    pub max_shared_bytes: usize,
     /// Whether a scan or a reduce can take its length from a launch that has not ended.
     pub reads_lengths: bool,
 }
@@ -114,6 +121,9 @@ impl Backend {
                 max_kept_bytes: MAX_KEPT_ON_HOST.min(memory_limit() / 4),
                 max_dense_totals: 1 << 17,
                 sorts_buckets: true,
+                is_cpu: true,
+                small_sort: (1 << 12, 8),
+                max_shared_bytes: MAX_SHARED_BYTES,
                 reads_lengths: false,
             },
             Some((device, memory)) => Limits {
@@ -121,6 +131,9 @@ impl Backend {
                 max_kept_bytes: device.largest_allocation.min(memory / 8),
                 max_dense_totals: 1 << 12,
                 sorts_buckets: false,
+                is_cpu: device.is_cpu(),
+                small_sort: (device.longest_small_sort(), if device.has_int64 { 8 } else { 4 }),
+                max_shared_bytes: MAX_SHARED_BYTES.min(device.local_memory / 4 * 3 / 256),
                 reads_lengths: !device.cuts_loops,
             },
         }

@@ -37,7 +37,7 @@ pub fn applies(elements: &Handle, operator: &Body) -> bool {
 /// Any tree will do.
 fn reduce(items: &Handle, operator: Body, identity: Option<Vec<u64>>) -> Result<Option<Vec<u64>>> {
     let identity = identity.or_else(|| operator.function.commutative_identity());
-    let grouping = Grouping { identity, commutes: true, is_fixed: false, tree_len: None };
+    let grouping = Grouping::free(identity);
     exec::reduce(&Reducer { operator, grouping }.of(items)?)
 }
 

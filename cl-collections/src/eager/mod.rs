@@ -4,4 +4,5 @@ mod float_sum;
 pub mod handwritten;
 pub mod reading;
 pub mod reducing;
+mod wide;
 pub mod writing;

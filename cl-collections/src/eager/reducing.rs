@@ -2,10 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::float_sum;
-use super::reading::last;
+use super::reading::{last, only};
+use super::{float_sum, wide};
 use crate::algorithms::prefixes::scan;
-use crate::algorithms::{Operator, Reducer};
+use crate::algorithms::{Operator, Reducer, extremes};
 use crate::device::Device;
 use crate::error::{Error, FaultKind, Result};
 use crate::graph::{Body, Handle, Keep, Operation};
@@ -21,6 +21,9 @@ pub type Reduced = Result<Option<Vec<u64>>>;
 pub fn reduce(elements: &Handle, operator: &Body) -> Reduced {
     if float_sum::applies(elements, operator) {
         return float_sum::sum(elements);
+    }
+    if wide::applies(elements, operator) {
+        return wide::reduce(elements, operator);
     }
     let mut reducer = Reducer::new(operator.clone());
     let reorders = reducer.grouping.commutes && operator.function.applies_to_floats(Op::Add);
@@ -52,6 +55,18 @@ pub fn fold(elements: &Handle, operator: &Operator) -> Reduced {
     match last(&scan(elements, operator)?) {
         Err(Error::OutOfMemory { .. }) => Err(overflow),
         result => result,
+    }
+}
+
+/// As `Reduction::of_extreme`. Many elements are ranked first, and then the best one is fetched.
+pub fn extreme(elements: &Handle, key: &Key, is_largest: bool) -> Reduced {
+    const MIN_RANKED: usize = 1 << 16;
+    let is_ranked = elements.length.is_static && elements.length.expected >= MIN_RANKED;
+    match is_ranked
+        && elements.size() <= exec::device_of(elements)?.backend.limits().max_kept_bytes as u128
+    {
+        true => only(&extremes::extreme(elements, key, is_largest)?).map(Some),
+        false => Reduction::of_extreme(&elements.layout, key, is_largest)?.of(elements),
     }
 }
 
@@ -123,7 +138,7 @@ impl Reduction {
 }
 
 /// `sum` or `product`.
-pub struct Total(stage::Total);
+pub struct Total(pub stage::Total);
 
 impl Total {
     /// `op` is `Add` or `Mul`.

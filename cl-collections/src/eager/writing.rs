@@ -12,6 +12,9 @@ use crate::stage::Key;
 use crate::stage::erase::Equality;
 use crate::stage::untyped::{Table, Term, arguments, call, function, when};
 
+const PLACES_PER_SORTED_WRITE: usize = 64;
+const MIN_PLACES_TO_SPARE: usize = 1 << 16;
+
 /// Runs `write` for each of `input`. No two of them store to one place, unless atomically.
 fn write_each(input: &Handle, out: &mut Handle, write: &dyn Fn(&[Term], &Table)) -> Result<()> {
     let body = function(&[&input.layout], &|element| {
@@ -41,9 +44,31 @@ fn addressed(out: &Handle, at: &Handle, values: &Handle) -> Result<(Handle, Hand
     Ok((zip(&[&checked_indices(&places, at)?, values], true)?, places))
 }
 
+/// Pairs of an index below `places` and a value, with the values of each index combined.
+fn by_index(writes: &Handle, places: usize, op: &Operator) -> Result<Handle> {
+    // Narrow indices make the sort lighter.
+    let ty = if places <= u32::MAX as usize { Ty::U32 } else { Ty::USIZE };
+    let (index, [_, value]) = (Layout::of([ty]), writes.layout.split_at(1));
+    let narrow = writes
+        .map_to(&Layout::joined([&index, &value]), &|it| [&[it[0].cast(ty)], &it[1..]].concat())?;
+    let totals =
+        grouping::by_key(&narrow, Key::of_words(&index)?, &Equality::of_bits(&index)?, op)?;
+    exec::eval(totals.node())?;
+    totals.map(&|total| [&[total[0].cast(Ty::USIZE)], &total[1..]].concat())
+}
+
 /// A first pass finds the last write to each index, and any bad index; a second makes them.
 pub fn scatter(out: &mut Handle, at: &Handle, values: &Handle) -> Result<()> {
     let (writes, places) = addressed(out, at, values)?;
+    // Finding the last by sorting costs more for each write, and nothing for each place.
+    if positions(&writes)?.saturating_mul(PLACES_PER_SORTED_WRITE).max(MIN_PLACES_TO_SPARE)
+        < places.len_or_expected()
+    {
+        let layout = &values.layout;
+        let last = function(&[layout, layout], &|both| both[both.len() / 2..].into())?;
+        let writes = by_index(&writes, places.len_or_expected(), &Operator::trusted(last))?;
+        return write_each(&writes, out, &|write, out| out.set(write[0], &write[1..]));
+    }
     let ty = if positions(&writes)? < u32::MAX as usize { Ty::U32 } else { Ty::U64 };
     let number = |row: &[Term]| row[0].cast(ty) + Term::constant(ty, 1);
     let (mut last, writes) = (places.map(&|_| vec![Term::constant(ty, 0)])?, writes.enumerate()?);
@@ -55,17 +80,7 @@ pub fn scatter(out: &mut Handle, at: &Handle, values: &Handle) -> Result<()> {
 
 pub fn scatter_reduce(out: &mut Handle, at: &Handle, values: &Handle, op: &Operator) -> Result<()> {
     let (writes, places) = addressed(out, at, values)?;
-    // Narrow indices make the sort lighter.
-    let ty = if places.len_or_expected() <= u32::MAX as usize { Ty::U32 } else { Ty::USIZE };
-    let index = Layout::of([ty]);
-    let by_index = |writes: &Handle, op: &Operator| {
-        let layout = Layout::joined([&index, &values.layout]);
-        let writes = writes.map_to(&layout, &|it| [&[it[0].cast(ty)], &it[1..]].concat())?;
-        let totals =
-            grouping::by_key(&writes, Key::of_words(&index)?, &Equality::of_bits(&index)?, op)?;
-        exec::eval(totals.node())?;
-        totals.map(&|total| [&[total[0].cast(Ty::USIZE)], &total[1..]].concat())
-    };
+    let by_index = |writes: &Handle, op: &Operator| by_index(writes, places.len_or_expected(), op);
     if op.checked.is_none() {
         return write_each(&by_index(&writes, op)?, out, &|total, out| {
             out.set(total[0], &call(&op.wrapping, &[&out.get(total[0]), &total[1..]].concat()));

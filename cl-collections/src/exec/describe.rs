@@ -4,9 +4,9 @@ use std::fmt::{Display, Write};
 
 use super::step::{column, output_size};
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{Location, Result};
 use crate::graph::{Node, Overlay, State};
-use crate::ir::{Inst, Primitive, Ty};
+use crate::ir::{Inst, Kernel, Primitive, Ty};
 use crate::opencl::OpenCl;
 use crate::plan::Step;
 use crate::storage::Column;
@@ -14,6 +14,8 @@ use crate::storage::Column;
 #[derive(Default)]
 pub struct Description {
     pub text: String,
+    /// With this, it only lists the kernels that are not built yet.
+    pub kernels: Option<Vec<(&'static OpenCl, Kernel, Option<Location>)>>,
     steps: usize,
     /// Whether lengths may be guesses by now.
     has_selected: bool,
@@ -35,6 +37,10 @@ impl Description {
         description
     }
 
+    pub fn of_new_kernels() -> Description {
+        Description { kernels: Some(Vec::new()), ..Description::default() }
+    }
+
     pub fn note(&mut self, line: impl Display) {
         let _ = writeln!(self.text, "{line}");
     }
@@ -45,7 +51,16 @@ impl Description {
     }
 
     pub fn add(&mut self, device: &Device, step: &Step, overlay: &Overlay) -> Result<()> {
-        if step.len == 0 || step.copied_buffers().is_some() {
+        if !step.launches() {
+            return Ok(());
+        }
+        if let Some(kernels) = &mut self.kernels {
+            let is_new = |device: &&OpenCl| {
+                !device.has_tried(&step.kernel)
+                    && kernels.iter().all(|(_, known, _)| *known != step.kernel)
+            };
+            let device = device.backend.opencl().filter(is_new);
+            kernels.extend(device.map(|device| (device, step.kernel.clone(), step.site)));
             return Ok(());
         }
         // Columns that an earlier step will store do not exist yet.
@@ -58,7 +73,8 @@ impl Description {
         let place = if matches!(source, Some((_, Err(_)))) { &Device::host() } else { device };
         let (name, about) =
             (step.kernel.primitive.name(), if self.has_selected { "about " } else { "" });
-        self.has_selected |= matches!(step.kernel.primitive, Primitive::Select(_));
+        self.has_selected |=
+            matches!(step.kernel.primitive, Primitive::Select(_) | Primitive::Partition(_));
         self.steps += 1;
         self.note(format!(
             "step {}: {name} of {about}{} elements on {place}",
@@ -98,8 +114,7 @@ fn preview(
     step: &Step,
     sizes: impl Iterator<Item = usize>,
 ) -> Result<String, String> {
-    let outputs = step.kernel.primitive.output_columns().iter();
-    let mut sizes = sizes.chain(outputs.map(|column| step.len.saturating_mul(column.stride())));
+    let mut sizes = sizes.chain(step.kernel.primitive.output_sizes(step.len));
     let too_large = sizes.find_map(|size| device.refuses_allocation(size));
     too_large.map_or_else(|| device.preview(&step.kernel), Err)
 }

@@ -1,20 +1,27 @@
 //! Carries plans out. Each function here is one read: see `run`.
 
 mod background;
+mod building;
 mod describe;
 mod fallback;
+mod journal;
 mod lanes;
+mod lowering;
 mod run;
 mod step;
 mod stream;
+mod tasks;
+mod totals;
 mod write;
 
 use std::sync::Arc;
 
 pub use self::background::in_background;
+pub use self::journal::note;
 pub use self::lanes::{Combine, Crew, Job, Jobs, Pass, Results, idle};
 use self::run::Run;
-pub use self::run::{device_of, reduce};
+pub use self::run::device_of;
+pub use self::totals::reduce;
 pub use self::write::Writers;
 use crate::device;
 use crate::error::Result;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::fallback::dispatch;
 use crate::device::Device;
 use crate::error::Result;
-use crate::graph::Overlay;
+use crate::graph::{Node, Overlay};
 use crate::host::Memory;
-use crate::ir::{ColumnType, Launch, Layout, Outcome, Primitive, Ty};
+use crate::ir::{ColumnType, Launch, Outcome, Primitive, Ty};
 use crate::opencl::{DeviceBuffer, Obstacle, OpenCl};
 use crate::plan::{Binding, Step};
-use crate::storage::{Column, HostData, Stored};
+use crate::storage::{Column, Stored};
 use crate::{profile, site};
 
 /// A placeholder has none.
@@ -20,13 +20,12 @@ pub fn column(Binding { node, column }: &Binding, overlay: &Overlay) -> Result<A
 
 pub fn launch<'a, Buffer>(step: &'a Step, buffers: &'a [Buffer]) -> Launch<'a, Buffer> {
     let Step { kernel, len, arguments, params, .. } = step;
-    Launch { kernel, len: *len, arguments, params, buffers, length: None }
+    Launch { kernel, len: *len, arguments, params, buffers, length: None, counts: None }
 }
 
 /// What it may store counts whole.
 pub fn output_size(Step { kernel, arguments, .. }: &Step) -> usize {
-    let stride: usize = kernel.primitive.output_columns().iter().map(|it| it.stride()).sum();
-    arguments.output_len.saturating_mul(stride)
+    kernel.primitive.output_sizes(arguments.output_len).fold(0, usize::saturating_add)
 }
 
 /// Records a step in any profile.
@@ -50,26 +49,39 @@ pub fn timed_on<R>(
 /// Whether a select's device can reserve room for all of its input, so many times.
 pub fn has_room(device: &Device, step: &Step, times: usize) -> bool {
     match (device.backend.opencl(), &step.kernel.primitive) {
-        (Some(device), Primitive::Select(it)) => {
+        (Some(device), Primitive::Select(it) | Primitive::Partition(it)) => {
             device.has_room(it, step.len.saturating_mul(times))
         }
         _ => true,
     }
 }
 
+/// The length of each node that a step stores, where its outcome has `len`.
+fn lens<'a>(step: &'a Step, nodes: &'a [&Arc<Node>], len: usize) -> impl Iterator<Item = usize> {
+    nodes.iter().enumerate().map(move |(number, node)| match step.kernel.primitive {
+        Primitive::Select(_) => len,
+        Primitive::Partition(_) => [len, step.len - len][number],
+        _ if node.length.is_static => node.length.expected,
+        _ => len / (node.scalars() / step.kernel.producer.outputs.len().max(1)).max(1),
+    })
+}
+
 fn into_columns<Buffer>(
     outcome: Outcome<Buffer>,
-    (layout, capacity): (&Layout, usize),
+    (step, nodes): (&Step, &[&Arc<Node>]),
     column: impl Fn(ColumnType, usize, Buffer) -> Column,
 ) -> Outcome<Arc<Column>> {
     let all = |len, buffers: Vec<Buffer>| {
-        layout.columns.iter().zip(buffers).map(|(&ty, it)| column(ty, len, it).into()).collect()
+        let shapes = nodes.iter().zip(lens(step, nodes, len));
+        let shapes =
+            shapes.flat_map(|(node, len)| node.layout.columns.iter().map(move |&ty| (ty, len)));
+        shapes.zip(buffers).map(|((ty, len), it)| column(ty, len, it).into()).collect()
     };
     match outcome {
         Outcome::Columns { len, columns } => Outcome::Columns { len, columns: all(len, columns) },
         Outcome::Counted { count, columns } => Outcome::Counted {
             count: column(ColumnType { ty: Ty::USIZE, width: 1 }, 1, count).into(),
-            columns: all(capacity, columns),
+            columns: all(step.arguments.output_len, columns),
         },
         Outcome::Total(scalars) => Outcome::Total(scalars),
     }
@@ -80,18 +92,24 @@ pub fn run(
     device: &Device,
     step: &Step,
     overlay: &Overlay,
-    layout: &Layout,
+    nodes: &[&Arc<Node>],
     length: Option<&Arc<Column>>,
 ) -> Result<(Outcome<Arc<Column>>, Option<String>)> {
     let inputs = step.buffers.iter().map(|it| column(it, overlay)).collect::<Result<Vec<_>>>()?;
-    let output = (layout, step.arguments.output_len);
+    let (output, counts) =
+        ((step, nodes), step.counts.as_ref().map(|it| column(it, overlay)).transpose()?);
     let on_opencl = |device: &'static OpenCl| {
         let program = device.program(&step.kernel, step.site)?;
         device.attempt(|| {
             let upload = |column: &Arc<Column>| site::at(step.site, || device.upload(column));
             let buffers = inputs.iter().map(upload).collect::<Result<Vec<_>, _>>()?;
-            let length = length.map(upload).transpose()?;
-            let launch = Launch { length: length.as_ref(), ..launch(step, &buffers) };
+            let (length, counts) =
+                (length.map(upload).transpose()?, counts.as_ref().map(upload).transpose()?);
+            let launch = Launch {
+                length: length.as_ref(),
+                counts: counts.as_ref(),
+                ..launch(step, &buffers)
+            };
             let outcome = timed_on(device, step, || device.run(&program, &launch))?;
             let column =
                 |ty, len, it: DeviceBuffer| Column::on_device(ty, len, Arc::new(it.stamped()));
@@ -106,20 +124,38 @@ pub fn run(
     })
 }
 
-pub fn store(device: &Device, step: &Step, overlay: &Overlay, layout: &Layout) -> Result<Stored> {
-    let len = step.arguments.output_len;
+/// The elements of each node that the step stores.
+pub fn store(
+    device: &Device,
+    step: &Step,
+    overlay: &Overlay,
+    nodes: &[&Arc<Node>],
+) -> Result<Vec<Stored>> {
+    let mut len = step.arguments.output_len;
     if step.len == 0 {
-        let zeros = layout.columns.iter().map(|&column| HostData::zeroed(column, len));
-        return Ok(Stored::on_host(&layout.columns, len, zeros.collect::<Result<_>>()?));
+        let zeros = |(node, len): (&&Arc<Node>, usize)| {
+            Stored::filled(&node.layout.columns, len, |_, _| Ok(()))
+        };
+        return nodes.iter().zip(lens(step, nodes, len)).map(zeros).collect();
     }
+    let (mut columns, mut fallback) = (Vec::new(), None);
     if let Some(buffers) = step.copied_buffers() {
-        let columns = buffers.iter().map(|&buffer| column(&step.buffers[buffer], overlay));
-        return Ok(Stored { len, columns: columns.collect::<Result<_>>()?, fallback: None });
+        columns = buffers
+            .iter()
+            .map(|&buffer| column(&step.buffers[buffer], overlay))
+            .collect::<Result<_>>()?;
+    } else if let (Outcome::Columns { len: found, columns: new }, reason) =
+        run(device, step, overlay, nodes, None)?
+    {
+        (len, columns, fallback) = (found, new, reason);
     }
-    Ok(match run(device, step, overlay, layout, None)? {
-        (Outcome::Columns { len, columns }, fallback) => Stored { len, columns, fallback },
-        _ => Stored::placeholder(0),
-    })
+    let mut columns = columns.into_iter();
+    let stored = |(node, len): (&&Arc<Node>, usize)| Stored {
+        len,
+        columns: columns.by_ref().take(node.layout.columns.len()).collect(),
+        fallback: fallback.clone(),
+    };
+    Ok(nodes.iter().zip(lens(step, nodes, len)).map(stored).collect())
 }
 
 pub fn total(
@@ -128,7 +164,7 @@ pub fn total(
     overlay: &Overlay,
     length: Option<&Arc<Column>>,
 ) -> Result<Vec<u64>> {
-    match run(device, step, overlay, &Layout::default(), length)?.0 {
+    match run(device, step, overlay, &[], length)?.0 {
         Outcome::Total(scalars) => Ok(scalars),
         _ => Ok(Vec::new()),
     }

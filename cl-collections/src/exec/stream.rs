@@ -6,7 +6,8 @@ use super::step;
 use crate::algorithms::Reducer;
 use crate::device::Device;
 use crate::error::Result;
-use crate::graph::{Grouping, Handle, Operation, Overlay, State};
+use crate::graph::{Grouping, Handle, Node, Operation, Overlay, State};
+use crate::ir::Layout;
 use crate::plan::{Binding, Step, Windows};
 
 /// Whether the device has room for what the step would upload.
@@ -20,11 +21,7 @@ pub fn fits(device: &Device, step: &Step, overlay: &Overlay) -> bool {
 }
 
 /// Those of a reduce's input, if they take less room, and it is not a window itself.
-pub fn windows(
-    device: &Device,
-    reduced: &Handle,
-    step: &Step,
-) -> Result<Option<(Windows, Reducer)>> {
+pub fn windows(device: &Device, reduced: &Node, step: &Step) -> Result<Option<(Windows, Reducer)>> {
     let State::Pending(recipe) = reduced.state() else { return Ok(None) };
     let Operation::Reduce(grouping @ Grouping { tree_len: None, .. }) = &recipe.operation else {
         return Ok(None);
@@ -44,7 +41,6 @@ pub fn windows(
 /// `total` reads an `Operation::Reduce`.
 pub fn reduce(
     device: &Device,
-    reduced: &Handle,
     (windows, reducer): &(Windows, Reducer),
     total: fn(&Handle) -> Result<Option<Vec<u64>>>,
 ) -> Result<Option<Vec<u64>>> {
@@ -59,7 +55,7 @@ pub fn reduce(
     let results = if windows.resident.is_some() { Results::Resident } else { Results::Small };
     let footprint = windows.host_bytes();
     let pass = Pass { footprint, extent: Some(extent), shortest: 0, results, is_deep: false };
-    let combine =
-        |partials: &[Vec<u64>]| total(&reducer.clone().of_partials(&reduced.layout, partials)?);
+    let layout = Layout::of(reducer.operator.function.output_types());
+    let combine = |partials: &[Vec<u64>]| total(&reducer.clone().of_partials(&layout, partials)?);
     Crew { devices: vec![device.clone()], budget: None }.fold(pass, jobs, &combine)
 }

@@ -3,10 +3,9 @@
 mod node;
 mod operation;
 mod overlay;
-mod pins;
 mod usage;
 
-pub use node::{Body, Handle, Keep, Node, Recipe, State};
+pub use node::{Body, Handle, Keep, Loops, Node, Recipe, State};
 pub use operation::{Grouping, Operation, View};
 pub use overlay::Overlay;
 pub use usage::RunId;

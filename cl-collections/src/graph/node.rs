@@ -1,7 +1,7 @@
 //! A collection: its elements, or the recipe for them.
 
 use std::ops::Deref;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use smallvec::SmallVec;
@@ -101,14 +101,28 @@ impl Length {
 }
 
 pub struct Node {
+    /// It is higher than those of all that it reads.
+    pub number: u64,
     pub layout: Layout,
     pub length: Arc<Length>,
     /// Without one, the collection runs wherever its consumer does.
     pub placement: Option<Placement>,
     /// Whether storing it can fault where a read of only some elements would not.
     pub can_fault: bool,
+    pub loops: Loops,
     pub usage: Usage,
+    /// It spares most checks the lock.
+    has_failed: bool,
     state: Mutex<State>,
+}
+
+/// What fuses into a node. A loop may never end on an element that nobody asks for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Loops {
+    None,
+    Some,
+    /// A view leaves out elements that take one.
+    Skipped,
 }
 
 #[derive(Clone)]
@@ -123,7 +137,15 @@ impl Node {
         lock(&self.state).clone()
     }
 
+    /// The recipe, while it is pending.
+    pub fn recipe(&self) -> Option<Arc<Recipe>> {
+        if let State::Pending(recipe) = &*lock(&self.state) { Some(recipe.clone()) } else { None }
+    }
+
     pub fn check(&self) -> Result<()> {
+        if !self.has_failed {
+            return Ok(());
+        }
         match &*lock(&self.state) {
             State::Failed(error) => Err(error.clone()),
             _ => Ok(()),
@@ -132,7 +154,7 @@ impl Node {
 
     /// Keeps the elements, and lets go of the inputs.
     pub fn keep(&self, stored: Arc<Stored>) {
-        self.usage.fan_in.store(1, Relaxed);
+        self.usage.backlog.store(0, Relaxed);
         let recipe = std::mem::replace(&mut *lock(&self.state), State::Stored(stored));
         drop(recipe);
     }
@@ -239,18 +261,43 @@ impl Handle {
         length: Arc<Length>,
         state: State,
     ) -> Self {
-        let (mut usage, mut can_fault) = (Usage::new(1, true), false);
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let (usage, mut can_fault, mut loops) = (Usage::default(), false, Loops::None);
         if let State::Pending(recipe) = &state {
-            let fan_ins = recipe.dependencies().map(|node| node.usage.fan_in.load(Relaxed));
-            usage = Usage::new(fan_ins.fold(0, usize::saturating_add), false);
+            let backlogs = recipe.dependencies().map(|node| node.usage.backlog.load(Relaxed));
+            usage.backlog.store(backlogs.fold(0, usize::max), Relaxed);
+            let cost = Cost::of([&recipe.body.function]);
+            let fused = recipe.inputs.iter().filter(|input| input.loops > Loops::None);
+            loops = match fused
+                .filter(|input| input.recipe().is_some_and(|it| it.fuses()))
+                .map(|it| it.loops)
+                .max()
+            {
+                Some(_) if matches!(recipe.operation, Operation::View(_) | Operation::Gather) => {
+                    Loops::Skipped
+                }
+                inherited => {
+                    inherited.unwrap_or(if cost.has_loop { Loops::Some } else { Loops::None })
+                }
+            };
             // Any read of a filter computes all of its input.
             can_fault = recipe.fuses()
                 && !matches!(recipe.operation, Operation::Filter)
-                && (recipe.inputs.iter().any(|input| input.can_fault)
-                    || Cost::of([&recipe.body.function]).can_fault);
+                && (recipe.inputs.iter().any(|input| input.can_fault) || cost.can_fault);
         }
-        let state = Mutex::new(state);
-        Counted::new(Arc::new(Node { layout, length, placement, can_fault, usage, state }))
+        let has_failed = matches!(state, State::Failed(_));
+        let (number, state) = (NEXT.fetch_add(1, Relaxed), Mutex::new(state));
+        Counted::new(Arc::new(Node {
+            number,
+            layout,
+            length,
+            placement,
+            can_fault,
+            loops,
+            usage,
+            has_failed,
+            state,
+        }))
     }
 
     pub fn stored(layout: Layout, placement: Option<Placement>, stored: Stored) -> Handle {

@@ -30,7 +30,7 @@ pub enum Operation {
     Scan {
         only_totals: bool,
     },
-    /// By the body, into one element or none.
+    /// By the body, into one element, with the flag that the grouping may add.
     Reduce(Grouping),
     /// The body runs on the first input, and stores to its first tables. Those are placeholders,
     /// for the second input or for the destinations of a `for_each`.
@@ -65,6 +65,17 @@ pub enum View {
     Next,
 }
 
+impl View {
+    /// The one view that does both, if there is one.
+    pub fn after(self, inner: View) -> Option<View> {
+        match (inner, self) {
+            (View::Skip(first), View::Skip(more)) => Some(View::Skip(first.saturating_add(more))),
+            (View::Take(first), View::Take(fewer)) => Some(View::Take(first.min(fewer))),
+            _ => None,
+        }
+    }
+}
+
 /// How a reduce may group its operands.
 #[derive(Clone)]
 pub struct Grouping {
@@ -73,17 +84,30 @@ pub struct Grouping {
     pub commutes: bool,
     /// Whether the result, or a fault, depends on the tree.
     pub is_fixed: bool,
+    /// Whether a flag after the result says that there were any elements.
+    pub has_flag: bool,
     /// Set where the input is one window of so many elements.
     pub tree_len: Option<usize>,
 }
 
 impl Grouping {
+    /// Of an operator for which any tree and any order will do.
+    pub fn free(identity: Option<Vec<u64>>) -> Grouping {
+        Grouping {
+            has_flag: identity.is_none(),
+            identity,
+            commutes: true,
+            is_fixed: false,
+            tree_len: None,
+        }
+    }
+
     pub fn of(operator: &Function) -> Grouping {
         let identity = operator.commutative_identity();
         // Out of order, a product of floats soon leaves their range.
         let commutes = identity.is_some() && !operator.applies_to_floats(Op::Mul);
         let is_fixed = operator.rounds() || Cost::of([operator]).can_fault;
-        Grouping { identity, commutes, is_fixed, tree_len: None }
+        Grouping { has_flag: identity.is_none(), identity, commutes, is_fixed, tree_len: None }
     }
 }
 
@@ -93,6 +117,11 @@ impl Operation {
         use Operation::*;
         matches!(self, Indices { .. } | IndicesUpToLast | Zip { .. } | View(_) | Concat | Gather)
             || matches!(self, Alias | Map | Filter)
+    }
+
+    /// Whether it chooses its kernels when it is read.
+    pub fn is_lowered(&self) -> bool {
+        matches!(self, Operation::Sort { .. } | Operation::SumByKey { .. })
     }
 
     /// Whether a filter before it has to close its gaps.

@@ -8,17 +8,17 @@ use super::node::{Node, State};
 use crate::error::Result;
 use crate::storage::Stored;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Overlay {
-    /// In the order of their launches.
-    entries: Vec<(Arc<Node>, Arc<Stored>)>,
-    positions: FxHashMap<usize, usize>,
+    /// Each with its place in the order of their launches.
+    entries: FxHashMap<usize, (usize, Arc<Node>, Arc<Stored>)>,
+    inserted: usize,
 }
 
 impl Overlay {
     pub fn state(&self, node: &Node) -> State {
-        match self.positions.get(&node.id()) {
-            Some(&position) => State::Stored(self.entries[position].1.clone()),
+        match self.entries.get(&node.id()) {
+            Some((.., stored)) => State::Stored(stored.clone()),
             None => node.state(),
         }
     }
@@ -33,15 +33,18 @@ impl Overlay {
     }
 
     pub fn insert(&mut self, node: Arc<Node>, stored: Arc<Stored>) {
-        self.positions.insert(node.id(), self.entries.len());
-        self.entries.push((node, stored));
+        self.entries.insert(node.id(), (self.inserted, node, stored));
+        self.inserted += 1;
     }
 
-    pub fn len(&self) -> usize {
-        self.entries.len()
+    pub fn remove(&mut self, id: usize) -> Option<Arc<Node>> {
+        self.entries.remove(&id).map(|(_, node, _)| node)
     }
 
+    /// In the order of their launches.
     pub fn take(&mut self) -> Vec<(Arc<Node>, Arc<Stored>)> {
-        std::mem::take(self).entries
+        let mut entries = Vec::from_iter(self.entries.drain().map(|(_, entry)| entry));
+        entries.sort_unstable_by_key(|&(order, ..)| order);
+        entries.into_iter().map(|(_, node, stored)| (node, stored)).collect()
     }
 }

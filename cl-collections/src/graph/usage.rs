@@ -1,6 +1,9 @@
 //! Who can still ask for a value, and who has. It decides what is kept, and never a result.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{OnceLock, Weak};
+
+use super::node::Node;
 
 /// Names one read, however many kernels and attempts that takes.
 #[derive(Clone, Copy)]
@@ -17,22 +20,26 @@ impl RunId {
 pub struct Usage {
     pub(super) handles: AtomicUsize,
     pub(super) edges: AtomicUsize,
-    /// At least the number of stored collections that the recipe reaches.
-    pub(super) fan_in: AtomicUsize,
-    /// Whether it was given, rather than computed.
-    pub(super) is_source: bool,
+    /// The most steps of the user's on any path through what is pending.
+    pub backlog: AtomicUsize,
     first_run: AtomicU64,
     /// Storing it whole has faulted where the read did not.
     pub is_unkeepable: AtomicBool,
+    /// It was stored as a loop's state.
+    pub is_carried: AtomicBool,
+    /// It is too old to be part of a loop that is still going.
+    pub is_forgotten: AtomicBool,
+    /// Computing it ahead of a read has failed.
+    pub is_abandoned: AtomicBool,
+    /// The other half of a partition.
+    pub sibling: OnceLock<Weak<Node>>,
 }
 
 impl Usage {
-    pub(super) fn new(fan_in: usize, is_source: bool) -> Usage {
-        Usage { fan_in: fan_in.into(), is_source, ..Usage::default() }
-    }
-
     pub fn record_use(&self, run: RunId) {
-        let _ = self.first_run.compare_exchange(0, run.0, Relaxed, Relaxed);
+        if self.first_run.load(Relaxed) == 0 {
+            self.first_run.store(run.0, Relaxed);
+        }
     }
 
     /// Storing a value on request is no sign that a loop is reading it.
@@ -42,6 +49,16 @@ impl Usage {
 
     pub fn was_used_before(&self, run: RunId) -> bool {
         ![0, run.0].contains(&self.first_run.load(Relaxed))
+    }
+
+    /// Whether an earlier read used it, and not the one that first used `other`.
+    pub fn was_used_apart_from(&self, other: &Usage) -> bool {
+        ![0, other.first_run.load(Relaxed)].contains(&self.first_run.load(Relaxed))
+    }
+
+    /// How many recipes and formulas read it.
+    pub fn readers(&self) -> usize {
+        self.edges.load(Relaxed)
     }
 
     pub fn has_handle(&self) -> bool {

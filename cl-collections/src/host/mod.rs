@@ -31,7 +31,7 @@ pub type Launch<'a> = crate::ir::Launch<'a, Memory<'a>>;
 pub struct Host {
     pub level: SimdLevel,
     pub counters: Counters,
-    compiled: KernelCache<OnceLock<[Program; 2]>>,
+    compiled: KernelCache<OnceLock<[Program; 3]>>,
 }
 
 impl Host {
@@ -49,12 +49,14 @@ impl Host {
         primitives::run(&Work::new(launch, self.level, programs))
     }
 
-    /// The producer, and the primitive's own function or an empty one.
-    fn compile(&self, kernel: &Kernel) -> [Program; 2] {
+    /// The producer, the primitive's own function, and a shared tree's sole operator. The last two
+    /// may be empty.
+    fn compile(&self, kernel: &Kernel) -> [Program; 3] {
         self.counters.builds.add(1);
         self.counters.kernels.add(1);
         let nothing = Function::default();
-        [&kernel.producer, kernel.primitive.function().unwrap_or(&nothing)]
-            .map(|function| compile::compile(function, kernel, self.level))
+        let (own, fixed) = (kernel.primitive.function(), kernel.primitive.fixed_operator());
+        [Some(&kernel.producer), own, fixed.filter(|_| fixed != own)]
+            .map(|function| compile::compile(function.unwrap_or(&nothing), kernel, self.level))
     }
 }

@@ -70,10 +70,13 @@ impl Rows {
 
     /// Sets `count` elements to the first of `source`.
     pub fn copy_from(&mut self, from: usize, source: &Rows, count: usize) {
-        for (scalar, size) in source.types().map(lane_size).enumerate() {
-            let lanes = &source.lanes(scalar, 0)[..count * size];
-            self.lanes_mut(scalar, from)[..lanes.len()].copy_from_slice(lanes);
-        }
+        (0..source.scalars.len()).for_each(|at| self.set(at, from, count, source.lanes(at, 0)));
+    }
+
+    /// Sets one scalar of `count` elements.
+    pub fn set(&mut self, scalar: usize, from: usize, count: usize, lanes: &[u8]) {
+        let lanes = &lanes[..count * lane_size(self.scalars[scalar].0)];
+        self.lanes_mut(scalar, from)[..lanes.len()].copy_from_slice(lanes);
     }
 
     /// Sets `count` elements to one.

@@ -46,7 +46,7 @@ impl<Table: Clone> Closure<Table> {
         let slots = callee.buffers.iter();
         self.buffers.extend(slots.map(|&slot| BufferSlot { table: tables + slot.table, ..slot }));
 
-        let mut moved_to = SmallVec::<[Value; 32]>::with_capacity(callee.function.body.len());
+        let mut moved_to = SmallVec::<[Value; 128]>::with_capacity(callee.function.body.len());
         for &(ty, mut inst) in &callee.function.body {
             inst.for_each_operand_mut(|operand| *operand = moved_to[operand.index()]);
             inst.buffer_mut().into_iter().for_each(|buffer| *buffer += buffers);

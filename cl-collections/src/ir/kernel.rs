@@ -22,12 +22,15 @@ pub struct BufferType {
 pub enum Primitive {
     /// Each is stored, in new columns of this layout.
     Map(Layout),
-    /// All are combined into one.
-    Reduce(Monoid),
+    /// All are combined into one, which goes to the host if the layout is empty. Otherwise it is
+    /// stored in the first columns, and the others get each element's further scalars.
+    Reduce(Monoid, Layout),
     /// Each is combined with all before it, and stored.
     Scan(Monoid, Layout),
     /// Those are stored whose last scalar, which is not stored, is true.
     Select(Layout),
+    /// As a select into the first half of the columns, with the others in the second half.
+    Partition(Layout),
     /// Each scalar is a `U32` that names a bin to count in, or none if it is past the last.
     Histogram,
     /// The first scalar names a bin, or none. Each bin gets a `U64` for its count, and one for the
@@ -36,6 +39,8 @@ pub enum Primitive {
     /// They are dealt into buckets by one byte of an unsigned key, and each bucket is sorted by the
     /// lower ones.
     BucketSort { key: Function, layout: Layout },
+    /// A few are stored in the order of an unsigned key, and otherwise in their own.
+    SmallSort { key: Function, layout: Layout },
     /// They are stored in the order of an 8-bit digit, and otherwise in their own.
     RadixPass {
         /// From the scalars of an element to a `U32`.
@@ -43,6 +48,8 @@ pub enum Primitive {
         layout: Layout,
         /// Whether there are 2^30 elements or more, which some forms cannot count.
         is_huge: bool,
+        /// Whether there are too few to fill a GPU with long tiles.
+        is_short: bool,
     },
 }
 
@@ -56,6 +63,8 @@ pub struct Launch<'a, Buffer> {
     pub buffers: &'a [Buffer],
     /// The count of an `Outcome::Counted`, which a scan or a reduce takes in place of `len`.
     pub length: Option<&'a Buffer>,
+    /// A histogram that has a radix pass's digits, from `Arguments::first_bin`.
+    pub counts: Option<&'a Buffer>,
 }
 
 /// What each back end gives for a launch.
@@ -83,7 +92,8 @@ pub struct Arguments {
     pub leaves_count: bool,
     /// The length that shapes a reduce's tree: that of the whole, where a launch takes one window.
     pub tree_len: usize,
-    /// Where the elements with each digit start in the result.
+    pub first_bin: usize,
+    /// Where each bucket starts in the result.
     pub digit_starts: Vec<usize>,
     /// The bytes of a key to sort by, from the least significant.
     pub key_bytes: Vec<usize>,
@@ -106,15 +116,19 @@ pub struct Monoid {
     /// carry is the last result of the part that it stands for. A running sum of floats then
     /// never falls where they are positive, since each rounding keeps the order.
     pub nests_carries: bool,
+    /// Where a fixed tree serves several results, the operator that it would have alone.
+    pub sole_operator: Option<Function>,
 }
 
 impl Primitive {
     pub fn name(&self) -> &'static str {
         match self {
             Primitive::Map(_) => "map",
-            Primitive::Reduce(_) => "reduce",
+            Primitive::Reduce(..) => "reduce",
             Primitive::Scan(..) => "scan",
             Primitive::Select(_) => "select",
+            Primitive::Partition(_) => "partition",
+            Primitive::SmallSort { .. } => "small sort",
             Primitive::Histogram => "histogram",
             Primitive::DenseSum => "dense sum",
             Primitive::BucketSort { .. } => "bucket sort",
@@ -125,20 +139,20 @@ impl Primitive {
     /// The primitive's own function: an operator, or a digit.
     pub fn function(&self) -> Option<&Function> {
         match self {
-            Primitive::Reduce(monoid) | Primitive::Scan(monoid, _) => Some(&monoid.operator),
-            Primitive::RadixPass { digit: key, .. } | Primitive::BucketSort { key, .. } => {
-                Some(key)
-            }
+            Primitive::Reduce(monoid, _) | Primitive::Scan(monoid, _) => Some(&monoid.operator),
+            Primitive::RadixPass { digit: key, .. }
+            | Primitive::BucketSort { key, .. }
+            | Primitive::SmallSort { key, .. } => Some(key),
             _ => None,
         }
     }
 
     pub fn function_mut(&mut self) -> Option<&mut Function> {
         match self {
-            Primitive::Reduce(monoid) | Primitive::Scan(monoid, _) => Some(&mut monoid.operator),
-            Primitive::RadixPass { digit: key, .. } | Primitive::BucketSort { key, .. } => {
-                Some(key)
-            }
+            Primitive::Reduce(monoid, _) | Primitive::Scan(monoid, _) => Some(&mut monoid.operator),
+            Primitive::RadixPass { digit: key, .. }
+            | Primitive::BucketSort { key, .. }
+            | Primitive::SmallSort { key, .. } => Some(key),
             _ => None,
         }
     }
@@ -154,19 +168,43 @@ impl Primitive {
     }
 
     pub fn has_fixed_tree(&self) -> bool {
-        matches!(self, Primitive::Reduce(monoid) | Primitive::Scan(monoid, _) if monoid.has_fixed_tree)
+        self.fixed_operator().is_some()
     }
 
-    /// The new columns that a launch fills with elements.
+    /// The operator that shapes a fixed tree.
+    pub fn fixed_operator(&self) -> Option<&Function> {
+        let (Primitive::Reduce(monoid, _) | Primitive::Scan(monoid, _)) = self else { return None };
+        monoid.has_fixed_tree.then(|| monoid.sole_operator.as_ref().unwrap_or(&monoid.operator))
+    }
+
+    /// The new columns that a launch fills.
     pub fn output_columns(&self) -> &[ColumnType] {
         match self {
             Primitive::Map(layout)
+            | Primitive::Reduce(_, layout)
             | Primitive::Scan(_, layout)
             | Primitive::Select(layout)
+            | Primitive::Partition(layout)
             | Primitive::BucketSort { layout, .. }
+            | Primitive::SmallSort { layout, .. }
             | Primitive::RadixPass { layout, .. } => &layout.columns,
-            Primitive::Reduce(_) | Primitive::Histogram | Primitive::DenseSum => &[],
+            Primitive::Histogram | Primitive::DenseSum => &[],
         }
+    }
+
+    /// How many of those hold a reduce's one result.
+    pub fn total_columns(&self) -> usize {
+        let Primitive::Reduce(monoid, layout) = self else { return 0 };
+        layout
+            .scalars
+            .get(monoid.identity.len())
+            .map_or(layout.columns.len(), |&(column, _)| column)
+    }
+
+    /// The bytes of each, for a result of so many elements.
+    pub fn output_sizes(&self, len: usize) -> impl Iterator<Item = usize> {
+        let (columns, totals) = (self.output_columns().iter().enumerate(), self.total_columns());
+        columns.map(move |(at, it)| it.stride().saturating_mul(if at < totals { 1 } else { len }))
     }
 }
 
@@ -181,7 +219,8 @@ impl Kernel {
 
     /// The functions that may decide how elements are dealt out.
     pub fn shaping_functions(&self) -> impl Iterator<Item = &Function> {
-        self.functions().skip(self.primitive.has_fixed_tree().into())
+        let fixed = self.primitive.fixed_operator();
+        fixed.into_iter().chain(self.functions().filter(move |_| fixed.is_none()))
     }
 
     /// The distinct places that can fault.

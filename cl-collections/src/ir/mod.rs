@@ -17,6 +17,7 @@ mod op;
 mod operator;
 mod prune;
 mod relax;
+mod split;
 mod ty;
 pub mod updates;
 mod verify;

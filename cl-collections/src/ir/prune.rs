@@ -4,7 +4,15 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Function, Inst, Value};
 
-type Flags = SmallVec<[bool; 64]>;
+type Flags = SmallVec<[bool; 128]>;
+type Indices = SmallVec<[u32; 32]>;
+
+#[derive(Clone, Copy, Default)]
+struct Links {
+    block: Option<u32>,
+    first_follower: Option<u32>,
+    next_follower: Option<u32>,
+}
 
 fn has_effect(inst: &Inst) -> bool {
     matches!(inst, Inst::Store { .. } | Inst::Atomic { .. } | Inst::Fault(_))
@@ -19,7 +27,7 @@ impl Function {
         if !live.contains(&false) {
             return;
         }
-        let mut moved_to: SmallVec<[Value; 64]> = smallvec![Value(0); self.body.len()];
+        let mut moved_to: SmallVec<[Value; 128]> = smallvec![Value(0); self.body.len()];
         let mut kept = 0;
         for index in (0..self.body.len()).filter(|&index| live[index]) {
             let (ty, mut inst) = self.body[index];
@@ -50,24 +58,23 @@ impl Function {
 
     fn live_instructions(&self) -> Flags {
         let count = self.body.len();
-        let mut work: Vec<usize> = self.outputs.iter().map(|output| output.index()).collect();
-        let mut block_of = vec![None; count];
+        let mut work = Indices::from_iter(self.outputs.iter().map(|output| output.0));
         // An owner's followers live if it does: a variable's writes, a block's exits and markers.
-        let mut first_follower = vec![None; count];
-        let mut next_follower = vec![None; count];
-        let mut open = Vec::new();
-        for (index, inst) in self.insts().enumerate() {
+        let mut links = SmallVec::<[Links; 128]>::from_elem(Links::default(), count);
+        let mut open = Indices::new();
+        for (index, inst) in (0..).zip(self.insts()) {
             if !inst.is_global() {
-                block_of[index] = open.last().copied();
+                links[index as usize].block = open.last().copied();
             }
             let owner = match inst {
-                Inst::Set { variable: owner, .. } | Inst::Exit(owner) => Some(owner.index()),
+                Inst::Set { variable: owner, .. } | Inst::Exit(owner) => Some(owner.0),
                 Inst::Else => open.last().copied(),
                 Inst::End => open.pop(),
                 _ => None,
             };
             if let Some(owner) = owner {
-                next_follower[index] = first_follower[owner].replace(index);
+                links[index as usize].next_follower =
+                    links[owner as usize].first_follower.replace(index);
             }
             if inst.opens_block() {
                 open.push(index);
@@ -78,12 +85,19 @@ impl Function {
         }
 
         let mut live: Flags = smallvec![false; count];
-        while let Some(index) = work.pop() {
-            if !std::mem::replace(&mut live[index], true) {
-                self.body[index].1.for_each_operand(|operand| work.push(operand.index()));
-                work.extend(block_of[index]);
-                work.extend(std::iter::successors(first_follower[index], |&at| next_follower[at]));
+        while let Some(index) = work.pop().map(|index| index as usize) {
+            if std::mem::replace(&mut live[index], true) {
+                continue;
             }
+            let mut mark = |index: u32| {
+                if !live[index as usize] {
+                    work.push(index);
+                }
+            };
+            self.body[index].1.for_each_operand(|operand| mark(operand.0));
+            links[index].block.into_iter().for_each(&mut mark);
+            let next = |&at: &u32| links[at as usize].next_follower;
+            std::iter::successors(links[index].first_follower, next).for_each(mark);
         }
         live
     }

@@ -1,16 +1,24 @@
 //! Fast math: swaps `f32` operations for looser ones.
 
-use super::{Function, Inst, Op, Ty};
+use super::{Function, Inst, Op, Ty, Value};
 
 impl Function {
+    /// What is the same for every element stays exact, so a `CLScalar` has one value everywhere.
     pub fn relax(&mut self) {
+        let mut varies = vec![false; self.body.len()];
         for index in 0..self.body.len() {
-            let (Ty::F32, Inst::Apply(op, operands)) = self.body[index] else {
+            let inst = self.body[index].1;
+            varies[index] = matches!(inst, Inst::Input(_) | Inst::Get { .. });
+            inst.for_each_operand(|operand| varies[index] |= varies[operand.index()]);
+            let ((Ty::F32, Inst::Apply(op, operands)), true) = (self.body[index], varies[index])
+            else {
                 continue;
             };
             let [a, b, _] = operands;
-            let fused = |product, addend| match self.inst(product) {
-                Inst::Apply(Op::Mul, [x, y, _]) => Some((Op::FastMulAdd, [x, y, addend])),
+            let fused = |product: Value, addend| match self.inst(product) {
+                Inst::Apply(Op::Mul, [x, y, _]) if varies[product.index()] => {
+                    Some((Op::FastMulAdd, [x, y, addend]))
+                }
                 _ => None,
             };
             let (op, operands) = match op {

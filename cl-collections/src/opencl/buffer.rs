@@ -140,7 +140,7 @@ impl OpenCl {
     }
 
     pub fn flush(&self) -> Result<(), Obstacle> {
-        Ok(self.queue()?.flush()?)
+        Ok(self.queue.get().map_or(Ok(()), |queue| queue.flush())?)
     }
 
     /// A new buffer with a column's data.

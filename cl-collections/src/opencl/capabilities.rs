@@ -92,6 +92,17 @@ impl Capabilities {
         self.kind.is_gpu()
     }
 
+    /// How many elements one launch sorts. A GPU's work grows with the square of that.
+    pub fn longest_small_sort(&self) -> usize {
+        match self.is_cpu() {
+            true if self.cuts_loops => 1 << 9,
+            true => 1 << 12,
+            false => {
+                (512 * self.compute_units.isqrt()).min(self.local_memory / 12).clamp(1, 1 << 12)
+            }
+        }
+    }
+
     /// How many of a kernel's arguments, of up to 8 bytes each, are left for columns.
     pub fn column_arguments(&self) -> usize {
         (self.argument_bytes / 8).saturating_sub(super::emit::MAX_FIXED_ARGUMENTS)

@@ -22,6 +22,7 @@ mod programs;
 mod signature;
 mod status;
 mod transfer;
+mod zeros;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -73,6 +74,7 @@ pub struct OpenCl {
     programs: KernelCache<programs::Slot>,
     user_programs: handwritten::UserPrograms,
     pool: Pool,
+    sheet: Mutex<zeros::Sheet>,
     statuses: status::StatusPool,
     /// Idle slots for transfers.
     slots: Mutex<Vec<Pinned>>,
@@ -88,6 +90,7 @@ impl OpenCl {
             programs: KernelCache::default(),
             user_programs: Mutex::new(lru::LruCache::new(handwritten::MAX_CACHED_PROGRAMS)),
             pool: Pool::default(),
+            sheet: Mutex::default(),
             statuses: Mutex::default(),
             slots: Mutex::default(),
         }

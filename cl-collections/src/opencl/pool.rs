@@ -180,6 +180,7 @@ impl OpenCl {
         if is_dropped {
             self.trim_pool(0);
             lock(&self.slots).clear();
+            lock(&self.sheet).take();
         }
     }
 

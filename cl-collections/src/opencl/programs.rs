@@ -81,6 +81,15 @@ impl OpenCl {
         built.clone().map_err(|refusal| Obstacle::Device(refusal.reason))
     }
 
+    pub fn has_tried(&self, kernel: &Kernel) -> bool {
+        self.programs.peek(kernel).is_some()
+    }
+
+    /// Whether several threads may build at once.
+    pub fn builds_side_by_side(&self) -> bool {
+        self.capabilities().version >= (1, 1) && !self.capabilities().needs_first_thread
+    }
+
     /// The source that `kernel` runs as, or why it cannot, as far as is known without building.
     pub fn preview(&self, kernel: &Kernel) -> Result<String, String> {
         match self.programs.peek(kernel).as_ref().and_then(|slot| slot.built.get()) {

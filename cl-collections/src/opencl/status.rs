@@ -67,6 +67,18 @@ impl Status {
         [Argument::Buffer(&self.words), Argument::Scalar(self.ticket.into(), Ty::U32)]
     }
 
+    /// Whether a fault of `other` is known to show in this one too.
+    pub fn covers(&self, other: &Status) -> bool {
+        const MAX_STEPS: usize = 4;
+        self.covers_within(other, MAX_STEPS)
+    }
+
+    fn covers_within(&self, other: &Status, steps: usize) -> bool {
+        let covers = |status: Arc<Status>| status.covers_within(other, steps - 1);
+        std::ptr::eq(self, other)
+            || steps > 0 && self.upstream.iter().filter_map(Weak::upgrade).any(covers)
+    }
+
     pub fn is_pending(&self) -> bool {
         !self.is_known_clean.load(Relaxed)
     }

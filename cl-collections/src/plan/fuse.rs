@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
 use crate::error::{Location, Result};
 use crate::graph::{Body, Node, Operation, Overlay, Recipe, State, View};
-use crate::ir::{BufferType, Function, Inst, Op, Param, Ty, Value};
+use crate::ir::{BufferType, ColumnType, Cost, Function, Inst, Op, Param, Ty, Value};
 
 /// The producer's one input.
 const INDEX: Value = Value(0);
@@ -31,14 +31,24 @@ pub struct Produced {
     pub extent: usize,
 }
 
+/// Where an element is asked for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Place {
+    index: Value,
+    /// On one side of a concatenation, whether the element is wanted at all.
+    guard: Option<Value>,
+}
+
 /// A node whose inputs are being produced. A list of these stands in for recursion, since a thread's
 /// stack can be small.
 struct Frame {
     node: Arc<Node>,
     recipe: Arc<Recipe>,
-    index: Value,
+    at: Place,
     inputs: SmallVec<[Produced; 2]>,
 }
+
+type Frames = SmallVec<[Frame; 4]>;
 
 pub struct Fuser<'a> {
     overlay: &'a Overlay,
@@ -48,18 +58,22 @@ pub struct Fuser<'a> {
     /// The line that made the last of the fused values.
     pub site: Option<Location>,
     /// Each node at each index that has been asked for.
-    produced: FxHashMap<(usize, Value), Produced>,
+    produced: FxHashMap<(usize, Place), Produced>,
+    /// Where each index stands for one scalar of a wide element: the column, and the place in it.
+    scalar: Option<(ColumnType, Value)>,
 }
 
 impl<'a> Fuser<'a> {
     pub fn new(overlay: &'a Overlay) -> Self {
-        let mut function = Function { body: Vec::with_capacity(16), outputs: Vec::new() };
+        let mut function = Function { body: Vec::with_capacity(24), outputs: Vec::new() };
         function.push(Ty::USIZE, Inst::Input(0));
-        let (params, buffers, site, produced) = Default::default();
-        Fuser { overlay, function, params, buffers, site, produced }
+        let (params, buffers, site) = Default::default();
+        let produced = FxHashMap::with_capacity_and_hasher(7, FxBuildHasher);
+        Fuser { overlay, function, params, buffers, site, produced, scalar: None }
     }
 
     pub fn inputs(&mut self, types: &[Ty]) -> Values {
+        self.function.body.reserve(2 * types.len());
         (0..).zip(types).map(|(input, &ty)| self.function.push(ty, Inst::Input(input))).collect()
     }
 
@@ -123,14 +137,26 @@ impl<'a> Fuser<'a> {
 
     /// The node's element at the producer's own index.
     pub fn produce(&mut self, root: &Arc<Node>) -> Result<Produced> {
-        let mut frames = Vec::new();
-        let mut produced = self.open(root, INDEX, &mut frames)?;
+        self.produce_at(root, INDEX)
+    }
+
+    /// One scalar of a node that only moves the elements of one wide column, for each index.
+    pub fn produce_scalar(&mut self, root: &Arc<Node>) -> Result<Produced> {
+        let column = root.layout.columns[0];
+        let index = self.with_constant(INDEX, Op::Div, column.width);
+        self.scalar = Some((column, self.with_constant(INDEX, Op::Rem, column.width)));
+        self.produce_at(root, index)
+    }
+
+    fn produce_at(&mut self, root: &Arc<Node>, index: Value) -> Result<Produced> {
+        let mut frames = Frames::new();
+        let mut produced = self.open(root, Place { index, guard: None }, &mut frames)?;
         while let Some(mut frame) = frames.pop() {
             frame.inputs.extend(produced);
             produced = match self.next_input(&frame) {
-                Some((input, index)) => {
+                Some((input, at)) => {
                     frames.push(frame);
-                    self.open(&input, index, &mut frames)?
+                    self.open(&input, at, &mut frames)?
                 }
                 None => Some(self.close(frame)?),
             };
@@ -142,10 +168,10 @@ impl<'a> Fuser<'a> {
     fn open(
         &mut self,
         node: &Arc<Node>,
-        index: Value,
-        frames: &mut Vec<Frame>,
+        at: Place,
+        frames: &mut Frames,
     ) -> Result<Option<Produced>> {
-        if let Some(produced) = self.produced.get(&(node.id(), index)) {
+        if let Some(produced) = self.produced.get(&(node.id(), at)) {
             return Ok(Some(produced.clone()));
         }
         match self.overlay.state(node) {
@@ -153,43 +179,73 @@ impl<'a> Fuser<'a> {
             State::Pending(recipe) if !recipe.operation.fuses() => Err(node.not_stored()),
             State::Pending(recipe) => {
                 self.site = self.site.or(recipe.site);
-                frames.push(Frame { node: node.clone(), recipe, index, inputs: SmallVec::new() });
+                frames.push(Frame { node: node.clone(), recipe, at, inputs: SmallVec::new() });
                 Ok(None)
             }
             State::Stored(stored) => {
-                let read =
-                    Produced { scalars: self.read(node, index), is_kept: None, extent: stored.len };
-                self.produced.insert((node.id(), index), read.clone());
+                let read = Produced {
+                    scalars: self.read(node, at.index),
+                    is_kept: None,
+                    extent: stored.len,
+                };
+                self.produced.insert((node.id(), at), read.clone());
                 Ok(Some(read))
             }
         }
     }
 
-    /// The next input to produce, and at which index.
+    /// The next input to produce, and where.
     fn next_input(
         &mut self,
-        Frame { recipe, index, inputs, .. }: &Frame,
-    ) -> Option<(Arc<Node>, Value)> {
-        let (mut input, index) = (recipe.inputs.get(inputs.len())?, *index);
+        Frame { recipe, at, inputs, .. }: &Frame,
+    ) -> Option<(Arc<Node>, Place)> {
+        let (mut input, Place { index, mut guard }) = (recipe.inputs.get(inputs.len())?, *at);
         let len = |input: usize| recipe.inputs[input].len_or_expected();
-        let at = match (&recipe.operation, &inputs[..]) {
+        let index = match (&recipe.operation, &inputs[..]) {
             (Operation::Indices { .. } | Operation::IndicesUpToLast, _) => return None,
             (Operation::View(view), _) => self.map_index(*view, index, len(0)),
+            (Operation::Gather, [_]) if len(1) == 0 => return None,
             (Operation::Gather, [positions]) => positions.scalars[0],
             (Operation::Concat, [_]) if len(0) == 0 || len(1) == 0 => return None,
             (Operation::Concat, []) if len(0) == 0 || len(1) == 0 => {
                 input = &recipe.inputs[usize::from(len(0) == 0)];
                 index
             }
-            // Both sides are read at an index that they have, so neither needs a branch.
-            (Operation::Concat, []) => self.with(index, Op::Min, len(0) - 1),
-            (Operation::Concat, _) => {
-                let in_tail = self.with(index, Op::Max, len(0));
-                self.with(in_tail, Op::Sub, len(0))
+            // Both sides are read at an index that they have, so only what can fault needs a branch.
+            (Operation::Concat, earlier) => {
+                let mut is_wanted = self.is_below(index, len(0));
+                if !earlier.is_empty() {
+                    is_wanted = self.apply(Op::Not, is_wanted, is_wanted);
+                }
+                guard = self.both(guard, Some(is_wanted));
+                match earlier {
+                    [] => self.with(index, Op::Min, len(0) - 1),
+                    _ => {
+                        let in_tail = self.with(index, Op::Max, len(0));
+                        self.with(in_tail, Op::Sub, len(0))
+                    }
+                }
             }
             _ => index,
         };
-        Some((input.node().clone(), at))
+        Some((input.node().clone(), Place { index, guard }))
+    }
+
+    fn is_below(&mut self, index: Value, end: usize) -> Value {
+        let end = self.param(Ty::USIZE, end as u64);
+        self.function.push(Ty::Bool, Inst::Apply(Op::Lt, [index, end, index]))
+    }
+
+    fn both(&mut self, first: Option<Value>, second: Option<Value>) -> Option<Value> {
+        first
+            .zip(second)
+            .map(|(first, second)| self.apply(Op::And, first, second))
+            .or(first)
+            .or(second)
+    }
+
+    fn zeros(&mut self, types: impl Iterator<Item = Ty>) -> Values {
+        types.map(|ty| self.function.push(ty, Inst::Const(0))).collect()
     }
 
     fn map_index(&mut self, view: View, index: Value, len: usize) -> Value {
@@ -216,7 +272,7 @@ impl<'a> Fuser<'a> {
         }
     }
 
-    fn close(&mut self, Frame { node, recipe, index, mut inputs }: Frame) -> Result<Produced> {
+    fn close(&mut self, Frame { node, recipe, at, mut inputs }: Frame) -> Result<Produced> {
         // The planner has stored each filter whose gaps would be in the way, if it had room.
         if recipe.operation.needs_positions() && inputs.iter().any(|input| input.is_kept.is_some())
         {
@@ -224,26 +280,34 @@ impl<'a> Fuser<'a> {
         }
         let dense = |scalars| Produced { scalars, is_kept: None, extent: node.len_or_expected() };
         let produced = match (&recipe.operation, &mut inputs[..]) {
-            (_, []) => dense(smallvec![index]),
+            (_, []) => dense(smallvec![at.index]),
             (Operation::Alias, [input]) => input.clone(),
-            (Operation::Map, [input]) => self.mapped(input, &recipe.body),
+            (Operation::Map, [input]) if at.guard.is_none() => self.mapped(input, &recipe.body),
+            (Operation::Map, [input]) => {
+                let cost = Cost::of([&recipe.body.function]);
+                let guard = at.guard.filter(|_| cost.can_fault || cost.has_loop);
+                let guarded =
+                    Produced { is_kept: self.both(input.is_kept, guard), ..input.clone() };
+                Produced { is_kept: input.is_kept, ..self.mapped(&guarded, &recipe.body) }
+            }
             (Operation::Filter, [input]) => {
                 let mut judged = self.mapped(input, &recipe.body);
                 let flag = judged.scalars.remove(0);
-                let is_kept =
-                    input.is_kept.map_or(flag, |earlier| self.apply(Op::And, earlier, flag));
-                Produced { is_kept: Some(is_kept), ..judged }
+                Produced { is_kept: self.both(input.is_kept, Some(flag)), ..judged }
             }
             (Operation::Concat, [head, tail]) => {
-                let end = self.param(Ty::USIZE, head.extent as u64);
-                let in_head =
-                    self.function.push(Ty::Bool, Inst::Apply(Op::Lt, [index, end, index]));
+                let in_head = self.is_below(at.index, head.extent);
                 dense(self.select(in_head, &head.scalars, &tail.scalars))
+            }
+            // Each position has faulted, or is not wanted.
+            (Operation::Gather, [_]) => {
+                let scalars = if self.is_by_scalar(&node) { 1 } else { usize::MAX };
+                dense(self.zeros(node.layout.scalar_types().take(scalars)))
             }
             (Operation::Gather, [_, source]) => dense(std::mem::take(&mut source.scalars)),
             (_, inputs) => dense(inputs.iter().flat_map(|input| &input.scalars).copied().collect()),
         };
-        self.produced.insert((node.id(), index), produced.clone());
+        self.produced.insert((node.id(), at), produced.clone());
         Ok(produced)
     }
 
@@ -252,15 +316,24 @@ impl<'a> Fuser<'a> {
         let scalars = match input.is_kept.filter(|_| !body.function.is_total()) {
             None => self.inline(body, &input.scalars),
             Some(is_kept) => {
-                let zero = |ty| self.function.push(ty, Inst::Const(0));
-                let zeros = Values::from_iter(body.function.output_types().map(zero));
+                let zeros = self.zeros(body.function.output_types());
                 self.only_if(is_kept, body, &input.scalars, &zeros)
             }
         };
         Produced { scalars, ..*input }
     }
 
+    fn is_by_scalar(&self, node: &Node) -> bool {
+        self.scalar.is_some_and(|(column, _)| node.layout.columns[..] == [column])
+    }
+
     fn read(&mut self, node: &Arc<Node>, index: Value) -> Values {
+        if let Some((column, place)) = self.scalar.filter(|_| self.is_by_scalar(node)) {
+            let buffer = self.bind(node, 0, BufferType { column, writable: false });
+            let first = self.with_constant(index, Op::Mul, column.width);
+            let offset = self.apply(Op::Add, first, place);
+            return smallvec![self.function.push(column.ty, Inst::Load { buffer, offset })];
+        }
         let read = |&(column, place): &(usize, usize)| {
             let ty = node.layout.columns[column];
             let buffer = self.bind(node, column, BufferType { column: ty, writable: false });
@@ -288,7 +361,8 @@ impl<'a> Fuser<'a> {
     }
 
     pub fn inline(&mut self, body: &Body, inputs: &[Value]) -> Values {
-        let mut moved_to = SmallVec::<[Value; 32]>::with_capacity(body.function.body.len());
+        let mut moved_to = SmallVec::<[Value; 128]>::with_capacity(body.function.body.len());
+        self.function.body.reserve(body.function.body.len());
         for &(ty, mut inst) in &body.function.body {
             inst.for_each_operand_mut(|operand| *operand = moved_to[operand.index()]);
             if let Some(buffer) = inst.buffer_mut() {

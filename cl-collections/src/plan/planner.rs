@@ -7,16 +7,22 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::weight::{Weight, moves_index, read_inputs};
+use super::rounds::Stretch;
+use super::sharing::Pass;
+use super::weight::{MAX_NODES, Weight, moves_index, read_inputs};
 use crate::device::{Limits, Placement};
-use crate::graph::{Body, Keep, Node, Operation, Overlay, Recipe, RunId, State, View};
+use crate::graph::{Body, Keep, Loops, Node, Operation, Overlay, Recipe, RunId, State, View};
 
 /// How much larger a kernel may grow where a cut would overreach.
 const CAUTIOUS_FACTOR: usize = 16;
 /// A scan with a fixed tree repeats its producer for each element that a work-item holds.
 const MAX_INSTRUCTIONS_BEFORE_FIXED_SCAN: usize = 48;
+/// A kernel reads every piece of a concatenation for each element.
+const MAX_FUSED_PIECES: usize = 8;
+/// So many reads in a row have fused a view of the last one's, and each with a new kernel.
+const MAX_GENERATIONS: usize = 2;
 
 pub struct Context<'a> {
     pub overlay: &'a Overlay,
@@ -42,8 +48,13 @@ pub enum Action {
     Store,
     /// Stores, if there is room.
     Keep,
+    /// Stores a long concatenation, a piece at a time. Each has a plan of its own.
+    Assemble,
+    /// Reduces, for the host.
+    Total,
 }
 
+#[derive(Clone)]
 pub struct Task {
     pub node: Arc<Node>,
     pub placement: Placement,
@@ -51,6 +62,8 @@ pub struct Task {
     pub overreaches: bool,
     /// Whether it is one more output of the kernel of the task before.
     pub joins_previous: bool,
+    /// The ids of stored values that nothing reads after it.
+    pub spent: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -80,9 +93,13 @@ struct Visit {
     /// Where it runs, and how it reads its own inputs.
     demand: Demand,
     weight: Weight,
+    /// How many tasks there were when the first of what it fuses was weighed.
+    weighed_after: usize,
     has_loop: bool,
     /// Whether it goes on from a value that was read and then dropped, as a loop's state does.
     is_successor: bool,
+    /// How many reads have each dropped a value on its way, which is still pending.
+    generations: usize,
     /// How many tasks must be over before it: in all, and for what it reads at other indices.
     after: [usize; 2],
     task: Option<usize>,
@@ -93,6 +110,7 @@ enum Work {
     Leave(usize, Option<Action>),
     Measure(Arc<Node>, Placement, Need),
     Learn(Arc<Node>, Placement, Action),
+    Assemble(usize),
 }
 
 struct Planner<'a> {
@@ -100,32 +118,40 @@ struct Planner<'a> {
     visits: FxHashMap<usize, Visit>,
     measured: FxHashSet<usize>,
     work: Vec<Work>,
-    /// The first task of the last kernel and its weight, if that is a map.
-    open_map: Option<(usize, Weight)>,
+    last_pass: Option<Pass>,
     plan: Plan,
 }
 
 /// The tasks, in order. For `Need::Elements` the last one stores `root`, unless it is stored.
 pub fn plan(root: &Arc<Node>, need: Need, placement: Placement, context: &Context) -> Plan {
-    let work = vec![match need {
+    let mut planner = Planner::new(context);
+    planner.run(match need {
         Need::Elements => Work::Enter(root.clone(), Demand::whole(placement, true)),
         _ => Work::Measure(root.clone(), placement, need),
-    }];
-    let (visits, measured, plan) = Default::default();
-    let mut planner = Planner { context, visits, measured, work, open_map: None, plan };
-    while let Some(work) = planner.work.pop() {
-        match work {
-            Work::Enter(node, demand) => planner.enter(node, demand),
-            Work::Leave(id, action) => planner.leave(id, action),
-            Work::Measure(node, placement, need) => planner.measure(node, placement, need),
-            Work::Learn(node, placement, action) => planner.push(node, placement, action),
+    });
+    planner.plan
+}
+
+/// The tasks that store each stretch's values. No kernel serves two, so equal ones get equal kernels.
+pub fn plan_ahead(stretches: Vec<Stretch>, placement: Placement, context: &Context) -> Plan {
+    let mut planner = Planner::new(context);
+    planner.visits.reserve(MAX_NODES);
+    for Stretch { stores, spent } in stretches {
+        planner.last_pass = None;
+        for (node, action) in stores {
+            let (id, own) = (node.id(), node.placement.unwrap_or(placement));
+            planner.run(Work::Enter(node, Demand::whole(own, action == Action::Store)));
+            if planner.visits.contains_key(&id) {
+                planner.store(id, action);
+            }
         }
+        planner.plan.tasks.last_mut().into_iter().for_each(|last| last.spent.extend(&spent));
     }
     planner.plan
 }
 
 impl Task {
-    fn is(&self, test: fn(&Operation) -> bool) -> bool {
+    pub fn is(&self, test: fn(&Operation) -> bool) -> bool {
         matches!(self.node.state(), State::Pending(recipe) if test(&recipe.operation))
     }
 }
@@ -148,6 +174,25 @@ impl Plan {
             && tasks[select].action == Action::Store
             && tasks[select].is(Operation::fuses);
         (is_free && is_stored && select + 1 < tasks.len()).then_some(select)
+    }
+}
+
+impl Visit {
+    fn new(node: Arc<Node>, recipe: Arc<Recipe>, demand: Demand) -> Visit {
+        let (weight, is_successor, generations, after, task) = Default::default();
+        let has_loop = recipe.body.function.has_loop();
+        Visit {
+            node,
+            recipe,
+            demand,
+            weight,
+            weighed_after: 0,
+            has_loop,
+            is_successor,
+            generations,
+            after,
+            task,
+        }
     }
 }
 
@@ -179,11 +224,50 @@ fn has_buffers(body: &Body, table: usize) -> bool {
     body.buffers.iter().any(|slot| slot.table == table)
 }
 
-impl Planner<'_> {
+/// The longer of a concatenation's sides that is a pending one too, and the number of that side.
+pub fn inner_concat(recipe: &Recipe, overlay: &Overlay) -> Option<(usize, Arc<Recipe>)> {
+    let pending = |side: usize| match overlay.state(&recipe.inputs[side]) {
+        State::Pending(inner) if matches!(inner.operation, Operation::Concat) => {
+            Some((side, inner))
+        }
+        _ => None,
+    };
+    let sides =
+        (0..2).filter(|_| matches!(recipe.operation, Operation::Concat)).filter_map(pending);
+    sides.max_by_key(|&(side, _)| recipe.inputs[side].len_or_expected())
+}
+
+impl<'a> Planner<'a> {
+    fn new(context: &'a Context<'a>) -> Self {
+        let (measured, last_pass, tasks, awaits_length) = Default::default();
+        let (visits, work) =
+            (FxHashMap::with_capacity_and_hasher(3, FxBuildHasher), Vec::with_capacity(8));
+        let plan = Plan { tasks, used: Vec::with_capacity(8), awaits_length };
+        Planner { context, visits, measured, work, last_pass, plan }
+    }
+
+    fn run(&mut self, first: Work) {
+        self.work.push(first);
+        while let Some(work) = self.work.pop() {
+            match work {
+                Work::Enter(node, demand) => self.enter(node, demand),
+                Work::Leave(id, action) => self.leave(id, action),
+                Work::Measure(node, placement, need) => self.measure(node, placement, need),
+                Work::Learn(node, placement, action) => self.push(node, placement, action),
+                Work::Assemble(id) => self.store(id, Action::Assemble),
+            }
+        }
+    }
+
     fn push(&mut self, node: Arc<Node>, placement: Placement, action: Action) {
-        self.open_map = None;
-        let task = Task { node, placement, action, overreaches: false, joins_previous: false };
-        self.plan.tasks.push(task);
+        self.last_pass = None;
+        let (overreaches, joins_previous, spent) = Default::default();
+        self.plan.tasks.push(Task { node, placement, action, overreaches, joins_previous, spent });
+    }
+
+    fn is_long_concat(&self, recipe: &Recipe) -> bool {
+        let inner = |recipe: &Recipe| inner_concat(recipe, self.context.overlay).map(|it| it.1);
+        std::iter::successors(inner(recipe), |it| inner(it)).nth(MAX_FUSED_PIECES - 2).is_some()
     }
 
     /// Plans only what the length depends on.
@@ -213,9 +297,8 @@ impl Planner<'_> {
         node.size() <= (self.context.limits)(placement).max_kept_bytes as u128
     }
 
-    fn may_keep(&self, node: &Node, recipe: &Recipe, placement: Placement) -> bool {
-        recipe.keep == Keep::IfReused
-            && !self.context.is_cautious
+    fn may_keep(&self, node: &Node, placement: Placement) -> bool {
+        !self.context.is_cautious
             && !node.usage.is_unkeepable.load(Relaxed)
             && self.fits(node, placement)
     }
@@ -233,6 +316,14 @@ impl Planner<'_> {
         }
 
         let own = node.placement.unwrap_or(demand.placement);
+        let is_careful =
+            self.context.is_cautious || (demand.is_partial && node.loops > Loops::None);
+        if !is_careful && self.is_long_concat(&recipe) && self.fits(&node, own) {
+            self.work
+                .extend([Work::Assemble(id), Work::Measure(node.clone(), own, Need::Positions)]);
+            self.visits.insert(id, Visit::new(node, recipe, Demand { placement: own, ..demand }));
+            return;
+        }
         let is_needed = demand.is_stored
             || !recipe.fuses()
             || (recipe.keep != Keep::Never && !own.is_same_device(demand.placement));
@@ -241,12 +332,13 @@ impl Planner<'_> {
         let is_shared = usage.is_shared();
         let is_worth_keeping = match usage.was_used_before(self.context.run) {
             true => !demand.is_covered || is_shared,
-            false => has_loop && usage.has_handle() && !demand.is_partial,
+            false => has_loop && is_shared && !demand.is_partial,
         };
         let action = match is_needed {
             true => Some(Action::Store),
             false => {
-                (is_worth_keeping && self.may_keep(&node, &recipe, own)).then_some(Action::Keep)
+                (is_worth_keeping && recipe.keep == Keep::IfReused && self.may_keep(&node, own))
+                    .then_some(Action::Keep)
             }
         };
         demand.placement = if action.is_some() { own } else { demand.placement };
@@ -274,9 +366,7 @@ impl Planner<'_> {
                 enter(table.node(), true, false);
             }
         }
-        let (weight, is_successor, after, task) = Default::default();
-        let visit = Visit { node, recipe, demand, weight, has_loop, is_successor, after, task };
-        self.visits.insert(id, visit);
+        self.visits.insert(id, Visit::new(node, recipe, demand));
     }
 
     fn fused(&self, node: &Node) -> Option<&Visit> {
@@ -301,6 +391,7 @@ impl Planner<'_> {
         let task_of = |node: &Node| self.visits.get(&node.id())?.task.map(|task| task + 1);
         let tables = recipe.body.tables.iter().filter_map(|table| task_of(table)).max();
         let (mut after, mut has_loop, mut is_successor) = ([tables.unwrap_or(0); 2], false, false);
+        let (mut generations, mut weighed_after) = (0, self.plan.tasks.len());
         for (number, input) in read_inputs(&recipe) {
             let fused = self.fused(input);
             let [any, moved] = fused.map_or([task_of(input).unwrap_or(0), 0], |input| input.after);
@@ -308,16 +399,20 @@ impl Planner<'_> {
                 after[0].max(any),
                 after[1].max(if moves_index(&recipe, number) { any } else { moved }),
             ];
+            weighed_after =
+                fused.map_or(weighed_after, |input| input.weighed_after.min(weighed_after));
             has_loop |= fused.is_some_and(|input| input.has_loop);
+            let is_older =
+                !input.usage.has_handle() && input.usage.was_used_apart_from(&node.usage);
+            generations =
+                generations.max(fused.map_or(0, |it| it.generations + usize::from(is_older)));
             is_successor |= !input.usage.has_handle()
                 && (input.usage.was_used_before(self.context.run)
                     || fused.is_some_and(|input| input.is_successor));
         }
-        if is_successor
-            && node.usage.has_handle()
-            && !demand.is_partial
-            && self.may_keep(&node, &recipe, demand.placement)
-        {
+        let is_state = (is_successor && !demand.is_partial && recipe.keep == Keep::IfReused)
+            || generations >= MAX_GENERATIONS;
+        if is_state && node.usage.has_handle() && self.may_keep(&node, demand.placement) {
             action = action.or(Some(Action::Keep));
         }
         // A loop may never end on an element that nobody asks for.
@@ -325,7 +420,8 @@ impl Planner<'_> {
         action = action.filter(|&action| action == Action::Store || !may_hang);
         self.visits.entry(id).and_modify(|visit| {
             (visit.weight, visit.after, visit.is_successor) = (weight, after, is_successor);
-            visit.has_loop |= has_loop;
+            visit.weighed_after = weighed_after;
+            (visit.has_loop, visit.generations) = (visit.has_loop || has_loop, generations);
         });
         action.into_iter().for_each(|action| self.store(id, action));
     }
@@ -422,35 +518,35 @@ impl Planner<'_> {
     }
 
     fn store(&mut self, id: usize, action: Action) {
-        let Visit { node, recipe, demand, mut weight, after, task, .. } = self.visits[&id].clone();
+        let Visit {
+            node, recipe, demand, mut weight, weighed_after, has_loop, after, task, ..
+        } = self.visits[&id].clone();
         if let Some(task) = task {
-            if action == Action::Store {
+            if action == Action::Store && self.plan.tasks[task].action == Action::Keep {
                 self.plan.tasks[task].action = action;
             }
             return;
         }
         // What was stored since it was weighed may have added buffers.
-        if weight.nodes > 1 && !self.plan.tasks.is_empty() {
+        if weight.nodes > 1 && weighed_after < self.plan.tasks.len() {
             weight = self.cut_to_size(&node, &recipe, demand, true);
         }
         let (placement, number) = (demand.placement, self.plan.tasks.len());
-        let is_map = recipe.keep != Keep::Never
-            && matches!(recipe.operation, Operation::Map | Operation::Gather)
-            && node.length.is_static;
-        let own = (number, [weight, Weight::of_columns(&node)].into_iter().sum());
-        let joined =
-            self.open_map.map(|(first, all)| (first, [all, own.1].into_iter().sum::<Weight>()));
-        let joined = joined.filter(|&(first, weight)| {
-            let other = &self.plan.tasks[first];
-            is_map
-                && after[1] <= first
-                && other.node.len() == node.len()
-                && other.placement.is_same_device(placement)
-                && weight.excess(Weight::limit((self.context.limits)(placement), 1)).is_none()
-        });
+        let own = Pass::of((number, &node), &recipe, placement, (weight, has_loop));
+        let last = self.last_pass.take().filter(|last| after[1] <= last.first);
+        let joined = last
+            .zip(own.as_ref())
+            .and_then(|(last, own)| last.joined(own, (self.context.limits)(placement)));
         let (overreaches, joins_previous) = (demand.is_partial && node.can_fault, joined.is_some());
-        self.plan.tasks.push(Task { node, placement, action, overreaches, joins_previous });
-        self.open_map = joined.or(is_map.then_some(own));
+        self.plan.tasks.push(Task {
+            node,
+            placement,
+            action,
+            overreaches,
+            joins_previous,
+            spent: Vec::new(),
+        });
+        self.last_pass = joined.or(own);
         self.visits.entry(id).and_modify(|visit| visit.task = Some(number));
     }
 }

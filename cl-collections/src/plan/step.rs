@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::fuse::{Binding, Fuser, Produced, Values};
+use super::fuse::{Binding, Fuser, Produced};
 use crate::error::{Location, Result};
-use crate::graph::{Body, Grouping, Node, Operation, Overlay, Recipe, State};
-use crate::ir::{Arguments, Function, Inst, Kernel, Layout, Monoid, Op, Primitive, Ty, Value};
+use crate::graph::{Grouping, Node, Operation, Overlay, Recipe, State};
+use crate::ir::{Arguments, Function, Inst, Kernel, Layout, Op, Primitive, Ty};
 
 /// A kernel with its arguments.
 pub struct Step {
@@ -17,20 +18,48 @@ pub struct Step {
     pub arguments: Arguments,
     pub params: Vec<u64>,
     pub buffers: Vec<Binding>,
+    /// As `Launch::counts`.
+    pub counts: Option<Binding>,
     /// The bytes of the buffers.
     pub size: usize,
     pub site: Option<Location>,
 }
 
-fn of_len(output_len: usize) -> Arguments {
+const MAX_UNROLLED_WIDTH: usize = 64;
+
+pub(super) fn of_len(output_len: usize) -> Arguments {
     Arguments { output_len, ..Arguments::default() }
+}
+
+/// Whether the node is one wide column, of which views, and nothing else, rearrange what is stored.
+/// Its kernel then takes a scalar at a time, and need not repeat its code for each.
+fn only_moves_wide_elements(root: &Arc<Node>, overlay: &Overlay) -> bool {
+    let is_wide =
+        |node: &Node| matches!(node.layout.columns[..], [it] if it.width > MAX_UNROLLED_WIDTH);
+    // Each with whether it gives positions, which are computed whole.
+    let mut work = Vec::from_iter(is_wide(root).then(|| (root.clone(), false)));
+    let (mut seen, mut moves) = (FxHashSet::default(), false);
+    while let Some((node, gives_positions)) = work.pop() {
+        if gives_positions && is_wide(&node) {
+            return false;
+        }
+        let State::Pending(recipe) = overlay.state(&node) else { continue };
+        let positions = match recipe.operation {
+            _ if gives_positions => usize::MAX,
+            Operation::Gather => 1,
+            Operation::View(_) | Operation::Concat | Operation::Alias => 0,
+            _ => return false,
+        };
+        moves |= !matches!(recipe.operation, Operation::Alias);
+        let inputs =
+            recipe.inputs.iter().enumerate().map(|(at, it)| (it.node().clone(), at < positions));
+        work.extend(inputs.filter(|(input, kind)| seen.insert((input.id(), *kind))));
+    }
+    moves
 }
 
 impl Step {
     /// The step that computes `node`, whose plan has been carried out up to here.
-    ///
-    /// A reduce gives the element's scalars, and then a flag that says whether there were any,
-    /// unless there must have been.
     pub fn of(node: &Arc<Node>, overlay: &Overlay) -> Result<Step> {
         if let State::Pending(recipe) = overlay.state(node)
             && !recipe.operation.fuses()
@@ -38,6 +67,14 @@ impl Step {
             return Step::of_primitive(node, &recipe, overlay);
         }
         let mut fuser = Fuser::new(overlay);
+        if only_moves_wide_elements(node, overlay) {
+            let (Produced { scalars, extent, .. }, column) =
+                (fuser.produce_scalar(node)?, node.layout.columns[0]);
+            let len = extent.checked_mul(column.width).ok_or_else(|| node.not_stored())?;
+            let (producer, map) =
+                (fuser.take_function(&scalars), Primitive::Map(Layout::of([column.ty])));
+            return Ok(fuser.finish(len, of_len(len), producer, map));
+        }
         let Produced { mut scalars, is_kept, extent } = fuser.produce(node)?;
         scalars.extend(is_kept);
         let (producer, layout) = (fuser.take_function(&scalars), node.layout.clone());
@@ -53,6 +90,25 @@ impl Step {
         let mut fuser = Fuser::new(overlay);
         fuser.site = recipe.site;
         fuser.primitive(node, recipe)
+    }
+
+    /// The step for a filter and for the rest of its input, unless that has gaps of its own.
+    pub fn of_partition(node: &Node, overlay: &Overlay) -> Result<Option<Step>> {
+        let (State::Pending(recipe), mut fuser) = (overlay.state(node), Fuser::new(overlay)) else {
+            return Ok(None);
+        };
+        fuser.site = recipe.site;
+        let input = fuser.produce(recipe.inputs[0].node())?;
+        let mut scalars = fuser.mapped(&input, &recipe.body).scalars;
+        scalars.rotate_left(1);
+        let (producer, both) = (fuser.take_function(&scalars), Layout::joined([&node.layout; 2]));
+        let step =
+            fuser.finish(input.extent, of_len(input.extent), producer, Primitive::Partition(both));
+        Ok(input.is_kept.is_none().then_some(step))
+    }
+
+    pub fn launches(&self) -> bool {
+        self.len > 0 && self.copied_buffers().is_none()
     }
 
     /// For each output column, the buffer that it would be a copy of, if that is all the step does.
@@ -89,7 +145,11 @@ impl Fuser<'_> {
             Operation::Reduce(grouping) => {
                 let (producer, monoid) = self.monoid(input, None, body, grouping);
                 let tree_len = grouping.tree_len.unwrap_or(len);
-                (producer, Primitive::Reduce(monoid), Arguments { tree_len, ..of_len(0) })
+                (
+                    producer,
+                    Primitive::Reduce(monoid, Layout::default()),
+                    Arguments { tree_len, ..of_len(0) },
+                )
             }
             Operation::Scan { only_totals } => {
                 let starts = input.scalars.drain(node.scalars()..).next();
@@ -122,68 +182,13 @@ impl Fuser<'_> {
             }
             _ => return Err(node.not_stored()),
         };
-        Ok(self.finish(len, arguments, producer, primitive))
-    }
-
-    /// The producer, and the operator with an identity to match. An item is the element's scalars,
-    /// then a flag that says it is there, where one is needed, then whether it `starts` a segment.
-    fn monoid(
-        &mut self,
-        Produced { mut scalars, is_kept, .. }: Produced,
-        starts: Option<Value>,
-        operator: &Body,
-        grouping: &Grouping,
-    ) -> (Function, Monoid) {
-        let (count, is_lifted) = (scalars.len(), grouping.identity.is_none());
-        let mut identity = grouping.identity.clone().unwrap_or_else(|| vec![0; count]);
-        if let Some(is_kept) = is_kept.filter(|_| !is_lifted) {
-            scalars = self.or_identity(is_kept, &scalars, &identity);
-        }
-        scalars.extend(
-            is_kept.or_else(|| is_lifted.then(|| self.function.push(Ty::Bool, Inst::Const(1)))),
-        );
-        scalars.extend(starts);
-        identity.resize(scalars.len(), 0);
-        let producer = self.take_function(&scalars);
-
-        let item = Vec::from_iter(producer.output_types());
-        let mut left = self.inputs(&[&item[..], &item].concat());
-        let right = Values::from_iter(left.drain(item.len()..));
-        let either = |flag: usize| self.apply(Op::Or, left[flag], right[flag]);
-        let flags = Values::from_iter((count..item.len()).map(either));
-        if let Some(&restarts) = starts.and(right.last()) {
-            let goes_on = self.apply(Op::Not, restarts, restarts);
-            left = self.or_identity(goes_on, &left, &identity);
-        }
-        let operands = [&left[..count], &right[..count]].concat();
-        let mut combined = match is_lifted {
-            true => {
-                let has_both = self.apply(Op::And, left[count], right[count]);
-                let present = self.select(left[count], &left[..count], &right);
-                self.only_if(has_both, operator, &operands, &present)
-            }
-            false => self.inline(operator, &operands),
-        };
-        combined.extend(flags);
-        let monoid = Monoid {
-            operator: self.take_function(&combined),
-            identity,
-            commutes: grouping.commutes && starts.is_none(),
-            has_fixed_tree: grouping.is_fixed,
-            nests_carries: false,
-        };
-        (producer, monoid)
-    }
-
-    fn or_identity(&mut self, is_there: Value, scalars: &[Value], identity: &[u64]) -> Values {
-        let constant =
-            |(&scalar, &bits)| self.function.push(self.function.ty(scalar), Inst::Const(bits));
-        let identity = Values::from_iter(scalars.iter().zip(identity).map(constant));
-        self.select(is_there, scalars, &identity)
+        let counts = inputs.get(1).filter(|_| matches!(operation, Operation::Primitive(_)));
+        let counts = counts.map(|counts| Binding { node: counts.node().clone(), column: 0 });
+        Ok(Step { counts, ..self.finish(len, arguments, producer, primitive) })
     }
 
     /// Numbers the parameters and buffers that pruning left.
-    fn finish(
+    pub(super) fn finish(
         self,
         len: usize,
         arguments: Arguments,
@@ -211,6 +216,6 @@ impl Fuser<'_> {
             (sizes.fold(0, usize::saturating_add), buffers.cloned().unzip());
         let (param_types, params) = params.into_iter().unzip();
         let kernel = Kernel { buffers: buffer_types, params: param_types, producer, primitive };
-        Step { kernel, len, arguments, params, buffers, size, site: self.site }
+        Step { kernel, len, arguments, params, buffers, counts: None, size, site: self.site }
     }
 }

@@ -8,7 +8,7 @@ use crate::device::Limits;
 use crate::graph::{Node, Operation, Recipe};
 
 /// It bounds the work of fusing, where values are read at many indices.
-const MAX_NODES: usize = 128;
+pub const MAX_NODES: usize = 128;
 /// Past this a driver's compiler takes longer than a second pass would.
 const MAX_INSTRUCTIONS: usize = 4096;
 

@@ -1,15 +1,18 @@
 //! The function under construction on this thread.
 
 use std::cell::RefCell;
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, take};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::error::{Error, Location, Result};
 use crate::graph::Body;
-use crate::ir::{Inst, Ty, Value};
+use crate::ir::{Function, Inst, Ty, Value};
 
 const MAX_INSTRUCTIONS: usize = 1 << 20;
+const MAX_SPARE_LEN: usize = 1 << 10;
+
+type Instructions = Vec<(Ty, Inst)>;
 
 /// One scalar value.
 #[derive(Clone, Copy)]
@@ -95,6 +98,8 @@ thread_local! {
     /// It is empty between closures. Without a destructor it also serves a thread that is ending.
     static ACTIVE: RefCell<ManuallyDrop<Option<Builder>>> =
         const { RefCell::new(ManuallyDrop::new(None)) };
+    /// The last closure's room, for the next.
+    static SPARE: std::cell::Cell<(Vec<Leaf>, Instructions)> = Default::default();
 }
 
 /// Outside any closure the work goes to a builder that is thrown away.
@@ -113,28 +118,43 @@ impl Staging {
     pub fn begin() -> Staging {
         static EPOCH: AtomicU32 = AtomicU32::new(1);
         let epoch = EPOCH.fetch_add(2, Ordering::Relaxed);
-        Staging(
-            ACTIVE
-                .with_borrow_mut(|active| active.replace(Builder { epoch, ..Builder::default() })),
-        )
+        let (mut builder, (leaves, body)) =
+            (Builder::default(), SPARE.try_with(std::cell::Cell::take).unwrap_or_default());
+        (builder.epoch, builder.leaves, builder.closure.function.body) = (epoch, leaves, body);
+        Staging(ACTIVE.with_borrow_mut(|active| active.replace(builder)))
     }
 
     pub fn finish(self, outputs: &[Term]) -> Result<Body> {
-        let (mut closure, error) =
-            with(|builder| (std::mem::take(&mut builder.closure), builder.error.take()));
-        if let Some(error) = error {
-            return Err(error);
-        }
-        closure.tables.iter().try_for_each(|table| table.check())?;
-        closure.function.outputs = outputs.iter().map(|term| term.value).collect();
-        closure.function.prune();
-        super::limits::check(&closure.function).map(|()| closure)
+        with(|builder| {
+            builder.error.take().map_or(Ok(()), Err)?;
+            let Body { function, params, buffers, tables } = &mut builder.closure;
+            tables.iter().try_for_each(|table| table.check())?;
+            function.outputs = outputs.iter().map(|term| term.value).collect();
+            function.prune();
+            super::limits::check(function)?;
+            let function =
+                Function { body: function.body.clone(), outputs: take(&mut function.outputs) };
+            Ok(Body {
+                function,
+                params: take(params),
+                buffers: take(buffers),
+                tables: take(tables),
+            })
+        })
     }
 }
 
 impl Drop for Staging {
     fn drop(&mut self) {
         ACTIVE.with_borrow_mut(|active| std::mem::swap(&mut **active, &mut self.0));
+        if let Some(Builder { leaves, closure, .. }) = &mut self.0
+            && leaves.capacity().max(closure.function.body.capacity()) <= MAX_SPARE_LEN
+        {
+            leaves.clear();
+            closure.function.body.clear();
+            let _ =
+                SPARE.try_with(|spare| spare.set((take(leaves), take(&mut closure.function.body))));
+        }
     }
 }
 

@@ -223,14 +223,18 @@ impl<'a, T: Element> Iter<'a, T> {
         };
         let (source, item) = (self.0.widened(), variable(none()));
         let position = position.cast(Ty::U64);
+        let mut may_skip = false;
         when(position.lt(source.count), || {
             let skip = begin_scope();
             assign(item, some(source.get(position, skip, End::Front).retype::<T>()));
+            may_skip = skip.is_exited();
             end();
             begin_else();
             source.exhaust(End::Front);
         });
-        (Val::<usize>::from_number(source.count), read(item)).pack().retype()
+        // Without a filter the result's length is known before its items are.
+        let item = if may_skip { read(item) } else { some(payload(read(item))) };
+        (Val::<usize>::from_number(source.count), item).pack().retype()
     }
 
     pub fn count(self) -> Val<usize> {

@@ -34,10 +34,11 @@ pub use compare::{Equal, Ordered};
 pub use element::{Arithmetic, Element, Float, Int, Num, Staged};
 pub use flatten::Flatten;
 pub use key::{GroupKey, Key, SortKey};
+pub use methods::scalar::{Held, held};
 pub use output::output;
 pub use sequence::{Output, Slice};
 pub use total::Total;
-pub use user::LIBRARY_CHECKS_OVERFLOW;
+pub use user::{LIBRARY_CHECKS_OVERFLOW, as_if_bare};
 pub use value::Val;
 
 /// What the macros expand into.

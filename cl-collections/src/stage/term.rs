@@ -208,6 +208,11 @@ impl Var {
 pub struct Label(pub(super) Value);
 
 impl Label {
+    /// Whether anything that has been staged so far leaves its block.
+    pub fn is_exited(self) -> bool {
+        builder::with(|it| it.closure.function.insts().any(|&inst| inst == Inst::Exit(self.0)))
+    }
+
     pub fn exit(self) {
         statement(Inst::Exit(self.0));
     }

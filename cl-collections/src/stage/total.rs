@@ -7,7 +7,7 @@ use super::methods::overflow::{add, mul};
 use super::operator::checked;
 use super::untyped::{Term, function};
 use crate::element::layout_of;
-use crate::error::Result;
+use crate::error::{FaultKind, Result};
 use crate::graph::Body;
 use crate::ir::{Layout, Op, Ty};
 
@@ -116,6 +116,16 @@ impl Total {
             *bits = f16::from_f32(f32::from_bits(*bits as u32)).to_bits().into();
         }
         fits.then_some(scalars)
+    }
+
+    /// As `finish`, in a kernel, for a sum.
+    pub fn finished(&self, has_any: Term, partial: &[Term]) -> Vec<Term> {
+        let (totals, wraps) = partial.split_at(self.computed.len());
+        wraps.iter().for_each(|wraps| (!wraps.is(0)).fault_if(FaultKind::Overflow));
+        let totals = totals.iter().zip(self.of_none());
+        self.narrowed(&Vec::from_iter(totals.map(|(&total, none)| {
+            if has_any.as_constant() == Some(1) { total } else { has_any.select(total, none) }
+        })))
     }
 
     /// Inside a closure: the total of no items.

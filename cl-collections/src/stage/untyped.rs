@@ -93,6 +93,11 @@ impl Table {
         self.0.cells_at(index).into_iter().map(Cell::load).collect()
     }
 
+    /// The scalar at an offset in the first column.
+    pub fn scalar(&self, offset: Term) -> Term {
+        Cell { dynamic: Some(offset), ..self.0.first[0].0 }.load()
+    }
+
     pub fn set(&self, index: Term, element: &[Term]) {
         self.0.cells_at(index).into_iter().zip(element).for_each(|(cell, &term)| cell.store(term));
     }

@@ -38,6 +38,14 @@ impl Translated {
     }
 }
 
+/// For a closure of the library's that stands for a bare one, and need not be called again.
+pub fn as_if_bare<R>(stage: impl FnOnce() -> R) -> R {
+    let start = builder::with(|builder| builder.len());
+    let result = stage();
+    builder::with(|builder| builder.last_translated = Some(start..builder.len()));
+    result
+}
+
 /// A bare closure can run any Rust, whose result would be frozen into the kernel.
 pub(super) fn twice_if_bare(call: &dyn Fn() -> Untyped) -> Untyped {
     let (start, outer_checks_overflow) = builder::with(|builder| {

@@ -87,13 +87,16 @@ impl Untyped {
         })
     }
 
-    /// It has none, and the closure is refused, if the value is another's.
+    /// It gives nothing, and the closure is refused, if the value is another's.
+    fn with_leaves<R>(self, look: impl FnOnce(&[Leaf]) -> Option<R>) -> Option<R> {
+        builder::with(|builder| match self.leaves_in(builder) {
+            Some(leaves) => look(leaves),
+            None => (builder.refuse(LEAKED), None).1,
+        })
+    }
+
     fn own_leaves(self) -> Option<Few<Leaf>> {
-        let leaves = builder::with(|builder| self.leaves_in(builder).map(Few::from_slice));
-        if leaves.is_none() {
-            builder::refuse(LEAKED);
-        }
-        leaves
+        self.with_leaves(|leaves| Some(Few::from_slice(leaves)))
     }
 
     /// Zeros stand in for those of a refused value.
@@ -104,7 +107,7 @@ impl Untyped {
     }
 
     fn first_term(self, ty: Ty) -> Term {
-        let leaf = self.own_leaves().and_then(|leaves| leaves.first().copied());
+        let leaf = self.with_leaves(|leaves| leaves.first().copied());
         leaf.map_or_else(|| Term::constant(ty, 0), Leaf::term)
     }
 }
@@ -243,8 +246,10 @@ pub fn read<T>(value: Val<T>) -> Val<T> {
 }
 
 fn snapshot(value: Untyped) -> Untyped {
-    let has_cell = |leaves: &Few<Leaf>| leaves.iter().any(|leaf| matches!(leaf, Leaf::Cell(_)));
-    let Some(leaves) = value.own_leaves().filter(has_cell) else { return value };
+    let has_cell = |leaves: &[Leaf]| leaves.iter().any(|leaf| matches!(leaf, Leaf::Cell(_)));
+    let Some(leaves) = value.with_leaves(|it| has_cell(it).then(|| Few::from_slice(it))) else {
+        return value;
+    };
     let load = |leaf| if let Leaf::Cell(cell) = leaf { Leaf::Term(cell.load()) } else { leaf };
     Val::from_leaves(&leaves.into_iter().map(load).collect::<Few<_>>())
 }

@@ -14,10 +14,7 @@ use crate::{exec, site};
 fn finished(handle: Result<Handle>, describe: Describe) -> Handle {
     match handle {
         Ok(handle) => {
-            if handle.pins_too_much() {
-                // A failure leaves it pending, to be met again when it is read.
-                let _ = exec::store(handle.node());
-            }
+            exec::note(handle.node());
             handle
         }
         Err(error) => Handle::failed(described(describe), error),

@@ -8,11 +8,13 @@ mod elementwise;
 mod for_each;
 mod grouping;
 mod interop;
+mod lazy;
 mod operators;
 mod ordering;
 mod prefixes;
 mod reduce;
 mod results;
+mod scalar;
 mod selecting;
 mod sources;
 mod views;
@@ -22,6 +24,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 pub use self::elementwise::multizip;
+pub use self::scalar::CLScalar;
 use crate::graph::Handle;
 use crate::stage::{self, Capture, Element, Slice, Source, Val};
 

@@ -1,7 +1,7 @@
 //! Combining all elements into one.
 
 use super::CLVec;
-use crate::eager::reducing::{Reduction, Total, fold, reduce};
+use crate::eager::reducing::{Reduction, Total, extreme, fold, reduce};
 use crate::element::{from_bits, last_from_bits};
 use crate::error::Result;
 use crate::ir::Op;
@@ -84,12 +84,8 @@ impl<T: Element> CLVec<T> {
         &self,
         key: impl Fn(T::Sym) -> R,
     ) -> Result<Option<T>> {
-        let least = Reduction::of_extreme(
-            &self.handle.layout,
-            &Key::by::<T, R>(key, self.has_fast_math)?,
-            false,
-        )?;
-        site::at_caller(|| least.of(&self.handle)).map(last_from_bits)
+        let key = Key::by::<T, R>(key, self.has_fast_math)?;
+        site::at_caller(|| extreme(&self.handle, &key, false)).map(last_from_bits)
     }
 
     /// The last element with the largest key. One whose key holds a NaN is skipped, unless all do.
@@ -104,12 +100,8 @@ impl<T: Element> CLVec<T> {
         &self,
         key: impl Fn(T::Sym) -> R,
     ) -> Result<Option<T>> {
-        let greatest = Reduction::of_extreme(
-            &self.handle.layout,
-            &Key::by::<T, R>(key, self.has_fast_math)?,
-            true,
-        )?;
-        site::at_caller(|| greatest.of(&self.handle)).map(last_from_bits)
+        let key = Key::by::<T, R>(key, self.has_fast_math)?;
+        site::at_caller(|| extreme(&self.handle, &key, true)).map(last_from_bits)
     }
 }
 

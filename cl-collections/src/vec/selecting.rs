@@ -1,7 +1,7 @@
 //! Steps that keep some elements, or make several of one.
 
 use super::CLVec;
-use crate::algorithms::selecting::{dedup, filter, flat_map};
+use crate::algorithms::selecting::{dedup, filter, flat_map, link_halves};
 use crate::element::layout_of;
 use crate::graph::{Keep, Operation};
 use crate::stage::erase::{self, Equality};
@@ -43,7 +43,7 @@ impl<T: Element> CLVec<T> {
         })
     }
 
-    /// The elements for which `predicate` holds, and the others.
+    /// The elements for which `predicate` holds, and the others. One pass stores both.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -59,7 +59,9 @@ impl<T: Element> CLVec<T> {
     ) -> (Self, Self) {
         let body = self.body(predicate);
         let half = |input: &_, wanted| filter(input, &body.clone()?, wanted);
-        (self.derive(|input| half(input, true)), self.derive(|input| half(input, false)))
+        let halves = (self.derive(|it| half(it, true)), self.derive(|it| half(it, false)));
+        link_halves([&halves.0.handle, &halves.1.handle]);
+        halves
     }
 
     /// The first of each run of equal elements.

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::output::Output;
 use super::{Work, cut};
 use crate::error::Result;
 use crate::host::lanes::{CHUNK, lane_size};
@@ -91,8 +92,25 @@ impl<'a> Cascade<'a> {
         Ok(())
     }
 
-    /// Adds what the producer gives for `indices`.
-    pub fn push_produced(&mut self, producer: &mut Machine, indices: Range<usize>) -> Result<()> {
+    /// Adds what the producer gives for `indices`, which no other job has. Its further scalars go
+    /// to `beside`.
+    pub fn push_produced(
+        &mut self,
+        producer: &mut Machine,
+        indices: Range<usize>,
+        beside: Option<&Output>,
+    ) -> Result<()> {
+        let (scalars, beside) = (self.monoid.identity.len(), beside.filter(|it| it.scalars() > 0));
+        let produce = |producer: &mut Machine, part: Range<usize>| {
+            producer.produce(part.clone())?;
+            for (output, at) in
+                beside.iter().flat_map(|it| (0..it.scalars()).map(move |at| (it, at)))
+            {
+                // SAFETY: the elements are this job's.
+                unsafe { output.write(at, part.start, part.len(), producer.output(scalars + at)) };
+            }
+            Result::<()>::Ok(())
+        };
         let (lanes, part, work) = (self.work.lanes, self.work.producer_lanes, self.work);
         for group in cut(indices, BLOCKS_PER_CHAIN * lanes) {
             if !self.monoid.commutes || group.len() < BLOCKS_PER_CHAIN * lanes {
@@ -100,18 +118,24 @@ impl<'a> Cascade<'a> {
                     self.push(block.len(), |rows, at| {
                         cut(block.clone(), work.producer_lanes).try_for_each(|part| {
                             let at = at + part.start - block.start;
-                            producer.produce_into(part, rows, at)
+                            if beside.is_none() {
+                                return producer.produce_into(part, rows, at);
+                            }
+                            produce(producer, part.clone())?;
+                            (0..scalars)
+                                .for_each(|it| rows.set(it, at, part.len(), producer.output(it)));
+                            Ok(())
                         })
                     })?;
                 }
                 continue;
             }
             // Lane by lane, which reads a stored input where it is.
-            let (scalars, [mut sums, mut next]) = (self.monoid.identity.len(), self.take_spare());
+            let [mut sums, mut next] = self.take_spare();
             sums.fill(0, lanes, &self.monoid.identity);
             for block in work.blocks(group) {
                 for at in (0..lanes).step_by(part) {
-                    producer.produce(block.start + at..block.start + at + part)?;
+                    produce(producer, block.start + at..block.start + at + part)?;
                     let input = |number: usize| match number.checked_sub(scalars) {
                         None => sums.lanes(number, at),
                         Some(scalar) => producer.output(scalar),

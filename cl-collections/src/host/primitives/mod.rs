@@ -13,6 +13,7 @@ mod radix_pass;
 mod reduce;
 mod scan;
 mod select;
+mod small_sort;
 
 use std::ops::Range;
 
@@ -38,7 +39,12 @@ const MIN_BLOCKS_WITH_LOOPS: usize = 64;
 pub fn run(work: &Work) -> Result<Outcome<HostData>> {
     let len = work.launch.arguments.output_len;
     let columns = match &work.launch.kernel.primitive {
-        Primitive::Reduce(monoid) => return reduce::run(work, monoid).map(Outcome::Total),
+        Primitive::Reduce(monoid, layout) if layout.columns.is_empty() => {
+            return reduce::total(work, monoid, None).map(Outcome::Total);
+        }
+        Primitive::Reduce(monoid, layout) => reduce::stored(work, monoid, layout),
+        Primitive::Partition(layout) => return select::partition(work, layout),
+        Primitive::SmallSort { layout, .. } => small_sort::run(work, layout),
         Primitive::Select(layout) => return select::run(work, layout),
         Primitive::Map(layout) => map::run(work, layout),
         Primitive::Scan(monoid, layout) if monoid.nests_carries => {
@@ -72,7 +78,7 @@ impl<'a> Work<'a> {
     pub fn new(
         launch: &'a Launch,
         level: SimdLevel,
-        [producer, operator]: &'a [Program; 2],
+        [producer, operator, sole_operator]: &'a [Program; 3],
     ) -> Self {
         let lanes_for = |best: usize, has_loop: bool| {
             let blocks = if has_loop { MIN_BLOCKS_WITH_LOOPS } else { 1 };
@@ -80,10 +86,12 @@ impl<'a> Work<'a> {
         };
         let primitive = &launch.kernel.primitive;
         let best = lanes_for(producer.best_lanes().min(operator.best_lanes()), producer.has_loop);
-        let fixed = || lanes_for(operator.best_lanes(), false);
+        let is_shared = matches!(primitive, Primitive::Reduce(it, _) if it.sole_operator.is_some());
+        let fixed =
+            || lanes_for(if is_shared { sole_operator } else { operator }.best_lanes(), false);
         let (lanes, producer_lanes) = match primitive {
             _ if !primitive.has_fixed_tree() => (best, best),
-            Primitive::Reduce(_) => (fixed(), best),
+            Primitive::Reduce(..) => (fixed(), best.min(fixed())),
             _ => (fixed(), fixed()),
         };
         let worthwhile = match producer.has_loop {

@@ -28,7 +28,7 @@ pub fn run(work: &Work, monoid: &Monoid, layout: &Layout) -> Result<Vec<HostData
     let totals = Work::jobs(len.saturating_sub(1) / part * part, per_job, |_, indices| {
         if !is_sum {
             // Its pairwise total is the last result of `Halves`.
-            return reduce::totals(work, monoid, indices, part);
+            return reduce::totals(work, monoid, indices, part, None);
         }
         let mut producer = work.producer();
         cut(indices, part).map(|part| last_sum(work, monoid, &mut producer, part)).collect()

@@ -18,6 +18,10 @@ impl<'a> Output<'a> {
         Ok(Output { layout, len, columns: columns.collect::<Result<_>>()? })
     }
 
+    pub fn scalars(&self) -> usize {
+        self.layout.scalars.len()
+    }
+
     fn address(&self, scalar: usize, index: usize) -> *mut u8 {
         let (column, place) = self.layout.scalars[scalar];
         let ty = self.layout.columns[column];

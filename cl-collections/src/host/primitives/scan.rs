@@ -47,7 +47,7 @@ pub fn run(work: &Work, monoid: &Monoid, layout: &Layout) -> Result<Vec<HostData
 fn carries(work: &Work, monoid: &Monoid, stretch: usize, per_job: usize) -> Result<Rows> {
     let before_last = work.launch.len.saturating_sub(1) / stretch * stretch;
     let totals = Work::jobs(before_last, per_job, |_, indices| {
-        reduce::totals(work, monoid, indices, stretch)
+        reduce::totals(work, monoid, indices, stretch, None)
     })?;
     let (totals, mut tree) = (totals.concat(), Tree::new(work, monoid, before_last / stretch));
     totals.iter().enumerate().for_each(|(index, total)| tree.rows.fill(index, 1, total));

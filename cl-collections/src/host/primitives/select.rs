@@ -32,18 +32,37 @@ struct Selector<'a> {
     rows: Rows,
 }
 
-pub fn run(work: &Work, layout: &Layout) -> Result<Outcome<HostData>> {
-    let selector = || {
-        let rows = Rows::new(layout.scalar_types(), work.lanes);
-        Selector { work, layout, producer: work.producer(), rows }
-    };
-    let kept = Work::jobs(work.launch.len, work.per_job, |_, indices| selector().find(indices))?;
-    let mut starts = vec![0];
-    starts.extend(kept.iter().scan(0, |end, kept| {
-        *end += kept.len;
-        Some(*end)
-    }));
+fn selector<'a>(work: &'a Work<'a>, layout: &'a Layout) -> Selector<'a> {
+    let rows = Rows::new(layout.scalar_types(), work.lanes);
+    Selector { work, layout, producer: work.producer(), rows }
+}
 
+/// Where each job's elements start, and then where the last ends.
+fn starts(lens: impl Iterator<Item = usize>) -> Vec<usize> {
+    lens.chain([0]).scan(0, |end, len| Some(std::mem::replace(end, *end + len))).collect()
+}
+
+pub fn partition(work: &Work, both: &Layout) -> Result<Outcome<HostData>> {
+    let (len, [layout, _]) = (work.launch.len, &both.split_at(both.scalars.len() / 2));
+    let count = |_, indices| {
+        let mut selector = selector(work, layout);
+        work.blocks(indices).map(|block| selector.count(block)).sum()
+    };
+    let starts = starts(Work::jobs(len, work.per_job, count)?.into_iter());
+    let kept = starts[starts.len() - 1];
+    let outputs = [Output::new(layout, kept)?, Output::new(layout, len - kept)?];
+    Work::jobs(len, work.per_job, |job, indices| {
+        selector(work, layout).split(indices, starts[job], &outputs)
+    })?;
+    // SAFETY: each job stored as many as it found, since a producer's results do not change.
+    let columns = outputs.into_iter().flat_map(|output| unsafe { output.finish() }).collect();
+    Ok(Outcome::Columns { len: kept, columns })
+}
+
+pub fn run(work: &Work, layout: &Layout) -> Result<Outcome<HostData>> {
+    let selector = || selector(work, layout);
+    let kept = Work::jobs(work.launch.len, work.per_job, |_, indices| selector().find(indices))?;
+    let starts = starts(kept.iter().map(|kept| kept.len));
     let output = Output::new(layout, starts[kept.len()])?;
     Work::jobs(work.launch.len, work.per_job, |job, indices| {
         let Some(scalars) = &kept[job].scalars else {
@@ -109,6 +128,45 @@ impl Selector<'_> {
             for (scalar, size) in self.layout.scalar_types().map(lane_size).enumerate() {
                 // SAFETY: the elements from one start to the next are one job's.
                 unsafe { output.write(scalar, next, count, self.compress(scalar, size)) };
+            }
+            next += count;
+        }
+        Ok(())
+    }
+
+    /// As `store`, with the dropped elements in the second output.
+    fn split(
+        mut self,
+        indices: Range<usize>,
+        mut next: usize,
+        [kept, dropped]: &[Output; 2],
+    ) -> Result<()> {
+        let (scalars, mut are_dropped) = (self.layout.scalars.len(), Vec::<Mask>::new());
+        for block in self.work.blocks(indices) {
+            let count = self.count(block.clone())?;
+            let flags: &[Mask] = bytemuck::cast_slice(self.producer.output(scalars));
+            are_dropped.clear();
+            are_dropped.extend(flags.iter().map(|flag| !flag));
+            for (scalar, size) in self.layout.scalar_types().map(lane_size).enumerate() {
+                // SAFETY: the elements from one start to the next are one job's, in each output.
+                unsafe {
+                    kept.write(scalar, next, count, self.compress(scalar, size));
+                    let (lanes, flags) =
+                        (self.producer.output(scalar), bytemuck::cast_slice(&are_dropped));
+                    simd::compress(
+                        self.work.level,
+                        size,
+                        lanes,
+                        flags,
+                        self.rows.lanes_mut(scalar, 0),
+                    );
+                    dropped.write(
+                        scalar,
+                        block.start - next,
+                        block.len() - count,
+                        self.rows.lanes(scalar, 0),
+                    );
+                }
             }
             next += count;
         }

@@ -1,11 +1,13 @@
 //! A built kernel: what it takes, and what it needs.
 
 use std::ptr::{null, null_mut};
+use std::sync::Mutex;
 
 use ocl::ffi;
 
 use super::{CallFailed, DeviceHandle, Memory, Owned, check, query, to_number, to_text};
 use crate::ir::Ty;
+use crate::sync::lock;
 
 /// It keeps its program alive.
 pub struct KernelObject {
@@ -13,6 +15,14 @@ pub struct KernelObject {
     handle: DeviceHandle,
     /// The kernel's own limit, which can be below the device's.
     pub largest_group: usize,
+    /// The plain values that it has been given, which it keeps.
+    given: Mutex<Vec<Option<Plain>>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Plain {
+    Null,
+    Scalar(u64, Ty),
 }
 
 #[derive(Clone, Copy)]
@@ -28,7 +38,7 @@ pub enum Argument<'a> {
 
 impl KernelObject {
     pub(super) fn new(kernel: Owned, handle: DeviceHandle) -> Result<KernelObject, CallFailed> {
-        let mut object = KernelObject { kernel, handle, largest_group: 0 };
+        let mut object = KernelObject { kernel, handle, largest_group: 0, given: Mutex::default() };
         [object.largest_group] = object.group_info(ffi::CL_KERNEL_WORK_GROUP_SIZE)?;
         Ok(object)
     }
@@ -80,7 +90,29 @@ impl KernelObject {
     }
 
     /// The caller holds the queue's lock until the kernel is enqueued.
-    pub(super) fn set_argument(&self, position: u32, argument: Argument) -> Result<(), CallFailed> {
+    pub(super) fn set_arguments<'a>(
+        &self,
+        arguments: impl Iterator<Item = Argument<'a>>,
+    ) -> Result<(), CallFailed> {
+        let mut given = lock(&self.given);
+        for (position, argument) in arguments.enumerate() {
+            let plain = match argument {
+                Argument::Null => Some(Plain::Null),
+                Argument::Scalar(bits, ty) => Some(Plain::Scalar(bits, ty)),
+                _ => None,
+            };
+            if position == given.len() {
+                given.push(None);
+            }
+            if given[position].take().is_none_or(|old| Some(old) != plain) {
+                self.set_argument(position as u32, argument)?;
+            }
+            given[position] = plain;
+        }
+        Ok(())
+    }
+
+    fn set_argument(&self, position: u32, argument: Argument) -> Result<(), CallFailed> {
         let mut bytes = [0; 8];
         let (size, value) = match argument {
             Argument::Buffer(memory) => {

@@ -13,6 +13,7 @@ use crate::sync::lock;
 
 /// A write up to this size is copied, so that it need not wait for earlier commands.
 const LARGEST_COPIED_WRITE: usize = 256 << 10;
+const COMMANDS_PER_FLUSH: Stamp = 8;
 
 const READ: &str = "clEnqueueReadBuffer";
 const WRITE: &str = "clEnqueueWriteBuffer";
@@ -41,6 +42,7 @@ pub struct Queue {
     losses: AtomicUsize,
     /// The last command that a wait has covered.
     finished: AtomicU64,
+    flushed: AtomicU64,
     quirks: Quirks,
     pub waits: Counter,
 }
@@ -76,8 +78,8 @@ impl Queue {
         queue: Owned,
         quirks: Quirks,
     ) -> Queue {
-        let (backlog, losses, finished, waits) = Default::default();
-        Queue { handle, queue, context, backlog, losses, finished, quirks, waits }
+        let (backlog, losses, finished, flushed, waits) = Default::default();
+        Queue { handle, queue, context, backlog, losses, finished, flushed, quirks, waits }
     }
 
     pub fn allocate(&self, size: usize) -> Result<Memory, CallFailed> {
@@ -322,9 +324,7 @@ impl Queue {
     ) -> Result<(), CallFailed> {
         let (mut set, group) = (Ok(()), group.map_or(null(), <[_]>::as_ptr));
         let launched = self.submit("clEnqueueNDRangeKernel", |event| {
-            set = (0..)
-                .zip(arguments)
-                .try_for_each(|(position, argument)| kernel.set_argument(position, argument));
+            set = kernel.set_arguments(arguments);
             if let Err(failure) = set {
                 return failure.status;
             }
@@ -349,9 +349,17 @@ impl Queue {
 
     /// Makes sure that what is enqueued gets started.
     pub fn flush(&self) -> Result<(), CallFailed> {
+        self.flushed.store(self.stamp(), SeqCst);
         let _only_caller = (!self.quirks.is_thread_safe).then(|| lock(&self.backlog));
         // SAFETY: the queue is live.
         undisturbed("clFlush", || check("clFlush", unsafe { ffi::clFlush(self.queue.raw) }))
+    }
+
+    /// As `flush`, for the first command after a wait, and then for every few.
+    pub fn flush_now_and_then(&self) -> Result<(), CallFailed> {
+        let (last, flushed) = (self.stamp(), self.flushed.load(SeqCst));
+        let is_due = flushed <= self.finished.load(SeqCst) || last >= flushed + COMMANDS_PER_FLUSH;
+        if is_due { self.flush() } else { Ok(()) }
     }
 
     fn drain(&self) -> Result<(), CallFailed> {

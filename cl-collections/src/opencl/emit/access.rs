@@ -5,7 +5,7 @@
 
 use super::shape::widest_field;
 use super::{Emitter, types};
-use crate::ir::{ColumnType, Layout, Ty};
+use crate::ir::{ColumnType, Layout, Primitive, Ty};
 
 /// The scalar at `place` of the element at `index`.
 fn scalar(buffer: &str, column: ColumnType, index: &str, place: usize) -> String {
@@ -151,18 +151,26 @@ impl Emitter<'_> {
         let args: String = (0..layout.columns.len()).map(|n| format!(", out{n}")).collect();
         emit!(self.text, "#define OUTPUT_PARAMS {params}\n#define OUTPUT_ARGS {args}\n");
 
+        // A reduce's own result is in the first columns, and is stored once.
+        let totals = self.kernel.primitive.total_columns();
         let mut fields: Vec<_> =
             layout.columns.iter().map(|column| vec![0; column.width]).collect();
-        emit!(self.text, "{}void store(Item item, Index i OUTPUT_PARAMS)\n{{", self.inline());
+        let mut stores = [String::new(), String::new()];
         for (field, &(column, place)) in layout.scalars.iter().enumerate() {
             fields[column][place] = field;
+            let target = scalar(&format!("out{column}"), layout.columns[column], "i", place);
+            emit!(stores[usize::from(column < totals)], "    {target} = item.f{field};");
+        }
+        let is_reduce = matches!(self.kernel.primitive, Primitive::Reduce(..));
+        for (name, stores) in
+            ["store", "store_total"].iter().zip(stores).take(1 + usize::from(is_reduce))
+        {
             emit!(
                 self.text,
-                "    {} = item.f{field};",
-                scalar(&format!("out{column}"), layout.columns[column], "i", place)
+                "{}void {name}(Item item, Index i OUTPUT_PARAMS)\n{{\n{stores}}}\n",
+                self.inline()
             );
         }
-        emit!(self.text, "}}\n");
         if self.device.is_cpu() {
             return;
         }
@@ -171,7 +179,9 @@ impl Emitter<'_> {
             self.text,
             "void store_run(const Item *items, Index first, int valid OUTPUT_PARAMS)\n{{\n    if (valid >= RUN) {{"
         );
-        for (number, (&column, fields)) in layout.columns.iter().zip(&fields).enumerate() {
+        for (number, (&column, fields)) in
+            layout.columns.iter().zip(&fields).enumerate().skip(totals)
+        {
             let narrowing = if column.ty.size() < 4 {
                 format!("({})", types::in_memory(column.ty))
             } else {

@@ -10,14 +10,14 @@ pub struct ItemLayout {
 }
 
 impl ItemLayout {
-    pub fn of(producer: &Function) -> ItemLayout {
+    pub fn of(function: &Function) -> ItemLayout {
         let (mut end, mut alignment) = (0usize, size_of::<u32>());
         let place = |ty: Ty| {
             let size = ty.widened().size();
             (end, alignment) = (end.next_multiple_of(size) + size, alignment.max(size));
             (end - size, ty)
         };
-        let fields = producer.output_types().map(place).collect();
+        let fields = function.output_types().map(place).collect();
         ItemLayout { fields, size: end.max(1).next_multiple_of(alignment) }
     }
 
@@ -117,9 +117,12 @@ impl Emitter<'_> {
 
     pub fn digit(&mut self, digit: &Function) {
         let types: Vec<_> = self.kernel.producer.output_types().collect();
-        self.define_struct("Digit", &["uint f0".into()]);
+        let key = types::name(digit.ty(digit.outputs[0]));
+        emit!(self.text, "typedef {key} Key;");
+        self.define_struct("Digit", &["Key f0".into()]);
         emit!(self.text, "Digit compute_digit(Item of, PARAMS)");
         self.function("Digit", digit, &|number| field("of", number, types[number]));
+        emit!(self.text, "#define key_of(item, arguments) compute_digit(item, ARGS).f0");
         emit!(
             self.text,
             "#define digit_of(item, arguments) (compute_digit(item, ARGS).f0 & 255u)\n"

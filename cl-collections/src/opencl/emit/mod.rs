@@ -34,7 +34,7 @@ use crate::ir::{Cost, Kernel, Narrowing, Primitive};
 pub const UPSTREAM_STATUSES: usize = 2;
 /// A primitive's own, the statuses with their tickets, the first site, `is_narrow`, and spilled
 /// parameters.
-pub const MAX_FIXED_ARGUMENTS: usize = 7 + 2 * (1 + UPSTREAM_STATUSES) + 3;
+pub const MAX_FIXED_ARGUMENTS: usize = 8 + 2 * (1 + UPSTREAM_STATUSES) + 3;
 
 /// A CPU runs a cheaper producer where its item is used.
 const MAX_CHEAP_OPERATIONS: usize = 8;
@@ -143,6 +143,14 @@ impl Emitter<'_> {
         match self.shape.uses_warps {
             true => include_str!("../kernels/nvidia.cl"),
             false => include_str!("../kernels/portable.cl"),
+        }
+    }
+
+    /// Lets the last group finish a launch, where the device has a way.
+    pub fn arrivals(&mut self) {
+        self.define("ENDS_IN_ONE_LAUNCH", u8::from(self.shape.uses_warps));
+        if self.shape.uses_warps {
+            self.add(&[include_str!("../kernels/nvidia_arrivals.cl")]);
         }
     }
 

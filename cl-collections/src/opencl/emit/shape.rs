@@ -64,17 +64,19 @@ impl<'a> Room<'a> {
     /// A fixed tree is shaped as if its items were read from memory.
     pub fn of(kernel: &'a Kernel, device: &'a Capabilities, largest_group: usize) -> Room<'a> {
         let (producer, item_bytes) = (&kernel.producer, ItemLayout::of(&kernel.producer).size);
-        let (mut sizes, repeats) = match kernel.primitive.has_fixed_tree() {
-            true => {
-                let numbers = producer.output_types().filter(|&ty| ty != Ty::Bool);
-                let repeats = Room::repeats(Cost::of(kernel.shaping_functions()), item_bytes);
+        let (mut sizes, repeats) = match kernel.primitive.fixed_operator() {
+            Some(operator) => {
+                let numbers = operator.output_types().filter(|&ty| ty != Ty::Bool);
+                let repeats = Room::repeats(Cost::of([operator]), ItemLayout::of(operator).size);
                 (Vec::from_iter(numbers.map(Ty::size)), repeats)
             }
-            false => (streamed_sizes(producer).collect(), Room::repeats_with_producer(kernel)),
+            None => (streamed_sizes(producer).collect(), Room::repeats_with_producer(kernel)),
         };
         // llvmpipe takes minutes to compile more.
         let repeats = if device.cuts_loops { repeats.min(2) } else { repeats };
-        sizes.extend(kernel.primitive.output_columns().iter().map(|column| column.ty.size()));
+        if !matches!(kernel.primitive, Primitive::Reduce(..)) {
+            sizes.extend(kernel.primitive.output_columns().iter().map(|column| column.ty.size()));
+        }
         let [smallest, largest] =
             [sizes.iter().min(), sizes.iter().max()].map(|it| *it.unwrap_or(&4));
         // A column of flags must not stretch the runs of a wider one past what coalesces.
@@ -143,13 +145,14 @@ impl Shape {
     /// The shape of `cpu/chunk.cl`.
     pub(super) fn on_cpu(kernel: &Kernel, device: &Capabilities) -> Result<Shape, String> {
         let item = ItemLayout::of(&kernel.producer).size;
-        let folds = matches!(kernel.primitive, Primitive::Reduce(_) | Primitive::Scan(..));
+        let folds = matches!(kernel.primitive, Primitive::Reduce(..) | Primitive::Scan(..));
         if folds && item > MAX_CPU_FOLDED_BYTES {
             return Err(format!("an element of {item} bytes is too large for its stack"));
         }
         // Where loops are cut, a tile's elements share their rounds.
         let spares_rounds = device.cuts_loops && kernel.shaping_functions().any(Function::has_loop);
         let longest = if spares_rounds { 2 } else { MAX_CPU_TILE };
+        let item = kernel.primitive.fixed_operator().map_or(item, |it| ItemLayout::of(it).size);
         let rows = power_of_two_up_to(longest.min(CPU_TILE_BYTES / item));
         Ok(Shape { group: 1, run: 1, runs: 1, rows, uses_warps: false })
     }

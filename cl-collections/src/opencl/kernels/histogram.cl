@@ -40,9 +40,11 @@ INLINE void count_tile(Index first, int valid, bool is_near, local uint *near, u
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void count_bins(Index first_group, Index count, Index groups, uint bins, global uint *counts, PARAMS)
+void count_bins(Index first_group, Index count, Index groups, uint bins, global uchar *sheet, uint start,
+                global uint *result, PARAMS)
 {
     local uint near[LOCAL_BINS];
+    global uint *counts = sheet ? (global uint *)(sheet + start) : result;
     const uint id = get_local_id(0);
     const bool is_near = bins <= LOCAL_BINS;
     const uint copies = is_near ? min(1u << (31 - clz(LOCAL_BINS / bins)), min(32u, (uint)GROUP)) : 0;
@@ -70,4 +72,9 @@ void count_bins(Index first_group, Index count, Index groups, uint bins, global 
         if (total != 0)
             add_count(counts, bin, total);
     }
+#if ENDS_IN_ONE_LAUNCH
+    if (sheet && is_last_to_arrive(counts + bins * COUNT_WORDS, groups, near))
+        for (uint word = id; word < bins * COUNT_WORDS; word += GROUP)
+            result[word] = ((global volatile uint *)counts)[word];
+#endif
 }

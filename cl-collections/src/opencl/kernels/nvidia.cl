@@ -3,6 +3,8 @@
 #define TEAM 32
 #define TEAM_SCRATCH 1
 #define SPLITS_WHOLE_TILES 1
+#define MAX_LEVELS 16
+#define FOLD_SCRATCH (NESTS_CARRIES * GROUP)
 
 // Hides where a value came from, so that the compiler keeps it and not all that it was made of.
 uint settled(uint value)
@@ -95,14 +97,19 @@ Carry team_read(Carry mine, uint lane, local Carry *scratch)
 }
 
 // What the team's lanes have, combined. The last one has nothing.
-Carry team_fold(Carry mine, PARAMS)
+Carry team_fold(Carry mine, local Carry *scratch, PARAMS)
 {
     Carry total;
 #if NESTS_CARRIES
-    total = team_read(mine, 0, 0);
+    // Later tiles wait for this, and a shuffle for each addition would slow the scan by a tenth.
+    scratch += get_local_id(0) / TEAM * TEAM;
+    scratch[get_local_id(0) % TEAM] = mine;
+    __asm__ volatile("bar.warp.sync -1;" ::: "memory");
+    total = scratch[0];
     _Pragma("unroll")
     for (uint lane = 1; lane < TEAM - 1; lane++)
-        total = combine_carries(total, team_read(mine, lane, 0), ARGS);
+        total = combine_carries(total, scratch[lane], ARGS);
+    __asm__ volatile("bar.warp.sync -1;" ::: "memory");
 #else
     team_scan(mine, &total, 0, ARGS);
 #endif
@@ -163,7 +170,7 @@ void look_back(Carry total, Index tile, Index tiles, global TreeWord *tree, loca
             Carry sibling = no_carry();
             if (lane < earlier_siblings)
                 sibling = await(tree + (node - earlier_siblings + lane) * CARRY_WORDS);
-            const Carry siblings = team_fold(sibling, ARGS);
+            const Carry siblings = team_fold(sibling, levels + MAX_LEVELS, ARGS);
             if (lane == 0)
                 levels[level] = siblings;
             if (completes_node)

@@ -42,8 +42,10 @@ Item forget_digit(Item item)
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void distribute(Index first_group, Index count, uint phase, Index tiles_per_group,
-                global const Index *starts, global volatile uint *counts OUTPUT_PARAMS, PARAMS)
+                global const uint *bins, uint first_bin, global uchar *sheet, uint counts_start
+                OUTPUT_PARAMS, PARAMS)
 {
+    global volatile uint *counts = (global uint *)(sheet + counts_start);
     local uint slots[TEAMS][256], offsets[256], team_totals[TEAMS], first_padded;
     local ulong staging[WIDEST_FIELD * TILE / 8];
     if (an_input_faulted(STATUS_ARGS))
@@ -51,6 +53,18 @@ void distribute(Index first_group, Index count, uint phase, Index tiles_per_grou
     const uint id = get_local_id(0), team = id / TEAM, lane = id % TEAM;
     const uint tile = first_group + get_group_id(0), valid = min((uint)count - tile * TILE, (uint)TILE);
     const uint first = team * TEAM * ROWS + lane;
+
+    // The first tile's counts start from where each digit does, and so all others do.
+    if (tile == 0) {
+        uint all, lower = team_sum_before(count_in(bins, first_bin + id), &all, 0);
+        if (lane == 0)
+            offsets[team] = all;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (uint other = 0; other < team; other++)
+            lower += offsets[other];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        offsets[id] = lower;
+    }
 
     Item items[ROWS];
     if (valid == TILE) {
@@ -80,7 +94,7 @@ void distribute(Index first_group, Index count, uint phase, Index tiles_per_grou
         total += slots[other][id];
     }
     counts += tile * 256 + id;
-    *counts = total | OWN_TILE;
+    *counts = tile == 0 ? (offsets[id] + total) | ALL_TILES : total | OWN_TILE;
     uint start = team_sum_before(total, &team_total, 0);
     if (lane == 0)
         team_totals[team] = team_total;
@@ -116,9 +130,9 @@ void distribute(Index first_group, Index count, uint phase, Index tiles_per_grou
 #endif
     }
 
-    const uint before = count_before(counts, tile);
+    const uint before = tile == 0 ? offsets[id] : count_before(counts, tile);
     *counts = (before + total) | ALL_TILES;
-    offsets[id] = (uint)starts[id] + before - start;
+    offsets[id] = before - start;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     const uint padding = TILE - valid, padded = padding ? first_padded : 0;

@@ -3,6 +3,8 @@
 #define TEAM GROUP
 #define TEAM_SCRATCH GROUP
 #define SPLITS_WHOLE_TILES 0
+#define MAX_LEVELS 16
+#define FOLD_SCRATCH 0
 #define settled(value) (value)
 
 uint count_flags(uint flags, uint count)

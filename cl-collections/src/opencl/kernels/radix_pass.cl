@@ -32,8 +32,10 @@ void order_tile(local uint *entries, local uint *scratch)
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void distribute(Index first_group, Index count, uint phase, Index tiles_per_group,
-                global const Index *starts, global uint *counts OUTPUT_PARAMS, PARAMS)
+                global const uint *bins, uint first_bin, global uchar *sheet, uint counts_start
+                OUTPUT_PARAMS, PARAMS)
 {
+    global uint *counts = (global uint *)(sheet + counts_start);
     local uint tally[256];
     local Index next[256];
 #if GROUP > 1
@@ -43,9 +45,19 @@ void distribute(Index first_group, Index count, uint phase, Index tiles_per_grou
     const Index group = first_group + get_group_id(0), start = group * tiles_per_group * TILE;
     const Index end = start + (an_input_faulted(STATUS_ARGS) ? 0 : min(count - start, tiles_per_group * TILE));
 
+    for (uint digit = id; digit < 256; digit += GROUP)
+        next[digit] = count_in(bins, first_bin + digit);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    Index lower = 0;
+    for (uint digit = 0; id == 0 && digit < 256; digit++) {
+        const Index own = next[digit];
+        next[digit] = lower;
+        lower += own;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
     for (uint digit = id; digit < 256; digit += GROUP) {
         tally[digit] = 0;
-        Index position = starts[digit];
+        Index position = next[digit];
         for (Index earlier = 0; phase == 0 && earlier < group; earlier++)
             position += counts[earlier * 256 + digit];
         next[digit] = position;

@@ -9,9 +9,16 @@
 #endif
 #define TILE (GROUP * RUNS * RUN)
 
+Item visit(Index i OUTPUT_PARAMS, PARAMS)
+{
+    const Item item = produce_at(i, ARGS);
+    store(item, i OUTPUT_ARGS);
+    return item;
+}
+
 // A fixed tree can have more elements for a work-item than there is room to repeat the producer's
 // code for. It then loops over runs, or over elements, and groups them just the same.
-Item fold_whole_tile(Index tile, PARAMS)
+Item fold_whole_tile(Index tile OUTPUT_PARAMS, PARAMS)
 {
     Item total = identity();
 #if REPEATS >= RUNS * RUN
@@ -30,6 +37,7 @@ Item fold_whole_tile(Index tile, PARAMS)
         Item items[RUN];
 #if REPEATS >= RUN
         produce_run(items, LOADED(run), tile + RUN_START(run), RUN, ARGS);
+        store_run(items, tile + RUN_START(run), RUN OUTPUT_ARGS);
         _Pragma("unroll")
         for (uint k = 1; k < RUN; k++)
             items[0] = combine(items[0], items[k], ARGS);
@@ -37,7 +45,7 @@ Item fold_whole_tile(Index tile, PARAMS)
         items[0] = identity();
         _Pragma("unroll 1")
         for (uint k = 0; k < RUN; k++)
-            items[0] = combine(items[0], produce_at(tile + RUN_START(run) + k, ARGS), ARGS);
+            items[0] = combine(items[0], visit(tile + RUN_START(run) + k OUTPUT_ARGS, ARGS), ARGS);
 #endif
         total = run == 0 ? items[0] : combine(total, items[0], ARGS);
     }
@@ -58,14 +66,14 @@ Item fold_partials(global const Item *partials, Index start, Index end, PARAMS)
     return items[FAN_IN - 2];
 }
 
-Item fold_last_tile(Index tile, Index count, PARAMS)
+Item fold_last_tile(Index tile, Index count OUTPUT_PARAMS, PARAMS)
 {
     Item total = identity();
     _Pragma("unroll 1")
     for (uint k = 0; k < RUNS * RUN; k++) {
         const Index i = tile + RUN_START(k / RUN) + k % RUN;
         if (i < count)
-            total = combine(total, produce_at(i, ARGS), ARGS);
+            total = combine(total, visit(i OUTPUT_ARGS, ARGS), ARGS);
     }
     return total;
 }
@@ -93,7 +101,8 @@ Item fold_group(const Item own, local Item *items, PARAMS)
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void reduce(Index first_group, Index count, global const Index *length, Index span,
-            global const Item *partials, global Item *results, PARAMS)
+            global const Item *partials, global Item *results,
+            global uchar *sheet, uint arrivals OUTPUT_PARAMS, PARAMS)
 {
 #if GROUP > 1
     local Item items[GROUP];
@@ -101,6 +110,7 @@ void reduce(Index first_group, Index count, global const Index *length, Index sp
     local Item *items = 0;
 #endif
     const Index group = first_group + get_group_id(0), start = group * span;
+    const Index launched = count;
     if (length)
         count = *length;
     const Index end = an_input_faulted(STATUS_ARGS) || start > count ? start : start + min(count - start, span);
@@ -110,8 +120,8 @@ void reduce(Index first_group, Index count, global const Index *length, Index sp
     uint tiles = 0;
     for (Index tile = start; tile < end; tile += partials ? span : TILE) {
         Item item = partials              ? fold_partials(partials, tile, end, ARGS)
-                    : count - tile < TILE ? fold_last_tile(tile, count, ARGS)
-                                          : fold_whole_tile(tile, ARGS);
+                    : count - tile < TILE ? fold_last_tile(tile, count OUTPUT_ARGS, ARGS)
+                                          : fold_whole_tile(tile OUTPUT_ARGS, ARGS);
 #if !COMMUTES
         item = fold_group(item, items, ARGS);
 #endif
@@ -127,4 +137,17 @@ void reduce(Index first_group, Index count, global const Index *length, Index sp
 #endif
     if (get_local_id(0) == 0)
         results[group] = total;
+#if ENDS_IN_ONE_LAUNCH
+    local uint arrived;
+    if (sheet) {
+        const uint groups = get_num_groups(0);
+        if (!is_last_to_arrive((global uint *)(sheet + arrivals), groups, &arrived))
+            return;
+        total = fold_group(fold_partials(results, 0, groups, ARGS), items, ARGS);
+        if (get_local_id(0) == 0)
+            results[0] = total;
+    }
+#endif
+    if (get_local_id(0) == 0 && (sheet || launched <= span))
+        store_total(total, 0 OUTPUT_ARGS);
 }

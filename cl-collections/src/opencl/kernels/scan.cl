@@ -39,10 +39,12 @@ INLINE Item scan_row(Item *mine, const Item before, local Item *scratch, PARAMS)
 
 // An inclusive scan: within a lane, then a team, then the group, then over the tree of tiles.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void scan(Index first_group, Index count, uint phase, global TreeWord *tree,
+void scan(Index first_group, Index count, uint phase, global uchar *sheet, uint tree_start,
           global const Index *length OUTPUT_PARAMS, PARAMS)
 {
-    local Item scratch[TEAM_SCRATCH], team_totals[TEAMS], levels[MAX_LEVELS];
+    local Item scratch[TEAM_SCRATCH], team_totals[TEAMS];
+    local Item levels[MAX_LEVELS + FOLD_SCRATCH] __attribute__((aligned(16)));
+    global TreeWord *tree = (global TreeWord *)(sheet + tree_start);
     if (length)
         count = *length;
     const Index tile = first_group + get_group_id(0), tiles = (count + TILE - 1) / TILE;

@@ -14,13 +14,14 @@ INLINE uint produce_flags(Item *items, Index tile, int valid, bool is_whole, PAR
 }
 
 // Keeps the flagged items, in order. A tile is compacted in local memory, so that its stores are
-// contiguous. The last tile reports how many were kept.
+// contiguous; a partition has the rest after them. The last tile reports how many were kept.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void select_kept(Index first_group, Index count, uint phase, global TreeWord *tree, Index capacity,
-                 global Index *kept_count OUTPUT_PARAMS, PARAMS)
+void select_kept(Index first_group, Index count, uint phase, global uchar *sheet, uint tree_start,
+                 Index capacity, global Index *kept_count OUTPUT_PARAMS REST_PARAMS, PARAMS)
 {
     local uint scratch[TEAM_SCRATCH], team_totals[TEAMS], staged[STAGED_WORDS * TILE];
     local Carry levels[MAX_LEVELS];
+    global TreeWord *tree = (global TreeWord *)(sheet + tree_start);
     const Index tile = first_group + get_group_id(0), tiles = (count + TILE - 1) / TILE;
     if (an_input_faulted(STATUS_ARGS) || fills_tree(phase, tile, tiles, tree, ARGS))
         return;
@@ -69,9 +70,16 @@ void select_kept(Index first_group, Index count, uint phase, global TreeWord *tr
     for (uint row = 0; row < ROWS; row++) {
         uint slot = before_team + starts[row];
         _Pragma("unroll")
-        for (uint k = row * ITEMS; k < (row + 1) * ITEMS; k++)
+        for (uint k = row * ITEMS; k < (row + 1) * ITEMS; k++) {
+#ifdef REST_ARGS
+            const uint kept = flags >> k & 1;
+            stage_item(items[k], staged + (kept ? slot : total + run_start(k / RUN) + k % RUN - slot), TILE);
+            slot += kept;
+#else
             if (flags >> k & 1)
                 stage_item(items[k], staged + slot++, TILE);
+#endif
+        }
     }
     const Index before = before_tile(total, tile, tiles, tree, levels, ARGS);
     if (tile == tiles - 1 && get_local_id(0) == 0)
@@ -81,5 +89,10 @@ void select_kept(Index first_group, Index count, uint phase, global TreeWord *tr
     _Pragma("unroll 4")
     for (uint slot = get_local_id(0); slot < stored; slot += GROUP)
         store(staged_item(staged + slot, TILE), before + slot OUTPUT_ARGS);
+#ifdef REST_ARGS
+    _Pragma("unroll 4")
+    for (uint slot = total + get_local_id(0); slot < valid; slot += GROUP)
+        store(staged_item(staged + slot, TILE), tile * TILE - before + (slot - total) REST_ARGS);
+#endif
     end_tile();
 }

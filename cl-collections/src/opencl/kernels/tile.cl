@@ -6,7 +6,6 @@
 #define ITEMS (RUNS * RUN)
 #define TEAMS (GROUP / TEAM)
 #define TILE (GROUP * ROWS * ITEMS)
-#define MAX_LEVELS 16
 
 // Where one of this work-item's ROWS * RUNS runs starts in its tile.
 uint run_start(uint run)

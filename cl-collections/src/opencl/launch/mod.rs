@@ -5,6 +5,8 @@ mod slices;
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::buffer::DeviceBuffer;
 use super::driver::{Argument, KernelObject};
 use super::emit::{Shape, Source, UPSTREAM_STATUSES};
@@ -45,15 +47,21 @@ impl<'a> Launcher<'a> {
             ));
         }
         let mut upstream: Vec<&Arc<Status>> = Vec::new();
-        for status in
-            launch.buffers.iter().chain(launch.length).filter_map(DeviceBuffer::pending_status)
+        for status in launch
+            .buffers
+            .iter()
+            .chain(launch.length)
+            .chain(launch.counts)
+            .filter_map(DeviceBuffer::pending_status)
         {
-            match upstream.iter().any(|known| Arc::ptr_eq(known, status)) {
-                true => {}
-                false if upstream.len() < UPSTREAM_STATUSES => upstream.push(status),
-                false => status.check()?,
+            if !upstream.iter().any(|known| known.covers(status)) {
+                upstream.retain(|known| !status.covers(known));
+                upstream.push(status);
             }
         }
+        upstream
+            .drain(UPSTREAM_STATUSES.min(upstream.len())..)
+            .try_for_each(|status| status.check())?;
         let can_fault = program.first_site.is_some()
             || !upstream.is_empty()
             || device.capabilities().cuts_loops;
@@ -91,8 +99,11 @@ impl<'a> Launcher<'a> {
     /// Room for each column of the result.
     pub fn outputs(&self) -> Result<Vec<DeviceBuffer>, Obstacle> {
         let Launch { kernel, arguments, .. } = self.launch;
-        let sizes = kernel.primitive.output_columns().iter().map(|column| column.stride());
-        sizes.map(|size| self.device.buffer(arguments.output_len.saturating_mul(size))).collect()
+        kernel
+            .primitive
+            .output_sizes(arguments.output_len)
+            .map(|it| self.device.buffer(it))
+            .collect()
     }
 
     /// Every kernel takes the number of the launch's first group, then its `own` arguments and
@@ -108,7 +119,7 @@ impl<'a> Launcher<'a> {
         let statuses = [self.status.as_ref()]
             .into_iter()
             .chain((0..UPSTREAM_STATUSES).map(|n| self.upstream.get(n).copied()));
-        let mut shared = Vec::from_iter(outputs.iter().map(DeviceBuffer::argument));
+        let mut shared = SmallVec::<[_; 24]>::from_iter(outputs.iter().map(DeviceBuffer::argument));
         shared.extend(statuses.flat_map(|status| status.map_or(absent, |it| it.arguments())));
         shared.push(Argument::Scalar(program.first_site.unwrap_or(0).into(), Ty::U32));
         let holds =
@@ -145,7 +156,7 @@ impl<'a> Launcher<'a> {
 
     /// Lets the launches run.
     pub fn start(&self, outputs: Vec<DeviceBuffer>) -> Launched {
-        self.device.queue()?.flush()?;
+        self.device.queue()?.flush_now_and_then()?;
         // With no column to carry it, a fault has to come out now.
         self.status.iter().filter(|_| outputs.is_empty()).try_for_each(|status| status.check())?;
         let columns = outputs.into_iter().map(|output| self.with_status(output)).collect();

@@ -26,6 +26,11 @@ impl Launcher<'_> {
                 || len.saturating_mul(kernel.producer.body.len()) > MAX_UNTIMED_OPERATIONS)
     }
 
+    /// Whether the last of a launch's groups can tell that it is, and finish the work.
+    pub fn counts_arrivals(&self) -> bool {
+        self.shape.uses_warps && !self.may_trip_watchdog()
+    }
+
     /// Calls `enqueue` with the first group and the number of groups of each slice.
     pub(super) fn in_slices(
         &self,

@@ -40,6 +40,10 @@ impl Skeleton for DenseSum {
 
 impl Module for DenseSum {
     fn launch(&self, launcher: &Launcher) -> Launched {
-        count(launcher, size_of::<u64>())
+        count(
+            launcher,
+            &[],
+            launcher.device.zeros(launcher.launch.arguments.output_len * size_of::<u64>())?,
+        )
     }
 }

@@ -7,6 +7,7 @@ mod radix_pass;
 mod reduce;
 mod scan;
 mod select;
+mod small_sort;
 mod sweep;
 
 use super::emit::{self, Skeleton, Source};
@@ -21,13 +22,25 @@ trait Module: Skeleton {
 fn module(kernel: &Kernel) -> Result<Box<dyn Module + '_>, String> {
     Ok(match &kernel.primitive {
         Primitive::Map(layout) => Box::new(map::Map(layout)),
-        Primitive::Reduce(monoid) => Box::new(reduce::Reduce(monoid)),
+        Primitive::Reduce(monoid, layout) => Box::new(reduce::Reduce(monoid, layout)),
         Primitive::Scan(monoid, layout) => Box::new(scan::Scan(monoid, layout)),
-        Primitive::Select(layout) => Box::new(select::Select(layout)),
+        Primitive::Select(layout) => {
+            Box::new(select::Select { layout: layout.clone(), keeps_rest: false })
+        }
+        Primitive::Partition(both) => {
+            let [layout, _] = both.split_at(both.scalars.len() / 2);
+            Box::new(select::Select { layout, keeps_rest: true })
+        }
+        Primitive::SmallSort { key, layout } => Box::new(small_sort::SmallSort { key, layout }),
         Primitive::Histogram => Box::new(histogram::Histogram),
         Primitive::DenseSum => Box::new(dense_sum::DenseSum),
-        Primitive::RadixPass { digit, layout, is_huge } => {
-            Box::new(radix_pass::RadixPass { digit, layout, is_huge: *is_huge })
+        Primitive::RadixPass { digit, layout, is_huge, is_short } => {
+            Box::new(radix_pass::RadixPass {
+                digit,
+                layout,
+                is_huge: *is_huge,
+                is_short: *is_short,
+            })
         }
         Primitive::BucketSort { .. } => return Err("only the host sorts in buckets".into()),
     })

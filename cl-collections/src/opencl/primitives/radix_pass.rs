@@ -2,8 +2,9 @@
 //! digits, or on NVIDIA look back at the counts of earlier groups during the one launch.
 
 use super::Module;
-use super::histogram::persistent_groups;
+use super::histogram::{define_words, persistent_groups};
 use crate::ir::{Function, Layout, Ty};
+use crate::opencl::Obstacle;
 use crate::opencl::driver::Argument;
 use crate::opencl::emit::{Emitter, Room, Shape, Skeleton, widest_field};
 use crate::opencl::launch::{Launched, Launcher};
@@ -18,6 +19,7 @@ pub struct RadixPass<'a> {
     pub digit: &'a Function,
     pub layout: &'a Layout,
     pub is_huge: bool,
+    pub is_short: bool,
 }
 
 impl Skeleton for RadixPass<'_> {
@@ -27,7 +29,11 @@ impl Skeleton for RadixPass<'_> {
         let rows = (staged / widest_field(self.layout)).min(MAX_HELD_BYTES / room.item_bytes);
         let sweeps = device.sweeps_in_one_pass() && plain.group == Shape::GROUP && !self.is_huge;
         Ok(match sweeps && rows > 0 {
-            true => Shape { rows: rows.min(Shape::MAX_HELD_ITEMS), uses_warps: true, ..plain },
+            true => Shape {
+                rows: rows.min(if self.is_short { 8 } else { Shape::MAX_HELD_ITEMS }),
+                uses_warps: true,
+                ..plain
+            },
             false => Shape { group: plain.group.min(128), rows: 8, ..plain },
         })
     }
@@ -35,6 +41,8 @@ impl Skeleton for RadixPass<'_> {
     fn source(&self, emitter: &mut Emitter) -> &'static str {
         emitter.writers(self.layout);
         emitter.digit(self.digit);
+        define_words(emitter);
+        emitter.add(&[include_str!("../kernels/bins.cl")]);
         if emitter.device.is_cpu() {
             emitter.add(&[include_str!("../kernels/cpu/radix_pass.cl")]);
             return "distribute";
@@ -57,12 +65,9 @@ impl Skeleton for RadixPass<'_> {
 impl Module for RadixPass<'_> {
     fn launch(&self, launcher: &Launcher) -> Launched {
         let Launcher { device, launch, shape, .. } = launcher;
-        let (outputs, index) = (launcher.outputs()?, launcher.index_type());
-        let mut bytes = vec![0; DIGITS * index.size()];
-        for (slot, &start) in bytes.chunks_mut(index.size()).zip(&launch.arguments.digit_starts) {
-            index.write(start as u64, slot);
-        }
-        let (starts, tiles) = (device.buffer_of(&bytes)?, launch.len.div_ceil(shape.tile()));
+        let (outputs, tiles) = (launcher.outputs()?, launch.len.div_ceil(shape.tile()));
+        let bins =
+            launch.counts.ok_or_else(|| Obstacle::Device("its digits are not counted".into()))?;
         let cuts_loops = device.capabilities().cuts_loops;
         let most = if cuts_loops { MAX_GROUPS_PER_ITEM_IF_CUT * shape.group } else { tiles };
         let tiles_per_group = match shape.uses_warps {
@@ -70,11 +75,14 @@ impl Module for RadixPass<'_> {
             false => tiles.div_ceil(persistent_groups(launcher, 1 << 13).min(most)),
         };
         let groups = tiles.div_ceil(tiles_per_group);
-        let counts = device.zeros(groups * DIGITS * size_of::<u32>())?;
+        let counts = device.zeroed_scratch(groups * DIGITS * size_of::<u32>())?;
         for phase in (0..=u64::from(!shape.uses_warps && groups > 1)).rev() {
             let (len, phase) = (launcher.index(launch.len), Argument::Scalar(phase, Ty::U32));
-            let own =
-                [len, phase, launcher.index(tiles_per_group), starts.argument(), counts.argument()];
+            let (first_bin, [sheet, start]) =
+                (launch.arguments.first_bin as u64, counts.arguments());
+            let (tiles, first_bin) =
+                (launcher.index(tiles_per_group), Argument::Scalar(first_bin, Ty::U32));
+            let own = [len, phase, tiles, bins.argument(), first_bin, sheet, start];
             launcher.enqueue(groups, &own, &outputs)?;
         }
         launcher.start(outputs)

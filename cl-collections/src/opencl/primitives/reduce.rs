@@ -1,14 +1,16 @@
-//! Reduces in passes, each leaving one partial result per group.
+//! Reduces in passes, each leaving one partial result per group. On NVIDIA the last group to end
+//! takes the last pass in the same launch.
 //!
 //! Partial results are combined in a binary tree. In a fixed tree each stands for a power of two of
 //! elements, so a window of the input is a subtree, and can be reduced by itself.
 
 use super::Module;
-use crate::ir::{Cost, Monoid, Outcome};
+use crate::ir::{Cost, Layout, Monoid, Outcome};
 use crate::opencl::DeviceBuffer;
 use crate::opencl::driver::Argument;
 use crate::opencl::emit::{Emitter, ItemLayout, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
+use crate::opencl::zeros::Zeros;
 
 /// A lane adds at most 16 x 16 tiles in a row, which bounds a float sum's error.
 const MAX_TILES_PER_GROUP: usize = 256;
@@ -18,32 +20,40 @@ const GROUPS_PER_UNIT_IF_HEAVY: usize = 64;
 /// A slice is whole groups, so each must be short.
 const MAX_GROUPS_IF_SLICED: usize = 1 << 16;
 const MAX_LIGHT_OPERATIONS: usize = 14;
+/// More would take registers from the first pass.
+const MAX_FAN_IN: usize = 16;
 const MIN_LIGHT_CPU_TILES: usize = 128;
 /// A group of a fixed tree has at most one element for so many bytes of memory: no more than a window.
 const BYTES_PER_FIXED_ELEMENT: usize = 1 << 11;
 
-pub struct Reduce<'a>(pub &'a Monoid);
+pub struct Reduce<'a>(pub &'a Monoid, pub &'a Layout);
 
 /// How many partial results a work-item of `reduce.cl` takes.
 fn fan_in(item_bytes: usize, cost: Cost) -> usize {
     let by_code = if cost.has_loop { 2 } else { 2048 / cost.instructions.max(1) };
-    1 << (512 / item_bytes).min(by_code).clamp(2, 32).ilog2()
+    1 << (512 / item_bytes).min(by_code).clamp(2, MAX_FAN_IN).ilog2()
 }
 
 impl Skeleton for Reduce<'_> {
     fn shape(&self, room: &Room) -> Result<Shape, String> {
-        Ok(Shape { group: room.group_with(room.item_bytes), ..room.busy() })
+        let (group, uses_warps) =
+            (room.group_with(room.item_bytes), room.device.sweeps_in_one_pass());
+        Ok(Shape { group, uses_warps, ..room.busy() })
     }
 
     fn source(&self, emitter: &mut Emitter) -> &'static str {
         emitter.monoid(self.0);
+        emitter.writers(self.1);
         if emitter.device.is_cpu() {
+            emitter
+                .define("STORES_ELEMENTS", u8::from(self.1.scalars.len() > self.0.identity.len()));
             let fold = include_str!("../kernels/cpu/fold.cl");
             emitter.add(&[fold, include_str!("../kernels/cpu/reduce.cl")]);
             return "reduce";
         }
         let item = ItemLayout::of(&emitter.kernel.producer);
         emitter.define("FAN_IN", fan_in(item.size, Cost::of([&self.0.operator])));
+        emitter.arrivals();
         emitter.define("REPEATS", Room::repeats_with_producer(emitter.kernel));
         emitter.add(&[include_str!("../kernels/reduce.cl")]);
         "reduce"
@@ -60,6 +70,12 @@ impl Reduce<'_> {
         let per_unit = if is_heavy { GROUPS_PER_UNIT_IF_HEAVY } else { GROUPS_PER_UNIT_IF_LIGHT };
         let is_sliced = if is_fixed { device.has_watchdog } else { launcher.may_trip_watchdog() };
         let groups = if is_sliced { MAX_GROUPS_IF_SLICED } else { device.compute_units * per_unit };
+        // One launch can then finish them.
+        let groups = if shape.uses_warps && !is_heavy && !is_sliced {
+            groups.min(Shape::GROUP * MAX_FAN_IN)
+        } else {
+            groups
+        };
         let fewest = if device.is_cpu() && !is_heavy { MIN_LIGHT_CPU_TILES } else { 1 };
         let tiles = launcher.launch.arguments.tree_len.div_ceil(shape.tile());
         let tiles = tiles.div_ceil(groups).max(fewest);
@@ -84,6 +100,7 @@ impl Module for Reduce<'_> {
         };
         let (mut count, mut partials) = (launch.len, None::<DeviceBuffer>);
         let mut span = self.tiles_per_group(launcher) * shape.tile();
+        let outputs = launcher.outputs()?;
         let total = loop {
             let groups = count.div_ceil(span).max(1);
             let results = device.buffer(groups.saturating_mul(item.size) + index.size())?;
@@ -91,14 +108,28 @@ impl Module for Reduce<'_> {
                 None => [launcher.length(), Argument::Null],
                 Some(partials) => [Argument::Null, partials.argument()],
             };
-            let own =
-                [launcher.index(count), length, launcher.index(span), input, results.argument()];
-            launcher.enqueue(groups, &own, &[])?;
-            if groups == 1 {
+            let ends = launcher.counts_arrivals() && (2..=partials_per_group).contains(&groups);
+            let arrivals = ends.then(|| device.zeroed_scratch(size_of::<u32>())).transpose()?;
+            let [sheet, start] = arrivals.as_ref().map_or(Zeros::NONE, Zeros::arguments);
+            let (count_argument, results_argument) = (launcher.index(count), results.argument());
+            let own = [
+                count_argument,
+                length,
+                launcher.index(span),
+                input,
+                results_argument,
+                sheet,
+                start,
+            ];
+            launcher.enqueue(groups, &own, &outputs)?;
+            if groups == 1 || ends {
                 break launcher.with_status(results);
             }
             (count, span, partials) = (groups, partials_per_group, Some(results));
         };
+        if !outputs.is_empty() {
+            return launcher.start(outputs);
+        }
         let mut bytes = vec![0; item.size + launch.length.map_or(0, |_| index.size())];
         if let Some(length) = launch.length {
             device.queue()?.copy(&length.memory, (&total.memory, item.size), index.size())?;

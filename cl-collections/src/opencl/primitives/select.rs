@@ -3,7 +3,7 @@
 use super::Module;
 use super::sweep::sweep;
 use crate::ir::{Layout, Outcome};
-use crate::opencl::emit::{Emitter, Room, Shape, Skeleton, staged_bytes};
+use crate::opencl::emit::{Emitter, Room, Shape, Skeleton, staged_bytes, type_in_memory};
 use crate::opencl::launch::{Launched, Launcher};
 
 /// A result this many times smaller than its reservation moves out of it.
@@ -15,23 +15,40 @@ typedef Index Carry;
 #define no_carry() ((Index)0)
 #define combine_carries(left, right, arguments) ((left) + (right))";
 
-pub struct Select<'a>(pub &'a Layout);
+pub struct Select {
+    pub layout: Layout,
+    /// Whether the other elements go to further columns.
+    pub keeps_rest: bool,
+}
 
-impl Skeleton for Select<'_> {
+impl Skeleton for Select {
     fn shape(&self, room: &Room) -> Result<Shape, String> {
-        let staged = staged_bytes(self.0);
+        let staged = staged_bytes(&self.layout);
         let group = room.group_with(staged + 4);
         room.check_local(staged)
             .map(|()| room.tiled(group, room.local_bytes / group / staged, staged))
     }
 
     fn source(&self, emitter: &mut Emitter) -> &'static str {
-        emitter.writers(self.0);
-        emitter.define("IS_KEPT", format!("f{}", self.0.scalars.len()));
+        emitter.writers(&self.layout);
+        emitter.define("IS_KEPT", format!("f{}", self.layout.scalars.len()));
+        let rest = self.layout.columns.iter().enumerate().filter(|_| self.keeps_rest);
+        let (params, args): (String, String) = rest
+            .map(|(n, it)| {
+                (
+                    format!(", global {} *restrict rest{n}", type_in_memory(it.ty)),
+                    format!(", rest{n}"),
+                )
+            })
+            .unzip();
+        emitter.define("REST_PARAMS", params);
+        if self.keeps_rest {
+            emitter.define("REST_ARGS", args);
+        }
         if emitter.device.is_cpu() {
             emitter.add(&[include_str!("../kernels/cpu/select.cl")]);
         } else {
-            emitter.stagers(self.0);
+            emitter.stagers(&self.layout);
             let (tile, select) =
                 (include_str!("../kernels/tile.cl"), include_str!("../kernels/select.cl"));
             emitter.add(&[COUNTS_CARRY, emitter.teams(), tile, select]);
@@ -40,7 +57,7 @@ impl Skeleton for Select<'_> {
     }
 }
 
-impl Module for Select<'_> {
+impl Module for Select {
     fn launch(&self, launcher: &Launcher) -> Launched {
         let (device, arguments, index) =
             (launcher.device, launcher.launch.arguments, launcher.index_type());
@@ -53,8 +70,10 @@ impl Module for Select<'_> {
         let mut bytes = [0; 8];
         count.read_result(&mut bytes[..index.size()])?;
         let len = (index.read(&bytes) as usize).min(capacity);
-        if len < capacity / WASTE_WORTH_A_COPY {
-            for (output, column) in columns.iter_mut().zip(&self.0.columns) {
+        let halves =
+            columns.chunks_mut(self.layout.columns.len().max(1)).zip([len, capacity - len]);
+        for (half, len) in halves.filter(|&(_, len)| len < capacity / WASTE_WORTH_A_COPY) {
+            for (output, column) in half.iter_mut().zip(&self.layout.columns) {
                 *output = device.copy(output, len * column.stride())?;
             }
         }

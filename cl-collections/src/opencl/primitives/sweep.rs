@@ -4,6 +4,7 @@ use crate::ir::Ty;
 use crate::opencl::driver::Argument;
 use crate::opencl::emit::Shape;
 use crate::opencl::launch::Launcher;
+use crate::opencl::zeros::Zeros;
 use crate::opencl::{DeviceBuffer, Obstacle};
 
 /// As `portable.cl` has it.
@@ -44,10 +45,13 @@ pub fn sweep(
     let levels = std::iter::successors(Some(tiles), |nodes| Some(nodes / radix))
         .take_while(|&nodes| nodes > 0);
     let bytes = levels.clone().sum::<usize>().saturating_mul(carry_bytes);
-    let tree = if shape.uses_warps { device.zeros(2 * bytes)? } else { device.buffer(bytes)? };
+    let tree = match shape.uses_warps {
+        true => device.zeroed_scratch(2 * bytes)?,
+        false => Zeros::Own(device.buffer(bytes)?),
+    };
     for (phase, nodes) in (1..).zip(levels).filter(|_| !shape.uses_warps && tiles > 1) {
         let groups = if phase == 1 { tiles } else { nodes.div_ceil(shape.group) };
-        enqueue(groups, phase, &[tree.argument()])?;
+        enqueue(groups, phase, &tree.arguments())?;
     }
-    enqueue(tiles, 0, &[tree.argument()])
+    enqueue(tiles, 0, &tree.arguments())
 }

@@ -7,6 +7,7 @@ mod integer;
 mod number;
 pub(super) mod option;
 pub(super) mod overflow;
+pub(super) mod scalar;
 mod slice;
 
 pub mod twins {
@@ -16,5 +17,6 @@ pub mod twins {
     pub use super::number::{NumberTwins as _, OrderingTwins as _, ScalarTwins as _};
     pub use super::option::{BoolTwins as _, OptionTwins as _, ResultTwins as _};
     pub use super::overflow::{CarryingTwins as _, OverflowTwins as _, SaturatingTwins as _};
+    pub use super::scalar::HeldTwins as _;
     pub use super::slice::{ArrayTwins as _, IndexedTwins as _};
 }

@@ -12,7 +12,8 @@ void add_count(global uint *counts, uint bin, uint amount)
 }
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1)))
-void count_bins(Index first_group, Index count, Index groups, uint bins, global uint *counts, PARAMS)
+void count_bins(Index first_group, Index count, Index groups, uint bins, global uchar *sheet, uint sheet_start,
+                global uint *counts, PARAMS)
 {
     const Index chunk = (count + groups - 1) / groups;
     const Index start = min(count, (first_group + get_group_id(0)) * chunk);

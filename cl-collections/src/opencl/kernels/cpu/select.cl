@@ -3,7 +3,7 @@
 // but the first. The last chunk reports how many were kept.
 kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void select_kept(Index first_group, Index count, uint phase, Index chunk, global Index *totals,
-                 Index capacity, global Index *kept_count OUTPUT_PARAMS, PARAMS)
+                 Index capacity, global Index *kept_count OUTPUT_PARAMS REST_PARAMS, PARAMS)
 {
     const Index number = first_group + get_group_id(0) + phase, start = number * chunk;
     const Index end = end_of_chunk(start, chunk, count, ARGS);
@@ -12,6 +12,7 @@ void select_kept(Index first_group, Index count, uint phase, Index chunk, global
     for (Index earlier = 0; phase == 1 && earlier < number; earlier++)
         position += totals[earlier];
     const Index limit = phase == 0 || is_last ? capacity : min(capacity, position + totals[number]);
+    const Index end_of_rest = phase == 0 || is_last ? capacity : end - limit;
 
     Item items[TILE];
     for (Index first = start; first < end; first += TILE) {
@@ -23,6 +24,10 @@ void select_kept(Index first_group, Index count, uint phase, Index chunk, global
                 const Item item = ITEM(k);
                 if (position < limit)
                     store(item, position OUTPUT_ARGS);
+#ifdef REST_ARGS
+                if (first + k - position < end_of_rest)
+                    store(item, first + k - position REST_ARGS);
+#endif
                 position += item.IS_KEPT;
             }
         } else {
