@@ -37,7 +37,8 @@ impl<T: Element> CLVec<T> {
         self.derive(|left| zip(&[left, &other.handle], false))
     }
 
-    /// As [`zip`](Self::zip), but unequal lengths are an [`Error::LengthMismatch`].
+    /// As [`zip`](Self::zip), but unequal lengths are an
+    /// [`Error::LengthMismatch`](crate::Error::LengthMismatch).
     ///
     /// ```
     /// # use cl_collections::prelude::*;
