@@ -124,8 +124,12 @@ fn exact(floats: &Handle, ty: Ty) -> Result<u64> {
         return Ok(rounded(ty, if infinities.is_nan() { f64::NAN } else { infinities }));
     }
 
+    // llvmpipe takes minutes to compile several.
+    let opencl = exec::device_of(floats)?.backend.opencl();
+    let per_pass =
+        if opencl.is_some_and(|it| it.capabilities().cuts_loops) { 1 } else { DIGITS_PER_PASS };
     let mut digits = Vec::new();
-    for start in (first..last + precision).step_by((DIGITS_PER_PASS * DIGIT_BITS) as usize) {
+    for start in (first..last + precision).step_by((per_pass * DIGIT_BITS) as usize) {
         let parts = floats.map(&|float| {
             let [mantissa, shift] = decoded(float[0]);
             let digit = |number: i64| {
@@ -138,7 +142,7 @@ fn exact(floats: &Handle, ty: Ty) -> Result<u64> {
                     .is_below_zero()
                     .select(-digit, digit)
             };
-            (0..DIGITS_PER_PASS).map(digit).collect()
+            (0..per_pass).map(digit).collect()
         })?;
         let sums = reduce(&parts, scalar_wise(&parts.layout, &|_| Op::Add)?, None)?;
         digits.extend(sums.into_iter().flatten().map(|sum| i128::from(sum as i64)));
