@@ -8,13 +8,12 @@ use crate::graph::{Body, Handle, Keep, Operation};
 use crate::ir::{ColumnType, Layout};
 use crate::stage::untyped::{Table, Term};
 
-const MAX_UNROLLED_WIDTH: usize = 64;
 /// How many rows one level of the tree combines.
 const FAN_IN: usize = 8;
 
 /// Whether the element is one long array, to each place of which the operator does the same.
 pub fn applies(elements: &Handle, Body { function, .. }: &Body) -> bool {
-    matches!(elements.layout.columns[..], [column] if column.width > MAX_UNROLLED_WIDTH)
+    elements.layout.is_long_array()
         && function.commutative_identity().is_some()
         && (1..elements.scalars()).all(|at| function.operation_on(at) == function.operation_on(0))
         && exec::device_of(elements).is_ok_and(|it| {

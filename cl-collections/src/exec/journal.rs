@@ -110,11 +110,7 @@ impl Journal {
                 stores.iter().filter_map(Weak::upgrade).filter(|node| node.recipe().is_some());
             left.for_each(|node| node.usage.is_abandoned.store(true, Relaxed));
         }
-        let is_open = |node: Arc<Node>| {
-            node.recipe().is_some()
-                && !node.usage.is_forgotten.load(Relaxed)
-                && !node.usage.is_abandoned.load(Relaxed)
-        };
+        let is_open = |node: Arc<Node>| node.recipe().is_some() && !node.usage.is_left_alone();
         self.nodes.retain(|node| node.upgrade().is_some_and(is_open));
     }
 }

@@ -61,6 +61,11 @@ impl Usage {
         self.edges.load(Relaxed)
     }
 
+    /// Whether the search for loops passes it over.
+    pub fn is_left_alone(&self) -> bool {
+        self.is_forgotten.load(Relaxed) || self.is_abandoned.load(Relaxed)
+    }
+
     pub fn has_handle(&self) -> bool {
         self.handles.load(Relaxed) > 0
     }

@@ -165,6 +165,12 @@ impl Layout {
         ]
     }
 
+    /// Whether it is one array, of more scalars than a kernel should repeat its code for.
+    pub fn is_long_array(&self) -> bool {
+        const MAX_UNROLLED_WIDTH: usize = 64;
+        matches!(self.columns[..], [column] if column.width > MAX_UNROLLED_WIDTH)
+    }
+
     pub fn push_scalar(&mut self, ty: Ty) {
         self.scalars.push((self.columns.len(), 0));
         self.columns.push(ColumnType { ty, width: 1 });

@@ -1,4 +1,5 @@
-//! Cuts the graph into tasks, and fuses each into a kernel. Nothing here runs one, or changes a node.
+//! Cuts the graph into tasks, and fuses each into a kernel. Nothing here runs one, and only
+//! `rounds` marks nodes.
 
 mod fuse;
 mod monoid;
@@ -6,13 +7,15 @@ mod planner;
 mod rounds;
 mod sharing;
 mod step;
+mod task;
 #[cfg(test)]
 mod tests;
 mod weight;
 mod window;
 
 pub use fuse::Binding;
-pub use planner::{Action, Context, Need, Plan, Task, inner_concat, plan, plan_ahead};
+pub use planner::{Context, Need, inner_concat, plan, plan_ahead};
 pub use rounds::{Review, Rhythm, Stretch, review};
 pub use step::Step;
+pub use task::{Action, Plan, Task};
 pub use window::Windows;

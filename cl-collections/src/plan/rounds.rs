@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
 
-use super::planner::Action;
+use super::task::Action;
 use super::weight::{MAX_NODES, moves_index};
 use crate::graph::{Node, Operation, Recipe};
 use crate::ir::Inst;
@@ -93,9 +93,7 @@ fn entries(mut work: Vec<Arc<Node>>) -> Vec<Entry> {
     let (mut found, mut positions) = (Vec::with_capacity(2 * work.len()), FxHashMap::default());
     positions.reserve(3 * work.len());
     while let Some(node) = work.pop() {
-        let is_left =
-            node.usage.is_forgotten.load(Relaxed) || node.usage.is_abandoned.load(Relaxed);
-        if !is_left
+        if !node.usage.is_left_alone()
             && positions.insert(node.id(), NEVER).is_none()
             && let Some(recipe) = node.recipe()
         {
@@ -322,7 +320,7 @@ pub fn review(
     // For each entry: the last stretch that reads it, and whether the user keeps it in some way.
     let (mut last_read, mut readers) = (vec![0; entries.len()], vec![0; entries.len()]);
     let mut is_retained = Vec::from_iter(entries.iter().map(|entry| entry.node.usage.has_handle()));
-    let (mut crosses, mut actions) = (vec![false; entries.len()], vec![None; entries.len()]);
+    let (mut crosses, mut is_state) = (vec![false; entries.len()], vec![false; entries.len()]);
     let mut pinning = Vec::new();
     for (at, entry) in entries.iter().enumerate().rev() {
         let (node, stretch) = (&entry.node, stretch_of(at));
@@ -332,12 +330,12 @@ pub fn review(
         let own_bytes = if node.len().is_some() { node.size() } else { 0 };
         if (crosses[at] || is_retained[at]) && stretch.is_some() && entry.ancestry & recurring != 0
         {
-            actions[at] = Some(Action::Store);
+            is_state[at] = true;
         } else if is_retained[at] && !entry.appends && entry.pins >= SMALL_BYTES.max(2 * own_bytes)
         {
             pinning.push(at);
         }
-        let needs_until = stretch.filter(|_| actions[at].is_some()).unwrap_or(last_read[at]);
+        let needs_until = stretch.filter(|_| is_state[at]).unwrap_or(last_read[at]);
         for &read in &entry.reads {
             (last_read[read], readers[read]) =
                 (last_read[read].max(needs_until), readers[read] + 1);
@@ -348,14 +346,14 @@ pub fn review(
 
     let mut stretches = Vec::from_iter(ends.iter().map(|_| Stretch::default()));
     for (at, Entry { node, pins, .. }) in entries.iter().enumerate() {
-        if let Some((stretch, action)) = stretch_of(at).zip(actions[at]) {
+        if let Some(stretch) = stretch_of(at).filter(|_| is_state[at]) {
             // What is too large to keep, and comes from nothing stored, stays lazy.
             if *pins == 0 && node.size() > max_bytes(node) as u128 {
                 node.usage.is_abandoned.store(true, Relaxed);
                 return Review::default();
             }
             node.usage.is_carried.store(true, Relaxed);
-            stretches[stretch].stores.push((node.clone(), action));
+            stretches[stretch].stores.push((node.clone(), Action::Store));
         }
         stretches.get_mut(last_read[at]).into_iter().for_each(|it| it.spent.push(node.id()));
     }

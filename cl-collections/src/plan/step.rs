@@ -25,8 +25,6 @@ pub struct Step {
     pub site: Option<Location>,
 }
 
-const MAX_UNROLLED_WIDTH: usize = 64;
-
 pub(super) fn of_len(output_len: usize) -> Arguments {
     Arguments { output_len, ..Arguments::default() }
 }
@@ -34,13 +32,11 @@ pub(super) fn of_len(output_len: usize) -> Arguments {
 /// Whether the node is one wide column, of which views, and nothing else, rearrange what is stored.
 /// Its kernel then takes a scalar at a time, and need not repeat its code for each.
 fn only_moves_wide_elements(root: &Arc<Node>, overlay: &Overlay) -> bool {
-    let is_wide =
-        |node: &Node| matches!(node.layout.columns[..], [it] if it.width > MAX_UNROLLED_WIDTH);
     // Each with whether it gives positions, which are computed whole.
-    let mut work = Vec::from_iter(is_wide(root).then(|| (root.clone(), false)));
+    let mut work = Vec::from_iter(root.layout.is_long_array().then(|| (root.clone(), false)));
     let (mut seen, mut moves) = (FxHashSet::default(), false);
     while let Some((node, gives_positions)) = work.pop() {
-        if gives_positions && is_wide(&node) {
+        if gives_positions && node.layout.is_long_array() {
             return false;
         }
         let State::Pending(recipe) = overlay.state(&node) else { continue };

@@ -2,15 +2,6 @@
 // fit, so that work-items seldom collide however skewed the data is.
 #define TILE (GROUP * RUNS * RUN)
 
-// Counts are as wide as `usize`, and OpenCL promises only 32-bit atomics.
-void add_count(global uint *counts, uint bin, uint amount)
-{
-    global uint *words = counts + (Index)bin * COUNT_WORDS;
-    const bool carries = ATOMIC_ADD(words + LOW_WORD, amount) > ~amount;
-    if (COUNT_WORDS > 1 && carries)
-        ATOMIC_ADD(words + 1 - LOW_WORD, 1u);
-}
-
 INLINE void count_tile(Index first, int valid, bool is_near, local uint *near, uint copies,
                        uint bins, global uint *counts, PARAMS)
 {

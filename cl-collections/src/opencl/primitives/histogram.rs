@@ -60,6 +60,7 @@ impl Skeleton for Histogram {
     fn source(&self, emitter: &mut Emitter) -> &'static str {
         let device = emitter.device;
         define_words(emitter);
+        emitter.add(&[include_str!("../kernels/add_count.cl")]);
         if device.is_cpu() {
             emitter.add(&[include_str!("../kernels/cpu/histogram.cl")]);
         } else {

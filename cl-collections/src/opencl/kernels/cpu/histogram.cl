@@ -2,15 +2,6 @@
 #define PRIVATE_BINS 8192u
 #define NAMES (sizeof(Item) / 4)
 
-// Counts are as wide as `usize`, and OpenCL promises only 32-bit atomics.
-void add_count(global uint *counts, uint bin, uint amount)
-{
-    global uint *words = counts + (Index)bin * COUNT_WORDS;
-    const bool carries = ATOMIC_ADD(words + LOW_WORD, amount) > ~amount;
-    if (COUNT_WORDS > 1 && carries)
-        ATOMIC_ADD(words + 1 - LOW_WORD, 1u);
-}
-
 kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void count_bins(Index first_group, Index count, Index groups, uint bins, global uchar *sheet, uint sheet_start,
                 global uint *counts, PARAMS)
