@@ -97,6 +97,21 @@ fn leapfrog() {
 }
 
 #[test]
+fn each_round_has_its_own_captures_and_inputs() {
+    let tables = [3u32, 5, 7].map(|value| (value, all(value)));
+    check(Bounds { passes_per_round: 2, ..USUAL }, |rounds| {
+        let (mut state, mut plain) = (all(1u32), 1u32);
+        for round in 0..rounds {
+            let (value, table) = &tables[round as usize % 3];
+            let (factor, top) = (2 * round + 1, state.lazy_reduce(0, |a, b| a.max(b)));
+            state = state.zip(table).map(cl!(|(x, y)| x * factor + (top.value() >> 3) * y + round));
+            plain = plain * factor + (plain >> 3) * value + round;
+        }
+        assert_eq!(state.get(LEN - 1).unwrap(), Some(plain));
+    });
+}
+
+#[test]
 fn three_coupled_states() {
     check(USUAL, |rounds| {
         let (mut w, mut m, mut s, mut plain) =

@@ -64,6 +64,12 @@ impl Placement {
     }
 }
 
+impl std::hash::Hash for Placement {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        std::ptr::hash(self.backend, hasher);
+    }
+}
+
 thread_local! {
     static INSTALLED: Cell<Option<Placement>> = const { Cell::new(None) };
 }

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
+use super::replay::Scripts;
 use super::run::{Run, device_of};
 use crate::error::Error;
 use crate::graph::{Loops, Node};
@@ -28,6 +29,7 @@ struct Journal {
     /// How many nodes the last review found, which the next will go through again.
     pending: usize,
     rhythm: Option<Rhythm>,
+    scripts: Scripts,
 }
 
 thread_local! {
@@ -93,6 +95,7 @@ impl Journal {
             roots.extend(own);
         }
         let Review { stretches, rhythm, pending, .. } = look(roots);
+        let scripts = self.rhythm.is_some().then_some(&mut self.scripts);
         let is_going = self.rhythm.is_some() || !stretches.is_empty();
         (self.weight, self.pending, self.rhythm) = (0, pending, rhythm.filter(|_| is_going));
 
@@ -102,8 +105,9 @@ impl Journal {
         let device = root.or(last.as_deref()).map(device_of);
         drop(last);
         // A failure leaves the values pending, to be met again when they are read.
-        let result =
-            device.filter(|_| !stores.is_empty()).map(|device| Run::ahead(device?, stretches));
+        let result = device
+            .filter(|_| !stores.is_empty())
+            .map(|device| Run::ahead(device?, stretches, scripts));
         if !matches!(result, Some(Err(Error::Driver { .. } | Error::OutOfMemory { .. })) if pending <= MAX_RETRIED_NODES)
         {
             let left =

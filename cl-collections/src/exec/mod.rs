@@ -7,6 +7,7 @@ mod fallback;
 mod journal;
 mod lanes;
 mod lowering;
+mod replay;
 mod run;
 mod step;
 mod stream;

@@ -7,10 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::describe::Description;
 use super::journal;
-use crate::device::{self, Device, Limits};
+use super::replay::Scripts;
+use crate::device::{self, Device, Limits, Placement};
 use crate::error::{Error, Result};
 use crate::graph::{Node, Overlay, RunId};
-use crate::plan::{self, Context, Need, Plan, Stretch, Task};
+use crate::plan::{self, Context, Launched, Need, Plan, Stretch, Task};
 use crate::site;
 use crate::storage::Stored;
 
@@ -35,6 +36,8 @@ pub struct Run {
     pub(super) has_hurried: bool,
     /// The outermost plan's tasks, from those that are under way, until their kernels are built.
     pub(super) unbuilt: VecDeque<Task>,
+    /// With one, each launch is listed, with the nodes that it stores.
+    pub(super) launched: Option<Vec<Launched>>,
     /// With one, nothing is launched.
     pub(super) description: Option<Description>,
 }
@@ -55,6 +58,7 @@ impl Run {
             overreached,
             has_hurried,
             unbuilt,
+            launched: None,
             description,
         })
     }
@@ -81,13 +85,20 @@ impl Run {
         Ok(result)
     }
 
-    /// Stores what no read has asked for yet.
-    pub fn ahead(device: Device, mut stretches: Vec<Stretch>) -> Result<()> {
+    /// Stores what no read has asked for yet. Without `scripts` all stretches are planned at once,
+    /// so that their kernels are built side by side.
+    pub fn ahead(
+        device: Device,
+        mut stretches: Vec<Stretch>,
+        mut scripts: Option<&mut Scripts>,
+    ) -> Result<()> {
         let mut work = |run: &mut Run| {
-            let placement = run.device.placement();
-            let plan = run
-                .planned(&mut |it| plan::plan_ahead(std::mem::take(&mut stretches), placement, it));
-            run.perform(&mut plan.tasks.into(), 0, None).map(|_| run.flush())
+            match &mut scripts {
+                Some(scripts) => stretches.drain(..).try_for_each(|it| run.stretch(it, scripts))?,
+                None => drop(run.plan_and_perform(std::mem::take(&mut stretches))?),
+            }
+            run.flush();
+            Ok(())
         };
         site::at(None, || Run::on(device)?.attempt(&mut work))
     }
@@ -139,9 +150,9 @@ impl Run {
         self.held_bytes = self.held_bytes.saturating_sub(bytes).max(self.held_bytes.min(1));
     }
 
-    fn planned(&mut self, plan: &mut dyn FnMut(&Context) -> Plan) -> Plan {
+    pub(super) fn planned(&mut self, plan: &mut dyn FnMut(&Context) -> Plan) -> Plan {
         let Run { overlay, is_cautious, id: run, .. } = &*self;
-        let limits = &|placement: device::Placement| placement.backend.limits();
+        let limits = &|placement: Placement| placement.backend.limits();
         let mut plan = plan(&Context { overlay, limits, run: *run, is_cautious: *is_cautious });
         for node in plan.used.drain(..).filter(|_| self.description.is_none()) {
             node.usage.record_use(self.id);

@@ -17,7 +17,7 @@ fn is_reduce(node: &Node) -> bool {
 }
 
 /// Turns what only shows that a shortcut is not to be had into `None`.
-fn if_possible<T>(result: Result<T>) -> Result<Option<T>> {
+pub(super) fn if_possible<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(Error::OutOfMemory { .. } | Error::FallbackDenied { .. }) => Ok(None),
         result => result.map(Some),
@@ -198,7 +198,15 @@ impl Run {
                 .collect());
         }
         self.build_ahead(device, step);
-        step::store(device, step, &self.overlay, nodes)
+        let outputs = step::store(device, step, &self.overlay, nodes)?;
+        if let Some(launched) = &mut self.launched {
+            launched.push((
+                device.placement(),
+                step.clone(),
+                nodes.iter().copied().cloned().collect(),
+            ));
+        }
+        Ok(outputs)
     }
 
     /// The step of an `Operation::Write`, with all that it reads.

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::ir::{Arguments, Cost, Function, Op, Primitive};
 
-#[derive(Clone)]
+#[derive(Clone, Hash)]
 pub enum Operation {
     /// Each element is its own index. There are `times / per` for each element of the input, of
     /// which only the length is read, or in all if there is no input.
@@ -49,7 +49,7 @@ pub enum Operation {
 }
 
 /// Which element of the input each index reads.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub enum View {
     Take(usize),
     Skip(usize),
@@ -77,7 +77,7 @@ impl View {
 }
 
 /// How a reduce may group its operands.
-#[derive(Clone)]
+#[derive(Clone, Hash)]
 pub struct Grouping {
     pub identity: Option<Vec<u64>>,
     /// Whether operands may change places.

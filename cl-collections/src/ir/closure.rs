@@ -20,7 +20,7 @@ pub enum Param {
 }
 
 /// One column of a table.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub struct BufferSlot {
     pub table: usize,
     pub column: usize,

@@ -84,7 +84,7 @@ pub enum Outcome<Buffer> {
 }
 
 /// What a primitive is told at a launch, beside the kernel's own parameters.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Hash)]
 pub struct Arguments {
     /// The result's length. For a select it is an upper bound.
     pub output_len: usize,

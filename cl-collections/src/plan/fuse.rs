@@ -53,7 +53,8 @@ type Frames = SmallVec<[Frame; 4]>;
 pub struct Fuser<'a> {
     overlay: &'a Overlay,
     pub function: Function,
-    pub params: Vec<(Ty, u64)>,
+    /// Each with its origin, as in `Step`.
+    pub params: Vec<(Ty, u64, usize)>,
     pub buffers: Vec<(Binding, BufferType)>,
     /// The line that made the last of the fused values.
     pub site: Option<Location>,
@@ -90,7 +91,11 @@ impl<'a> Fuser<'a> {
     }
 
     fn param(&mut self, ty: Ty, bits: u64) -> Value {
-        self.params.push((ty, bits));
+        self.param_from(ty, bits, 0)
+    }
+
+    fn param_from(&mut self, ty: Ty, bits: u64, origin: usize) -> Value {
+        self.params.push((ty, bits, origin));
         self.function.push(ty, Inst::Param(self.params.len() as u32 - 1))
     }
 
@@ -371,9 +376,11 @@ impl<'a> Fuser<'a> {
             }
             moved_to.push(match inst {
                 Inst::Input(input) => inputs[input as usize],
-                Inst::Param(slot) => match body.params[slot as usize] {
-                    Param::Bits(bits) => self.param(ty, bits),
-                    Param::LengthOf { table } => {
+                Inst::Param(slot) => match &body.params[slot as usize] {
+                    origin @ &Param::Bits(bits) => {
+                        self.param_from(ty, bits, std::ptr::from_ref(origin).addr())
+                    }
+                    &Param::LengthOf { table } => {
                         self.param(ty, body.tables[table].len_or_expected() as u64)
                     }
                 },

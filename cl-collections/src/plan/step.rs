@@ -11,12 +11,15 @@ use crate::graph::{Grouping, Node, Operation, Overlay, Recipe, State};
 use crate::ir::{Arguments, Function, Inst, Kernel, Layout, Op, Primitive, Ty};
 
 /// A kernel with its arguments.
+#[derive(Clone)]
 pub struct Step {
     pub kernel: Kernel,
     /// The producer runs for each index below this.
     pub len: usize,
     pub arguments: Arguments,
     pub params: Vec<u64>,
+    /// For each, the address of the `Param` that it was copied from, or 0.
+    pub(super) origins: SmallVec<[usize; 8]>,
     pub buffers: Vec<Binding>,
     /// As `Launch::counts`.
     pub counts: Option<Binding>,
@@ -210,8 +213,19 @@ impl Fuser<'_> {
             .map(|(it, ty)| it.node.len_or_expected().saturating_mul(ty.column.stride()));
         let (size, (buffers, buffer_types)) =
             (sizes.fold(0, usize::saturating_add), buffers.cloned().unzip());
-        let (param_types, params) = params.into_iter().unzip();
+        let origins = params.iter().map(|&(.., origin)| origin).collect();
+        let (param_types, params) = params.into_iter().map(|(ty, bits, _)| (ty, bits)).unzip();
         let kernel = Kernel { buffers: buffer_types, params: param_types, producer, primitive };
-        Step { kernel, len, arguments, params, buffers, counts: None, size, site: self.site }
+        Step {
+            kernel,
+            len,
+            arguments,
+            params,
+            origins,
+            buffers,
+            counts: None,
+            size,
+            site: self.site,
+        }
     }
 }
