@@ -104,7 +104,41 @@ fn check_primitives() {
     );
 }
 
-fn check_under_oclgrind(test: &str, kind: DeviceKind) {
+/// Each is just large enough for its form, and has a tile that is cut short.
+fn check_arrays() {
+    let value = |i: usize| (i as u32).wrapping_mul(0x9e37_79b9) >> 20;
+    let array = |shape: [usize; 2]| {
+        CLVec::from(Vec::from_iter((0..shape[0] * shape[1]).map(value))).reshape(shape)
+    };
+    let check = |actual: CLVec<u32>, expected: &dyn Fn(usize) -> u32| {
+        fill_the_pool();
+        let actual = actual.to_vec().unwrap();
+        assert_same(&actual, &Vec::from_iter((0..actual.len()).map(expected)));
+    };
+    let total = |indices: &mut dyn Iterator<Item = usize>| indices.map(value).sum::<u32>();
+
+    let large = array([132, 132]);
+    check(large.t().flatten(), &|i| value(i % 132 * 132 + i / 132));
+    let stencil = large.stencil([2, 2], cl!(|w| w[[0, 0]] + w[[1, 1]] + w[[0, 1]]));
+    check(stencil.flatten(), &|i| total(&mut [0, 1, 133].into_iter().map(|tap| i + i / 131 + tap)));
+    check(large.sum_axis(0).flatten(), &|i| total(&mut (i..132 * 132).step_by(132)));
+    check(array([1, 17_001]).reduce_axis(1, |_, last| last).flatten(), &|_| value(17_000));
+
+    let small = array([9, 301]);
+    let relative = &small + &small.sum_axis(1).insert_axis(1);
+    check(relative.flatten(), &|i| value(i) + total(&mut (i / 301 * 301..).take(301)));
+    check(small.scan_axis(0, |a, b| a + b).flatten(), &|i| total(&mut (i % 301..=i).step_by(301)));
+    let offsets = [1, 5, 5, 2500, 2600];
+    let segments = small.flatten().reduce_segments(&CLVec::from(offsets), 0, |a, b| a + b);
+    check(segments, &|i| total(&mut (offsets[i]..offsets[i + 1])));
+
+    let thin = array([33, 19]);
+    check(thin.dot(&thin.t()).flatten(), &|i| {
+        (0..19).map(|k| value(i / 33 * 19 + k) * value(i % 33 * 19 + k)).sum()
+    });
+}
+
+fn check_under_oclgrind(test: &str, kind: DeviceKind, check: fn()) {
     if is_child() {
         let simulator = Device::select("oclgrind").unwrap().with_fallback(Fallback::Deny);
         let device = pretend(&simulator, |device| {
@@ -112,7 +146,7 @@ fn check_under_oclgrind(test: &str, kind: DeviceKind) {
             // Oclgrind takes what 1.2's `clEnqueueFillBuffer` wrote for uninitialized.
             device.version = (1, 1);
         });
-        on(&device, check_primitives);
+        on(&device, check);
         return println!("report: {}", counters(&device).launches.get());
     }
     let cache = tempfile::tempdir().unwrap();
@@ -142,10 +176,15 @@ fn check_under_oclgrind(test: &str, kind: DeviceKind) {
 
 #[test]
 fn a_cpus_kernels_are_clean() {
-    check_under_oclgrind("a_cpus_kernels_are_clean", DeviceKind::Cpu);
+    check_under_oclgrind("a_cpus_kernels_are_clean", DeviceKind::Cpu, check_primitives);
 }
 
 #[test]
 fn a_gpus_kernels_are_clean() {
-    check_under_oclgrind("a_gpus_kernels_are_clean", DeviceKind::DiscreteGpu);
+    check_under_oclgrind("a_gpus_kernels_are_clean", DeviceKind::DiscreteGpu, check_primitives);
+}
+
+#[test]
+fn the_kernels_of_arrays_are_clean() {
+    check_under_oclgrind("the_kernels_of_arrays_are_clean", DeviceKind::DiscreteGpu, check_arrays);
 }

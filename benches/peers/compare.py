@@ -11,7 +11,7 @@ from pathlib import Path
 from programs import PEERS, REPOSITORY, BuildError, Peer, UnavailableError
 from report import OURS, Timing, parse_timing, render
 
-IMPLEMENTATIONS = [OURS, *(name for peer in PEERS for name in peer.implementations)]
+IMPLEMENTATIONS = [OURS, *dict.fromkeys(name for peer in PEERS for name in peer.implementations)]
 CARGO_BENCH = ["cargo", "bench", "--bench", "side_by_side", "--"]
 
 

@@ -160,4 +160,5 @@ PEERS: tuple[Peer, ...] = (
     _opencl_peer("boost_compute.cpp", "Boost.Compute"),
     _opencl_peer("opencl_transfers.cpp", "OpenCL"),
     PythonPeer("pytorch.py", ("PyTorch", "CUDA graph"), "torch"),
+    PythonPeer("pytorch_arrays.py", ("PyTorch", "torch.compile", "cuBLAS", "cuSPARSE", "CUDA"), "torch"),
 )

@@ -2,9 +2,11 @@
 
 mod algorithms;
 mod allocator;
+mod arrays;
 mod basics;
 mod closures;
 mod loops;
+mod products;
 mod transfers;
 
 use std::hint::black_box;
@@ -29,9 +31,17 @@ pub struct Bench<'a> {
 pub type Row = (&'static str, fn(&mut Bench) -> Result<()>);
 
 pub fn rows() -> impl Iterator<Item = Row> {
-    [basics::ROWS, closures::ROWS, algorithms::ROWS, loops::ROWS, transfers::ROWS]
-        .concat()
-        .into_iter()
+    [
+        basics::ROWS,
+        closures::ROWS,
+        algorithms::ROWS,
+        loops::ROWS,
+        arrays::ROWS,
+        products::ROWS,
+        transfers::ROWS,
+    ]
+    .concat()
+    .into_iter()
 }
 
 /// The chosen device. A fallback would time the host under its name.
@@ -56,6 +66,56 @@ impl Bench<'_> {
             plain: [
                 ("iterator", &|| drop(black_box(iterator()))),
                 ("rayon", &|| drop(black_box(rayon()))),
+            ],
+        });
+        Ok(())
+    }
+
+    /// What is `full` long at 2^28 elements, where the work grows with this power of it.
+    fn side(&self, full: usize, power: u32) -> usize {
+        let halvings = (28u32.saturating_sub(self.len.ilog2())).div_ceil(power);
+        (full >> halvings).max(4)
+    }
+
+    /// For work whose plain form fills one row of the result. Some of the rows are checked.
+    fn compare_rows<T: Element + Default>(
+        &mut self,
+        [rows, width]: [usize; 2],
+        ours: impl Fn() -> CLVec<T>,
+        fill: impl Fn(usize, &mut [T]) + Sync,
+        agrees: impl Fn(T, T) -> bool,
+    ) -> Result<()> {
+        let result = ours().eval()?;
+        assert_eq!(result.len()?, rows * width);
+        for row in (0..32).map(|sample| sample * (rows - 1) / 31) {
+            let (actual, mut expected) =
+                (result.skip(row * width).take(width).to_vec()?, vec![T::default(); width]);
+            fill(row, &mut expected);
+            assert!(
+                actual.into_iter().zip(expected).all(|(a, b)| agrees(a, b)),
+                "row {row} differs"
+            );
+        }
+        drop(result);
+        let filled = |by: &dyn Fn(&mut [T])| {
+            let mut all = vec![T::default(); rows * width];
+            by(&mut all);
+            drop(black_box(all));
+        };
+        (self.time)(Case {
+            elements: rows * width,
+            ours: &|| drop(black_box(ours().eval().expect("it ran before"))),
+            plain: [
+                ("iterator", &|| {
+                    filled(&|all| {
+                        all.chunks_mut(width).enumerate().for_each(|(at, row)| fill(at, row))
+                    })
+                }),
+                ("rayon", &|| {
+                    filled(&|all| {
+                        all.par_chunks_mut(width).enumerate().for_each(|(at, row)| fill(at, row))
+                    })
+                }),
             ],
         });
         Ok(())
@@ -119,4 +179,14 @@ fn random<T: Element>(
 
 fn uniform(seed: u64, len: usize, range: std::ops::Range<f32>) -> Result<(Vec<f32>, CLVec<f32>)> {
     random(seed, len, |random| range.start + random.f32() * (range.end - range.start))
+}
+
+/// Between -1 and 1.
+fn array<const D: usize>(seed: u64, shape: [usize; D]) -> Result<(Vec<f32>, CLArray<f32, D>)> {
+    uniform(seed, shape.iter().product(), -1.0..1.0)
+        .map(|(values, flat)| (values, flat.reshape(shape)))
+}
+
+fn within(error: f32) -> impl Fn(f32, f32) -> bool + Sync {
+    move |a, b| (a - b).abs() <= error
 }

@@ -248,3 +248,12 @@ impl fmt::Display for Severity {
         })
     }
 }
+
+impl Error {
+    pub(crate) fn wrong_length(from: &[usize], to: &[usize]) -> Error {
+        let reason = format!(
+            "the shape {from:?} cannot become {to:?}, which has another number of elements"
+        );
+        Error::InvalidArgument { reason }
+    }
+}

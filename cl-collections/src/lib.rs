@@ -14,8 +14,8 @@
 //! # Ok::<(), cl_collections::Error>(())
 //! ```
 //!
-//! Start at [`CLVec`] for the methods, [`cl!`] for what a closure can do, and [`Device`] for where
-//! it runs.
+//! Start at [`CLVec`] and [`CLArray`] for the methods, [`cl!`] for what a closure can do, and
+//! [`Device`] for where it runs.
 #![warn(missing_docs)]
 
 // So that the macros' expansions work in this crate too.
@@ -34,6 +34,7 @@ mod kernel_cache;
 mod plan;
 pub mod profile;
 pub mod random;
+pub mod rank;
 pub mod shard;
 mod site;
 mod storage;
@@ -60,7 +61,7 @@ pub use crate::opencl::{
     DeviceInfo, DeviceKind, FloatSupport, VectorWidths, Version, set_cache_dir,
 };
 pub use crate::stage::{Element, Float, Int, Num, Staged, Val};
-pub use crate::vec::{CLScalar, CLVec, multizip};
+pub use crate::vec::{Border, CLArray, CLScalar, CLVec, multizip};
 
 /// Lets a [`CLVec`] hold a struct or a fieldless enum, which must be `Copy`. A struct is stored as
 /// one column per field, and a kernel reads only the fields that it uses.
@@ -125,7 +126,9 @@ pub use ocl;
 
 /// What nearly every program needs.
 pub mod prelude {
-    pub use crate::{CLScalar, CLVec, Device, Element, Float, Int, Num, cl, cl_fn, multizip};
+    pub use crate::{
+        Border, CLArray, CLScalar, CLVec, Device, Element, Float, Int, Num, cl, cl_fn, multizip,
+    };
 }
 
 /// What the macros expand into. It is no part of the API.

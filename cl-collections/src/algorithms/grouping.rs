@@ -1,15 +1,15 @@
-//! Reduces over groups. Each is a scan within segments, read at their ends, so the work is even
-//! whatever their sizes.
+//! Reduces over groups. Where their ends are not known, or where only a scan has the faults of
+//! Rust's fold, each is a scan within segments that is read at their ends.
 
 use super::prefixes::{run_starts, scan_segments};
 use super::sort::sorted;
-use super::{Operator, invalid, zip};
+use super::{Operator, Reducer, invalid, zip};
 use crate::error::{FaultKind, Result};
-use crate::graph::{Handle, Keep, Operation, Recipe, View};
-use crate::ir::Ty;
+use crate::graph::{Handle, Keep, Operation, Recipe, Segments, View};
+use crate::ir::{Cost, Layout, Ty};
 use crate::stage::Key;
 use crate::stage::erase::Equality;
-use crate::stage::untyped::{Table, Term, arguments, branch, call, function, len_of, when};
+use crate::stage::untyped::{Table, Term, arguments, branch, call, function, len_of, select, when};
 
 pub fn by_key(
     pairs: &Handle,
@@ -49,6 +49,9 @@ pub fn chunks(input: &Handle, len: usize, operator: &Operator) -> Result<Handle>
         return invalid("`reduce_chunks` needs chunks of at least 1");
     }
     let len = len.min(isize::MAX as usize);
+    if operator.checked.is_none() {
+        return Reducer::new(operator.wrapping.clone()).along(input, len, 1);
+    }
     let starts = input.indices(1, 1)?.map(&|index| vec![index[0].div_rem(len)[1].is(0)])?;
     let ends = input.view(View::StepBy(len))?.indices(1, 1)?.map(&|chunk| {
         let end = (chunk[0] + Term::index(1)) * Term::count(len);
@@ -60,6 +63,33 @@ pub fn chunks(input: &Handle, len: usize, operator: &Operator) -> Result<Handle>
 
 /// `init` has the scalars of an element.
 pub fn segments(input: &Handle, offsets: &Handle, init: &[u64], op: &Operator) -> Result<Handle> {
+    // A segmented reduce also combines elements across segments, and drops those results.
+    let Cost { can_fault, has_loop, .. } = Cost::of([&op.as_written().function]);
+    if can_fault || has_loop {
+        return scanned_segments(input, offsets, init, op);
+    }
+    let offsets = input.beside(offsets)?.dense()?;
+    let pairs = zip(&[&offsets.view(View::Previous)?, &offsets], true)?;
+    let offsets = pairs.step(Operation::Map, &Layout::of([Ty::USIZE]), Keep::Always, &|pair| {
+        pair[1].lt(pair[0]).fault_if(FaultKind::IndexOutOfRange);
+        vec![pair[1].checked_index(len_of(input) + Term::index(1))]
+    })?;
+    let totals =
+        Reducer::new(op.wrapping.clone()).of_segments(Segments::Uneven, &[input, &offsets])?;
+    totals.step(Operation::Map, &input.layout, Keep::IfReused, &|total| {
+        let ((total, has_any), init) =
+            (total.split_at(input.scalars()), arguments(&input.layout, init));
+        let with_init = call(&op.wrapping, &[&init, total].concat());
+        has_any.first().map_or(with_init.clone(), |&has_any| select(has_any, &with_init, &init))
+    })
+}
+
+fn scanned_segments(
+    input: &Handle,
+    offsets: &Handle,
+    init: &[u64],
+    op: &Operator,
+) -> Result<Handle> {
     let (layout, one) = (&input.layout, || Term::index(1));
     let offsets = input.beside(offsets)?;
     let offsets = offsets.map(&|offset| vec![offset[0].checked_index(len_of(input) + one())])?;

@@ -1,8 +1,9 @@
 //! Collections from collections, with no Rust types: handles, layouts and bodies in, handles out.
 //!
-//! They only add to the graph. Two of its operations choose their kernels by the data, and so are
-//! lowered when they are read, through an [`Evaluator`].
+//! They only add to the graph. A few of its operations choose their kernels by the data or the device, and
+//! so are lowered when they are read, through an [`Evaluator`].
 
+pub mod arrays;
 mod basics;
 pub mod counting;
 mod edges;

@@ -2,9 +2,9 @@
 
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::graph::{Body, Grouping, Handle, Keep, Operation};
+use crate::graph::{Body, Grouping, Handle, Keep, Operation, Recipe, Segments};
 use crate::ir::{Layout, Param, Ty};
-use crate::stage::untyped::function;
+use crate::stage::untyped::{Term, function};
 use crate::storage::Stored;
 
 const NOT_ASSOCIATIVE: &str = "its operator is not associative, so it cannot run in parallel; `map` \
@@ -23,12 +23,7 @@ pub struct Operator {
 impl Operator {
     /// One of the user's.
     pub fn new(body: Body) -> Result<Operator> {
-        let operator = match body.function.wrapping() {
-            Some(function) => {
-                Operator { wrapping: Body { function, ..body.clone() }, checked: Some(body) }
-            }
-            None => Operator::trusted(body),
-        };
+        let operator = Operator::written_as(body);
         let Body { function, params, .. } = &operator.wrapping;
         let known = |slot: u32| match params[slot as usize] {
             Param::Bits(bits) => Some(bits),
@@ -37,6 +32,15 @@ impl Operator {
         match function.is_provably_not_associative(&known) {
             true => Err(Error::Closure { reason: NOT_ASSOCIATIVE.into() }),
             false => Ok(operator),
+        }
+    }
+
+    pub fn written_as(body: Body) -> Operator {
+        match body.function.wrapping() {
+            Some(function) => {
+                Operator { wrapping: Body { function, ..body.clone() }, checked: Some(body) }
+            }
+            None => Operator::trusted(body),
         }
     }
 
@@ -74,6 +78,28 @@ impl Reducer {
             layout.push_scalar(Ty::Bool);
         }
         elements.apply(Operation::Reduce(self.grouping), self.operator, layout, Keep::Never)
+    }
+
+    /// The total of each segment, and then any flag that says it has elements.
+    pub fn of_segments(self, segments: Segments, inputs: &[&Handle]) -> Result<Handle> {
+        let mut layout = inputs[0].layout.clone();
+        if self.grouping.has_flag {
+            layout.push_scalar(Ty::Bool);
+        }
+        let recipe = Recipe::new(Operation::Segments(segments, self.grouping), inputs);
+        inputs[0].derive(layout, Recipe { body: self.operator, ..recipe })
+    }
+
+    /// The total of each segment, of which none is empty.
+    pub fn along(self, elements: &Handle, len: usize, inner: usize) -> Result<Handle> {
+        let has_flag = self.grouping.has_flag;
+        let totals = self.of_segments(Segments::Even { len, inner }, &[elements])?;
+        let element = |total: &[Term]| total[..elements.scalars()].into();
+        if has_flag {
+            totals.step(Operation::Map, &elements.layout, Keep::IfReused, &element)
+        } else {
+            Ok(totals)
+        }
     }
 
     /// The reduce of what windows or shards gave. It combines neighbours, as the top of one

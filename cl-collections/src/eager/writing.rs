@@ -37,6 +37,11 @@ pub fn map_in_place(out: &mut Handle, f: &Body) -> Result<()> {
     write_each(&all, out, &|index, out| out.set(index[0], &call(f, &out.get(index[0]))))
 }
 
+/// Stores each of `values` at its place. No two places are equal.
+pub fn write_all(out: &mut Handle, places: &Handle, values: &Handle) -> Result<()> {
+    write_each(&zip(&[places, values], true)?, out, &|write, out| out.set(write[0], &write[1..]))
+}
+
 /// Pairs of a checked index into `out` and a value, which do not hold on to `out`. Also as many
 /// elements as `out` has.
 fn addressed(out: &Handle, at: &Handle, values: &Handle) -> Result<(Handle, Handle)> {

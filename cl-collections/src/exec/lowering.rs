@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::run::Run;
 use super::write::{Write, Writers};
 use crate::algorithms::sources::repeated;
-use crate::algorithms::{Evaluator, sort, sum_by_key};
+use crate::algorithms::{Evaluator, arrays, sort, sum_by_key};
 use crate::device::{Device, Fallback, Limits};
 use crate::error::Result;
 use crate::graph::{Handle, Node, Operation, Recipe};
@@ -24,7 +24,7 @@ impl Run {
         result
     }
 
-    /// A sort, or a sum by key.
+    /// A sort, a sum by key, or a scan along an axis.
     pub(super) fn lowered(
         &mut self,
         device: &Device,
@@ -32,6 +32,12 @@ impl Run {
         recipe: &Recipe,
     ) -> Result<Stored> {
         let input = Handle::of(recipe.inputs[0].node());
+        if let Operation::AxisScan { len, inner } = recipe.operation {
+            return self.at(device, recipe, |run| {
+                let scanned = arrays::lower_scan(&input, [len, inner], &recipe.body, run.limits());
+                run.compute(scanned?.node()).map(Arc::unwrap_or_clone)
+            });
+        }
         let mut key = Key { body: recipe.body.clone(), floats: Vec::new(), rounds: false };
         let name = match &recipe.operation {
             Operation::Sort { floats, .. } => {

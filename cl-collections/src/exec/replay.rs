@@ -20,7 +20,8 @@ impl Run {
         let placement = self.device.placement();
         let plan =
             self.planned(&mut |it| plan::plan_ahead(std::mem::take(&mut stretches), placement, it));
-        let actions = plan.tasks.iter().map(|task| task.action).collect();
+        let actions = plan.tasks.iter().map(|task| task.action);
+        let actions = actions.filter(|&action| action != Action::Absorb).collect();
         self.perform(&mut plan.tasks.into(), 0, None).map(|_| actions)
     }
 

@@ -62,6 +62,7 @@ fn lens<'a>(step: &'a Step, nodes: &'a [&Arc<Node>], len: usize) -> impl Iterato
         Primitive::Select(_) => len,
         Primitive::Partition(_) => [len, step.len - len][number],
         _ if node.length.is_static => node.length.expected,
+        Primitive::Segmented(_) => len,
         _ => len / (node.scalars() / step.kernel.producer.outputs.len().max(1)).max(1),
     })
 }
@@ -119,7 +120,11 @@ pub fn run(
     dispatch(device, on_opencl, |host, fallback| {
         let buffers = inputs.iter().map(|column| column.host_bytes().map(Memory::shared));
         let buffers = buffers.collect::<Result<Vec<_>>>()?;
-        let outcome = timed(step, "host", || host.run(&launch(step, &buffers)))?;
+        let offsets =
+            counts.as_ref().filter(|_| matches!(step.kernel.primitive, Primitive::Segmented(_)));
+        let offsets = offsets.map(|column| column.host_bytes().map(Memory::shared)).transpose()?;
+        let launch = Launch { counts: offsets.as_ref(), ..launch(step, &buffers) };
+        let outcome = timed(step, "host", || host.run(&launch))?;
         Ok((into_columns(outcome, output, Column::on_host), fallback))
     })
 }

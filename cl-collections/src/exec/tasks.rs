@@ -43,9 +43,13 @@ impl Run {
         }
         let mut of_root = None;
         while tasks.len() > left {
-            let members = 1 + tasks.iter().skip(1).take_while(|task| task.joins_previous).count();
+            let absorbed = tasks.iter().take_while(|task| task.action == Action::Absorb).count();
+            let joined = tasks.iter().skip(absorbed + 1).take_while(|task| task.joins_previous);
+            let members = absorbed + 1 + joined.count();
             let mut kernel = Vec::from_iter(tasks.drain(..members));
-            let mut outputs = self.together(&mut kernel)?.into_iter();
+            let outputs =
+                if absorbed > 0 { self.absorbing(&mut kernel) } else { self.together(&mut kernel) };
+            let mut outputs = outputs?.into_iter();
             for task in &kernel {
                 match outputs.next().map_or_else(|| self.alone(task), |stored| Ok(Some(stored)))? {
                     Some(stored) if root.is_some_and(|root| Arc::ptr_eq(root, &task.node)) => {
@@ -84,11 +88,30 @@ impl Run {
         Ok(outputs.unwrap_or_default())
     }
 
+    /// The output of the last task, which is then the only one, or none if they have to take turns.
+    fn absorbing(&mut self, tasks: &mut Vec<Task>) -> Result<Vec<Stored>> {
+        let Some(last) = tasks.last() else { return Ok(Vec::new()) };
+        // Another thread may have stored one.
+        let stages: Option<Vec<_>> =
+            tasks.iter().map(|task| Some((&task.node, task.node.recipe()?))).collect();
+        let Some(mut stages) = stages else { return Ok(Vec::new()) };
+        stages.retain(|(_, recipe)| recipe.operation.takes_maps());
+        let Some(step) = if_possible(Step::absorbing(&stages, &last.node, &self.overlay))? else {
+            return Ok(Vec::new());
+        };
+        let device = Device::at(last.placement).with_fallback(Fallback::Deny);
+        let outputs = if_possible(self.launch(&device, &step, &[&last.node]))?;
+        if outputs.is_some() {
+            tasks.drain(..tasks.len() - 1);
+        }
+        Ok(outputs.unwrap_or_default())
+    }
+
     fn alone(&mut self, Task { node, placement, action, .. }: &Task) -> Result<Option<Stored>> {
         let State::Pending(recipe) = self.overlay.state(node) else { return Ok(None) };
         let device = Device::at(*placement);
         let len = match action {
-            Action::Store => return self.elements(&device, node, false).map(Some),
+            Action::Store | Action::Absorb => return self.elements(&device, node, false).map(Some),
             // A value that cannot be kept can still be fused.
             Action::Keep => return if_possible(self.elements(&device, node, true)),
             Action::Assemble => return self.assembled(&device, node, recipe).map(Some),

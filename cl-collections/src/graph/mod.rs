@@ -6,6 +6,6 @@ mod overlay;
 mod usage;
 
 pub use node::{Body, Handle, Keep, Loops, Node, Recipe, State};
-pub use operation::{Grouping, Operation, View};
+pub use operation::{Fold, Grouping, Operation, Segments, Taps, View};
 pub use overlay::Overlay;
 pub use usage::RunId;

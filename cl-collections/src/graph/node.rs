@@ -273,9 +273,7 @@ impl Handle {
                 .map(|it| it.loops)
                 .max()
             {
-                Some(_) if matches!(recipe.operation, Operation::View(_) | Operation::Gather) => {
-                    Loops::Skipped
-                }
+                Some(_) if recipe.operation.may_skip() => Loops::Skipped,
                 inherited => {
                     inherited.unwrap_or(if cost.has_loop { Loops::Some } else { Loops::None })
                 }

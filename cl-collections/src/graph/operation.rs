@@ -1,7 +1,7 @@
 //! What a recipe does with its inputs and its body.
 
 use crate::error::{Error, Result};
-use crate::ir::{Arguments, Cost, Function, Op, Primitive};
+use crate::ir::{Arguments, Cost, Function, IndexMap, Op, Primitive};
 
 #[derive(Clone, Hash)]
 pub enum Operation {
@@ -22,6 +22,10 @@ pub enum Operation {
     /// The body gives a flag and an element, which is dropped unless the flag is set.
     Filter,
     View(View),
+    /// A view of an array. If there is a body, it gives the element for where the map clamps.
+    Reindex(Box<IndexMap>),
+    /// A map of neighbours: the body takes the input's element at each tap.
+    Stencil(Box<Taps>),
     /// The first input's elements, and then the second's.
     Concat,
     /// The second input's elements at the first's, which are indices in range.
@@ -32,6 +36,15 @@ pub enum Operation {
     },
     /// By the body, into one element, with the flag that the grouping may add.
     Reduce(Grouping),
+    /// As a reduce, of each segment.
+    Segments(Segments, Grouping),
+    /// By the body, along the middle axis of `[_, len, inner]`.
+    AxisScan {
+        len: usize,
+        inner: usize,
+    },
+    /// The body gives the next sum, from a sum and an element of each input.
+    Contraction(Box<Fold>),
     /// The body runs on the first input, and stores to its first tables. Those are placeholders,
     /// for the second input or for the destinations of a `for_each`.
     Write,
@@ -46,6 +59,38 @@ pub enum Operation {
     SumByKey {
         key_scalars: usize,
     },
+}
+
+#[derive(Clone, Hash)]
+pub struct Taps {
+    /// To the first corner of each window.
+    pub corners: IndexMap,
+    /// Each tap's coordinates in the window.
+    pub shifts: Vec<Vec<usize>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub enum Segments {
+    /// The middle axis of `[_, len, inner]`. The last row may be short.
+    Even { len: usize, inner: usize },
+    /// Between the offsets in the second input, which are in order and in range.
+    Uneven,
+}
+
+/// What is folded, as in `ir::Contraction`.
+#[derive(Clone, Hash)]
+pub struct Fold {
+    pub sizes: [usize; 5],
+    pub init: Vec<u64>,
+    pub is_product: bool,
+}
+
+impl Fold {
+    /// The shape of the result.
+    pub fn shape(&self) -> [usize; 3] {
+        let [batches, rows, columns, depth, span] = self.sizes;
+        [batches * depth.div_ceil(span), rows, columns]
+    }
 }
 
 /// Which element of the input each index reads.
@@ -116,12 +161,28 @@ impl Operation {
     pub fn fuses(&self) -> bool {
         use Operation::*;
         matches!(self, Indices { .. } | IndicesUpToLast | Zip { .. } | View(_) | Concat | Gather)
-            || matches!(self, Alias | Map | Filter)
+            || matches!(self, Alias | Map | Filter | Reindex(_) | Stencil(_))
+    }
+
+    /// Whether the maps after it can be part of its kernel.
+    pub fn takes_maps(&self) -> bool {
+        matches!(self, Operation::Segments(..) | Operation::Contraction(_))
+    }
+
+    /// Whether it is a view that can leave elements out.
+    pub fn may_skip(&self) -> bool {
+        match self {
+            Operation::Reindex(map) => !map.covers_source(),
+            _ => matches!(self, Operation::View(_) | Operation::Gather),
+        }
     }
 
     /// Whether it chooses its kernels when it is read.
     pub fn is_lowered(&self) -> bool {
-        matches!(self, Operation::Sort { .. } | Operation::SumByKey { .. })
+        matches!(
+            self,
+            Operation::Sort { .. } | Operation::SumByKey { .. } | Operation::AxisScan { .. }
+        )
     }
 
     /// Whether a filter before it has to close its gaps.
@@ -150,6 +211,9 @@ impl Operation {
         match self {
             Operation::Reduce(_) => Some(1),
             Operation::Primitive(primitive) => Some(primitive.1.output_len),
+            Operation::Reindex(map) => Some(map.len()),
+            Operation::Stencil(taps) => Some(taps.corners.len()),
+            Operation::Contraction(fold) => Some(fold.shape().iter().product()),
             _ => None,
         }
     }
@@ -170,6 +234,10 @@ impl Operation {
             Operation::View(View::Skip(skipped)) => first.saturating_sub(skipped),
             Operation::View(View::StepBy(step)) => first.div_ceil(step),
             Operation::View(View::Item { chunk, .. }) => first / chunk,
+            Operation::Segments(Segments::Even { len, inner }, _) => {
+                first.div_ceil(len * inner) * inner
+            }
+            Operation::Segments(Segments::Uneven, _) => inputs[1].saturating_sub(1),
             _ => first,
         };
         Ok(len)

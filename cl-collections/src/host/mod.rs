@@ -13,6 +13,7 @@ mod program;
 mod rows;
 mod scratch;
 mod simd;
+mod walks;
 
 use std::sync::OnceLock;
 
@@ -31,7 +32,8 @@ pub type Launch<'a> = crate::ir::Launch<'a, Memory<'a>>;
 pub struct Host {
     pub level: SimdLevel,
     pub counters: Counters,
-    compiled: KernelCache<OnceLock<[Program; 3]>>,
+    /// Without and with walks.
+    compiled: KernelCache<[OnceLock<Vec<Program>>; 2]>,
 }
 
 impl Host {
@@ -44,19 +46,24 @@ impl Host {
         self.counters.elements_visited.add(launch.len);
         self.counters.launches.add(1);
         let slot = self.compiled.slot(launch.kernel, |_| None)?;
+        let takes_walks = launch.arguments.walks.iter().all(walks::has_long_runs);
+        let slot = &slot[usize::from(takes_walks)];
         self.counters.memory_cache_hits.add(slot.get().is_some().into());
-        let programs = slot.get_or_init(|| self.compile(launch.kernel));
+        let programs = slot.get_or_init(|| self.compile(launch.kernel, takes_walks));
         primitives::run(&Work::new(launch, self.level, programs))
     }
 
-    /// The producer, the primitive's own function, and a shared tree's sole operator. The last two
-    /// may be empty.
-    fn compile(&self, kernel: &Kernel) -> [Program; 3] {
+    /// The kernel's functions, and then a shared tree's sole operator. Empty ones make up three.
+    fn compile(&self, kernel: &Kernel, takes_walks: bool) -> Vec<Program> {
         self.counters.builds.add(1);
         self.counters.kernels.add(1);
-        let nothing = Function::default();
+        let (nothing, mut functions) = (Function::default(), Vec::from_iter(kernel.functions()));
         let (own, fixed) = (kernel.primitive.function(), kernel.primitive.fixed_operator());
-        [Some(&kernel.producer), own, fixed.filter(|_| fixed != own)]
-            .map(|function| compile::compile(function.unwrap_or(&nothing), kernel, self.level))
+        functions.extend(fixed.filter(|_| fixed != own));
+        functions.resize(functions.len().max(3), &nothing);
+        let compile = |function| {
+            compile::compile(&walks::resolved(function, takes_walks), kernel, self.level)
+        };
+        functions.into_iter().map(compile).collect()
     }
 }

@@ -108,6 +108,13 @@ pub enum Instruction {
         column: ColumnType,
         place: usize,
     },
+    /// The offsets that a walk gives, or the buffer's scalars there.
+    Walk {
+        out: Register,
+        walk: usize,
+        buffer: Option<usize>,
+        ty: Ty,
+    },
     /// Reads at an offset that all lanes share.
     Broadcast {
         out: Register,
@@ -154,7 +161,9 @@ impl Instruction {
         use Instruction::*;
         match *self {
             Apply { registers, .. } | JumpIfNone { registers, .. } => list.extend(registers),
-            Repeat { mask: register, .. } | Stream { out: register, .. } => list.push(register),
+            Repeat { mask: register, .. }
+            | Stream { out: register, .. }
+            | Walk { out: register, .. } => list.push(register),
             Point { array: Array { first, len }, .. } => list.extend(first..first + len),
             Gather(access) => list.extend(access.registers()),
             Scatter { access, active } => list.extend(access.registers().chain([active])),

@@ -2,8 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::lanes::{CHUNK, first_lane, lane_size, splat};
+use super::lanes::{CHUNK, first_lane, lane_size, splat, with_word};
 use super::scratch::Scratch;
+use super::simd::{self, SimdLevel};
 use crate::error::Result;
 use crate::ir::Ty;
 
@@ -77,6 +78,36 @@ impl Rows {
     pub fn set(&mut self, scalar: usize, from: usize, count: usize, lanes: &[u8]) {
         let lanes = &lanes[..count * lane_size(self.scalars[scalar].0)];
         self.lanes_mut(scalar, from)[..lanes.len()].copy_from_slice(lanes);
+    }
+
+    /// Sets `count` elements, from `to`, to those of `source` from `from`.
+    pub fn copy(&mut self, to: usize, count: usize, source: &Rows, from: usize) {
+        (0..self.scalars.len()).for_each(|at| self.set(at, to, count, source.lanes(at, from)));
+    }
+
+    /// Sets the first elements to those of `source` at `offsets` past `from`. The offsets are padded.
+    pub fn gather(&mut self, level: SimdLevel, source: &Rows, from: usize, offsets: &[usize]) {
+        for (scalar, size) in source.types().map(lane_size).enumerate() {
+            with_word!(size, Word => {
+                let table = bytemuck::cast_slice::<u8, Word>(source.lanes(scalar, from));
+                simd::gather(level, table, offsets, self.lanes_mut(scalar, 0));
+            });
+        }
+    }
+
+    /// Repeats each of `count` lanes so many times, in one scalar from its start.
+    pub fn spread(
+        &mut self,
+        scalar: usize,
+        lanes: &[u8],
+        (count, stride): (usize, usize),
+        times: usize,
+    ) {
+        with_word!(lane_size(self.scalars[scalar].0), Word => {
+            let each = bytemuck::cast_slice::<u8, Word>(lanes).iter().step_by(stride).take(count);
+            let runs = bytemuck::cast_slice_mut::<u8, Word>(self.lanes_mut(scalar, 0)).chunks_mut(times);
+            runs.zip(each).for_each(|(run, &lane)| run.fill(lane));
+        });
     }
 
     /// Sets `count` elements to one.

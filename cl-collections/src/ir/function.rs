@@ -67,6 +67,12 @@ pub enum Inst {
         buffer: u32,
         place: u32,
     },
+    /// What a walk gives for the producer's own index, or the buffer's scalar there. The host
+    /// makes these of `Op::Walked`.
+    Walk {
+        walk: u16,
+        buffer: Option<u32>,
+    },
     Load {
         buffer: u32,
         offset: Value,
@@ -118,6 +124,7 @@ impl Inst {
             | Inst::Const(_)
             | Inst::Variable { .. }
             | Inst::Stream { .. }
+            | Inst::Walk { .. }
             | Inst::Else
             | Inst::Loop
             | Inst::Scope

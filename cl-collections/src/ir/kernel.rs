@@ -1,6 +1,8 @@
 //! A kernel: one primitive with a producer fused in front. It is the key of every cache.
 
-use super::{ColumnType, Cost, Function, Inst, Layout, Site, Ty};
+use super::{
+    ColumnType, Contraction, Cost, Function, Inst, Layout, Segmented, Site, Tiled, Ty, Walk,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
@@ -27,6 +29,11 @@ pub enum Primitive {
     Reduce(Monoid, Layout),
     /// Each is combined with all before it, and stored.
     Scan(Monoid, Layout),
+    /// As a scan, along the middle one of the sizes `[outer, len, inner]`. The identity means nothing.
+    AxisScan(Monoid, Layout),
+    Tiled(Tiled),
+    Segmented(Box<Segmented>),
+    Contraction(Box<Contraction>),
     /// Those are stored whose last scalar, which is not stored, is true.
     Select(Layout),
     /// As a select into the first half of the columns, with the others in the second half.
@@ -38,9 +45,15 @@ pub enum Primitive {
     DenseSum,
     /// They are dealt into buckets by one byte of an unsigned key, and each bucket is sorted by the
     /// lower ones.
-    BucketSort { key: Function, layout: Layout },
+    BucketSort {
+        key: Function,
+        layout: Layout,
+    },
     /// A few are stored in the order of an unsigned key, and otherwise in their own.
-    SmallSort { key: Function, layout: Layout },
+    SmallSort {
+        key: Function,
+        layout: Layout,
+    },
     /// They are stored in the order of an 8-bit digit, and otherwise in their own.
     RadixPass {
         /// From the scalars of an element to a `U32`.
@@ -63,7 +76,7 @@ pub struct Launch<'a, Buffer> {
     pub buffers: &'a [Buffer],
     /// The count of an `Outcome::Counted`, which a scan or a reduce takes in place of `len`.
     pub length: Option<&'a Buffer>,
-    /// A histogram that has a radix pass's digits, from `Arguments::first_bin`.
+    /// A histogram that has a radix pass's digits, from `Arguments::first_bin`, or segments' offsets.
     pub counts: Option<&'a Buffer>,
 }
 
@@ -97,12 +110,15 @@ pub struct Arguments {
     pub digit_starts: Vec<usize>,
     /// The bytes of a key to sort by, from the least significant.
     pub key_bytes: Vec<usize>,
+    /// The lengths of axes.
+    pub sizes: Vec<usize>,
+    pub walks: Vec<Walk>,
 }
 
 /// An associative operator with an identity, which lets a back end pad as it likes.
 ///
 /// If the operator can fault, the identity is all zeros: that is what a faulted lane hands on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Monoid {
     /// From the scalars of two elements to those of one.
     pub operator: Function,
@@ -126,6 +142,10 @@ impl Primitive {
             Primitive::Map(_) => "map",
             Primitive::Reduce(..) => "reduce",
             Primitive::Scan(..) => "scan",
+            Primitive::AxisScan(..) => "axis scan",
+            Primitive::Tiled(_) => "tiled map",
+            Primitive::Segmented(_) => "segmented reduce",
+            Primitive::Contraction(_) => "contraction",
             Primitive::Select(_) => "select",
             Primitive::Partition(_) => "partition",
             Primitive::SmallSort { .. } => "small sort",
@@ -139,7 +159,9 @@ impl Primitive {
     /// The primitive's own function: an operator, or a digit.
     pub fn function(&self) -> Option<&Function> {
         match self {
-            Primitive::Reduce(monoid, _) | Primitive::Scan(monoid, _) => Some(&monoid.operator),
+            Primitive::Reduce(monoid, _)
+            | Primitive::Scan(monoid, _)
+            | Primitive::AxisScan(monoid, _) => Some(&monoid.operator),
             Primitive::RadixPass { digit: key, .. }
             | Primitive::BucketSort { key, .. }
             | Primitive::SmallSort { key, .. } => Some(key),
@@ -147,14 +169,30 @@ impl Primitive {
         }
     }
 
-    pub fn function_mut(&mut self) -> Option<&mut Function> {
-        match self {
-            Primitive::Reduce(monoid, _) | Primitive::Scan(monoid, _) => Some(&mut monoid.operator),
+    /// That, or all of its functions where it has several.
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        let (monoids, others): (&[Monoid], &[Function]) = match self {
+            Primitive::Segmented(it) => (&it.monoids, &it.later),
+            Primitive::Contraction(it) => (&[], &it.functions),
+            _ => (&[], self.function().map_or(&[], std::slice::from_ref)),
+        };
+        monoids.iter().map(|monoid| &monoid.operator).chain(others)
+    }
+
+    pub fn functions_mut(&mut self) -> impl Iterator<Item = &mut Function> {
+        use std::slice::from_mut;
+        let (monoids, others): (&mut [Monoid], &mut [Function]) = match self {
+            Primitive::Segmented(it) => (&mut it.monoids, &mut it.later),
+            Primitive::Contraction(it) => (&mut [], &mut it.functions),
+            Primitive::Reduce(monoid, _)
+            | Primitive::Scan(monoid, _)
+            | Primitive::AxisScan(monoid, _) => (from_mut(monoid), &mut []),
             Primitive::RadixPass { digit: key, .. }
             | Primitive::BucketSort { key, .. }
-            | Primitive::SmallSort { key, .. } => Some(key),
-            _ => None,
-        }
+            | Primitive::SmallSort { key, .. } => (&mut [], from_mut(key)),
+            _ => (&mut [], &mut []),
+        };
+        monoids.iter_mut().map(|monoid| &mut monoid.operator).chain(others)
     }
 
     /// How many of an item's first scalars name a bin. An element that a filter drops names none,
@@ -183,11 +221,15 @@ impl Primitive {
             Primitive::Map(layout)
             | Primitive::Reduce(_, layout)
             | Primitive::Scan(_, layout)
+            | Primitive::AxisScan(_, layout)
+            | Primitive::Tiled(Tiled { layout, .. })
             | Primitive::Select(layout)
             | Primitive::Partition(layout)
             | Primitive::BucketSort { layout, .. }
             | Primitive::SmallSort { layout, .. }
             | Primitive::RadixPass { layout, .. } => &layout.columns,
+            Primitive::Segmented(it) => &it.layout.columns,
+            Primitive::Contraction(it) => &it.layout.columns,
             Primitive::Histogram | Primitive::DenseSum => &[],
         }
     }
@@ -210,7 +252,7 @@ impl Primitive {
 
 impl Kernel {
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
-        [&self.producer].into_iter().chain(self.primitive.function())
+        [&self.producer].into_iter().chain(self.primitive.functions())
     }
 
     pub fn cost(&self) -> Cost {

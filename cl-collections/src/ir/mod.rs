@@ -1,11 +1,13 @@
 //! The intermediate representation: scalar values and structured control flow, as plain
 //! hashable data. Captured values appear only as slots, so a new value is the same kernel.
 
+mod arrays;
 mod associativity;
 mod closure;
 mod cost;
 mod display;
 mod function;
+mod index_map;
 mod interpret;
 mod kernel;
 mod math;
@@ -19,12 +21,15 @@ mod prune;
 mod relax;
 mod split;
 mod ty;
+mod unrolling;
 pub mod updates;
 mod verify;
 
+pub use arrays::{Contraction, SegmentForm, Segmented, Tiled};
 pub use closure::{BufferSlot, Closure, Param};
 pub use cost::Cost;
 pub use function::{AtomicOp, Function, Inst, Site, Value};
+pub use index_map::{Axis, Beyond, IndexMap, Strided, Walk};
 pub use kernel::{Arguments, BufferType, Kernel, Launch, Monoid, Outcome, Primitive};
 pub use math::Math;
 pub(crate) use math::math_table;

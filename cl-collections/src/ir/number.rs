@@ -60,7 +60,7 @@ fn on_integers(op: Op, ty: Ty, a: i128, b: i128) -> Option<i128> {
 /// The simplest operations on integers of `bits` bits. The result is not yet wrapped.
 pub fn fold_integers(op: Op, a: i128, b: i128, bits: u32) -> Option<i128> {
     Some(match op {
-        Op::Cast | Op::Bitcast => a,
+        Op::Cast | Op::Bitcast | Op::Coordinate(_) | Op::Walked(_) => a,
         Op::Not => !a,
         Op::Add => a + b,
         Op::Sub => a - b,

@@ -54,6 +54,11 @@ pub enum Op {
     /// `a * b + c`, rounded once or twice.
     FastMulAdd,
     FastMath(Math),
+    /// Its operand, which is this coordinate of the producer's own index. A back end that has the
+    /// coordinate need not compute it.
+    Coordinate(u8),
+    /// Its operand, which is what this one of `Arguments::walks` gives for the producer's own index.
+    Walked(u16),
 }
 
 impl Op {
@@ -61,7 +66,8 @@ impl Op {
         use Op::*;
         match self {
             Cast | Bitcast | FromHalf | ToHalf | Neg | Not | CountOnes | LeadingZeros | Abs
-            | Floor | Ceil | Trunc | Round | RoundTiesEven | Sqrt | FastSqrt => 1,
+            | Floor | Ceil | Trunc | Round | RoundTiesEven | Sqrt | FastSqrt | Coordinate(_)
+            | Walked(_) => 1,
             Add | Sub | Mul | MulHigh | Div | Rem | And | Or | Xor | Shl | Shr | Min | Max
             | CopySign | Eq | Ne | Lt | Le | FastDiv => 2,
             MulAdd | Select | FastMulAdd => 3,

@@ -197,6 +197,12 @@ impl Layout {
         self.scalars.iter().map(|&(column, _)| self.columns[column].ty)
     }
 
+    /// A bound on the bytes of an element in a kernel, where each scalar may be padded to the widest.
+    pub fn item_bytes(&self) -> usize {
+        let widest = self.columns.iter().map(|column| column.ty.size()).fold(4, usize::max);
+        (self.scalars.len() * widest).next_multiple_of(8)
+    }
+
     /// Bytes per element, over all columns.
     pub fn stride(&self) -> usize {
         self.columns.iter().map(|column| column.stride()).sum()

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
-use crate::error::{Location, Result};
+use super::indexing::Indexing;
+use crate::error::{Error, Location, Result};
 use crate::graph::{Body, Node, Operation, Overlay, Recipe, State, View};
-use crate::ir::{BufferType, ColumnType, Cost, Function, Inst, Op, Param, Ty, Value};
+use crate::ir::{BufferType, ColumnType, Cost, Function, Inst, Op, Param, Ty, Value, Walk};
 
 /// The producer's one input.
-const INDEX: Value = Value(0);
+pub const INDEX: Value = Value(0);
 
 pub type Values = SmallVec<[Value; 4]>;
 
@@ -62,15 +63,40 @@ pub struct Fuser<'a> {
     produced: FxHashMap<(usize, Place), Produced>,
     /// Where each index stands for one scalar of a wide element: the column, and the place in it.
     scalar: Option<(ColumnType, Value)>,
+    pub(super) indexing: Indexing,
+    pub(super) walks: Vec<Walk>,
+    /// The nodes whose elements are inputs of the function.
+    given: Vec<(usize, Values)>,
 }
 
 impl<'a> Fuser<'a> {
     pub fn new(overlay: &'a Overlay) -> Self {
         let mut function = Function { body: Vec::with_capacity(24), outputs: Vec::new() };
         function.push(Ty::USIZE, Inst::Input(0));
-        let (params, buffers, site) = Default::default();
+        let (params, buffers, site, indexing, walks, given) = Default::default();
         let produced = FxHashMap::with_capacity_and_hasher(7, FxBuildHasher);
-        Fuser { overlay, function, params, buffers, site, produced, scalar: None }
+        Fuser {
+            overlay,
+            function,
+            params,
+            buffers,
+            site,
+            produced,
+            scalar: None,
+            indexing,
+            walks,
+            given,
+        }
+    }
+
+    /// Starts another function of an index, whose further inputs are the elements of `given`.
+    pub fn begin(&mut self, given: &[&Arc<Node>]) {
+        (self.function, self.produced, self.indexing, self.given) = Default::default();
+        let types = given.iter().flat_map(|node| node.layout.scalar_types());
+        let mut inputs =
+            self.inputs(&Vec::from_iter([Ty::USIZE].into_iter().chain(types))).into_iter().skip(1);
+        self.given
+            .extend(given.iter().map(|it| (it.id(), inputs.by_ref().take(it.scalars()).collect())));
     }
 
     pub fn inputs(&mut self, types: &[Ty]) -> Values {
@@ -90,7 +116,7 @@ impl<'a> Fuser<'a> {
         then.iter().zip(otherwise).map(select).collect()
     }
 
-    fn param(&mut self, ty: Ty, bits: u64) -> Value {
+    pub(super) fn param(&mut self, ty: Ty, bits: u64) -> Value {
         self.param_from(ty, bits, 0)
     }
 
@@ -179,6 +205,13 @@ impl<'a> Fuser<'a> {
         if let Some(produced) = self.produced.get(&(node.id(), at)) {
             return Ok(Some(produced.clone()));
         }
+        if let Some((_, scalars)) = self.given.iter().find(|(id, _)| *id == node.id()) {
+            return Ok(Some(Produced {
+                scalars: scalars.clone(),
+                is_kept: None,
+                extent: node.len_or_expected(),
+            }));
+        }
         match self.overlay.state(node) {
             State::Failed(error) => Err(error),
             State::Pending(recipe) if !recipe.operation.fuses() => Err(node.not_stored()),
@@ -204,11 +237,16 @@ impl<'a> Fuser<'a> {
         &mut self,
         Frame { recipe, at, inputs, .. }: &Frame,
     ) -> Option<(Arc<Node>, Place)> {
+        if let Operation::Stencil(taps) = &recipe.operation {
+            let index = self.locate(&taps.corners, Some(taps.shifts.get(inputs.len())?), at.index);
+            return Some((recipe.inputs[0].node().clone(), Place { index, ..*at }));
+        }
         let (mut input, Place { index, mut guard }) = (recipe.inputs.get(inputs.len())?, *at);
         let len = |input: usize| recipe.inputs[input].len_or_expected();
         let index = match (&recipe.operation, &inputs[..]) {
             (Operation::Indices { .. } | Operation::IndicesUpToLast, _) => return None,
             (Operation::View(view), _) => self.map_index(*view, index, len(0)),
+            (Operation::Reindex(map), _) if !map.is_identity() => self.locate(map, None, index),
             (Operation::Gather, [_]) if len(1) == 0 => return None,
             (Operation::Gather, [positions]) => positions.scalars[0],
             (Operation::Concat, [_]) if len(0) == 0 || len(1) == 0 => return None,
@@ -284,11 +322,17 @@ impl<'a> Fuser<'a> {
             return Err(node.not_stored());
         }
         let dense = |scalars| Produced { scalars, is_kept: None, extent: node.len_or_expected() };
+        if let Operation::Stencil(_) = recipe.operation {
+            inputs =
+                smallvec![dense(inputs.iter().flat_map(|tap| &tap.scalars).copied().collect())];
+        }
         let produced = match (&recipe.operation, &mut inputs[..]) {
             (_, []) => dense(smallvec![at.index]),
             (Operation::Alias, [input]) => input.clone(),
-            (Operation::Map, [input]) if at.guard.is_none() => self.mapped(input, &recipe.body),
-            (Operation::Map, [input]) => {
+            (Operation::Map | Operation::Stencil(_), [input]) if at.guard.is_none() => {
+                self.mapped(input, &recipe.body)
+            }
+            (Operation::Map | Operation::Stencil(_), [input]) => {
                 let cost = Cost::of([&recipe.body.function]);
                 let guard = at.guard.filter(|_| cost.can_fault || cost.has_loop);
                 let guarded =
@@ -304,6 +348,20 @@ impl<'a> Fuser<'a> {
                 let in_head = self.is_below(at.index, head.extent);
                 dense(self.select(in_head, &head.scalars, &tail.scalars))
             }
+            (Operation::Reindex(map), [input]) => match recipe.inputs[0].len() {
+                Some(len) if len != map.source_len() => {
+                    let shape = Vec::from_iter(map.axes.iter().map(|axis| axis.len));
+                    return Err(Error::wrong_length(&[len], &shape));
+                }
+                _ if recipe.body.function.outputs.is_empty() => {
+                    dense(std::mem::take(&mut input.scalars))
+                }
+                _ => {
+                    let (is_inside, border) =
+                        (self.is_inside(map, at.index), self.inline(&recipe.body, &[]));
+                    dense(self.select(is_inside, &input.scalars, &border))
+                }
+            },
             // Each position has faulted, or is not wanted.
             (Operation::Gather, [_]) => {
                 let scalars = if self.is_by_scalar(&node) { 1 } else { usize::MAX };
@@ -350,6 +408,7 @@ impl<'a> Fuser<'a> {
                 let first = self.with_constant(index, Op::Mul, ty.width);
                 offset = self.with_constant(first, Op::Add, place);
             }
+            let offset = self.read_at(index, offset, (ty.width, place));
             self.function.push(ty.ty, Inst::Load { buffer, offset })
         };
         node.layout.scalars.iter().map(read).collect()

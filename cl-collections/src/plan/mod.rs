@@ -1,7 +1,10 @@
 //! Cuts the graph into tasks, and fuses each into a kernel. Nothing here runs one, and only
 //! `rounds` marks nodes.
 
+mod absorbing;
+mod arrays;
 mod fuse;
+mod indexing;
 mod monoid;
 mod planner;
 mod rounds;

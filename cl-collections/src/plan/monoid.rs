@@ -60,7 +60,7 @@ impl Step {
             Values::from_iter(items.iter().flat_map(|item| &item.scalars).chain(&further).copied());
         let producer = fuser.take_function(&scalars);
         if items.is_empty() {
-            return Ok(fuser.finish(len, of_len(len), producer, Primitive::Map(layout)));
+            return Ok(fuser.map(len, producer, layout));
         }
         let mut monoid = fuser.of_items(&items);
         if let Some(fixed) = items.iter().find(|item| item.grouping.is_fixed && items.len() > 1) {

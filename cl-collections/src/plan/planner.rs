@@ -9,6 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::absorbing::absorb;
+use super::arrays::WIDEST_TILE;
 use super::rounds::Stretch;
 use super::sharing::Pass;
 use super::task::{Action, Plan, Task};
@@ -24,6 +26,11 @@ const MAX_INSTRUCTIONS_BEFORE_FIXED_SCAN: usize = 48;
 const MAX_FUSED_PIECES: usize = 8;
 /// So many reads in a row have fused a view of the last one's, and each with a new kernel.
 const MAX_GENERATIONS: usize = 2;
+
+/// What computing an element again may cost in all, before it is stored instead.
+const MAX_REPEATED_INSTRUCTIONS: usize = 256;
+/// A work-item shares a broadcast element among about so many of its own.
+const MAX_COUNTED_REPEATS: usize = 6;
 
 pub struct Context<'a> {
     pub overlay: &'a Overlay,
@@ -95,7 +102,7 @@ pub fn plan(root: &Arc<Node>, need: Need, placement: Placement, context: &Contex
         Need::Elements => Work::Enter(root.clone(), Demand::whole(placement, true)),
         _ => Work::Measure(root.clone(), placement, need),
     });
-    planner.plan
+    planner.finish()
 }
 
 /// The tasks that store each stretch's values. No kernel serves two, so equal ones get equal kernels.
@@ -113,7 +120,7 @@ pub fn plan_ahead(stretches: Vec<Stretch>, placement: Placement, context: &Conte
         }
         planner.plan.tasks.last_mut().into_iter().for_each(|last| last.spent.extend(&spent));
     }
-    planner.plan
+    planner.finish()
 }
 
 impl Visit {
@@ -149,6 +156,7 @@ fn skips(node: &Node, recipe: &Recipe, (number, input): (usize, &Node)) -> bool 
             !needs_equal && (node.len().is_none() || node.len() != input.len())
         }
         Operation::Indices { .. } => true,
+        Operation::Reindex(_) => recipe.operation.may_skip(),
         _ => moves_index(recipe, number),
     }
 }
@@ -183,6 +191,16 @@ impl<'a> Planner<'a> {
             (FxHashMap::with_capacity_and_hasher(3, FxBuildHasher), Vec::with_capacity(8));
         let plan = Plan { tasks, used: Vec::with_capacity(8), awaits_length };
         Planner { context, visits, measured, work, last_pass, plan }
+    }
+
+    fn finish(mut self) -> Plan {
+        if self.visits.values().any(|visit| visit.recipe.operation.takes_maps()) {
+            let visit = |node: &Node| {
+                self.visits.get(&node.id()).map(|it| (&*it.recipe, it.weight, it.has_loop))
+            };
+            absorb(&mut self.plan.tasks, &visit, self.context);
+        }
+        self.plan
     }
 
     fn run(&mut self, first: Work) {
@@ -321,6 +339,7 @@ impl<'a> Planner<'a> {
         }
         awaited_lengths(&recipe).for_each(|(_, table)| self.close_gaps(table));
         self.simplify_producer(&recipe, demand.placement);
+        self.spare_repeats(&recipe, demand);
         let is_derived = !operation.keeps_length() && !operation.length_depends_on_data();
         if node.len().is_none() && (is_derived || matches!(operation, Operation::IndicesUpToLast)) {
             self.push(node.clone(), demand.placement, Action::Measure);
@@ -412,6 +431,39 @@ impl<'a> Planner<'a> {
         let is_costly = |it: &Visit| it.has_loop || it.weight.instructions > max_instructions;
         if self.fused(input).is_some_and(is_costly) && self.fits(input, placement) {
             self.store(input.id(), Action::Keep);
+        }
+    }
+
+    /// Has a costly input stored where each of its elements is read many times.
+    fn spare_repeats(&mut self, recipe: &Recipe, demand: Demand) {
+        let repeats = match &recipe.operation {
+            Operation::Reindex(map) => {
+                [(map.len() / map.source_len().max(1)).min(MAX_COUNTED_REPEATS); 2]
+            }
+            Operation::Stencil(taps) => [taps.shifts.len(); 2],
+            Operation::Contraction(fold) => {
+                [2, 1].map(|side| fold.sizes[side].div_ceil(WIDEST_TILE))
+            }
+            _ => return,
+        };
+        for (input, times) in recipe.inputs.iter().zip(repeats).filter(|&(_, times)| times > 1) {
+            let is_view = |it: &&Visit| matches!(it.recipe.operation, Operation::Reindex(_));
+            let below =
+                |it: &&Visit| is_view(it).then(|| self.fused(&it.recipe.inputs[0])).flatten();
+            let source = std::iter::successors(self.fused(input), below).find(|it| !is_view(it));
+            let is_costly = |it: &&Visit| match it.has_loop {
+                true => !demand.is_partial,
+                false => {
+                    it.weight.instructions * (times - 1) > MAX_REPEATED_INSTRUCTIONS
+                        || (it.weight.nodes * times > MAX_NODES / 2 && recipe.inputs.len() == 1)
+                }
+            };
+            let source =
+                source.filter(is_costly).filter(|it| self.may_keep(&it.node, demand.placement));
+            if let Some(id) = source.map(|it| it.node.id()) {
+                self.store(id, Action::Keep);
+                self.last_pass = None;
+            }
         }
     }
 

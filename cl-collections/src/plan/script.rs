@@ -63,8 +63,8 @@ impl Outline {
             match overlay.state(node) {
                 State::Pending(recipe) => {
                     let Recipe { operation, inputs, body, site, .. } = &*recipe;
-                    let is_one_step =
-                        matches!(operation, Operation::Reduce(_) | Operation::Scan { .. });
+                    let is_one_step = operation.takes_maps()
+                        || matches!(operation, Operation::Reduce(_) | Operation::Scan { .. });
                     (is_one_step || operation.fuses()).then_some(())?;
                     (inputs.len(), body.tables.len(), site.map(|site| site.line)).hash(&mut key);
                     (operation, &body.function, &body.buffers, body.params.len()).hash(&mut key);
@@ -119,6 +119,7 @@ pub struct Cue {
 
 impl Cue {
     pub fn of((placement, mut step, outputs): Launched, outline: &Outline) -> Option<Cue> {
+        step.counts.is_none().then_some(())?;
         let captures = step.origins.iter().enumerate().filter(|&(_, &address)| address != 0);
         let captures = captures.map(|(slot, &address)| Some((slot, outline.origin(address)?)));
         let buffers =

@@ -47,14 +47,12 @@ impl Pass {
             }
             _ => return None,
         };
-        // Each scalar may be padded to the widest.
-        let widest = node.layout.columns.iter().map(|column| column.ty.size()).fold(4, usize::max);
         (over.len() != Some(0)).then(|| Pass {
             first,
             over: over.clone(),
             placement,
             weight: [weight, Weight::of_columns(node)].into_iter().sum(),
-            item_bytes: (node.scalars() * widest).next_multiple_of(8),
+            item_bytes: node.layout.item_bytes(),
             has_loop,
             has_reduce: grouping.is_some(),
             commutes: grouping.is_none_or(|it| it.commutes),

@@ -47,6 +47,7 @@ fn only_moves_wide_elements(root: &Arc<Node>, overlay: &Overlay) -> bool {
             _ if gives_positions => usize::MAX,
             Operation::Gather => 1,
             Operation::View(_) | Operation::Concat | Operation::Alias => 0,
+            Operation::Reindex(_) if recipe.body.function.outputs.is_empty() => 0,
             _ => return false,
         };
         moves |= !matches!(recipe.operation, Operation::Alias);
@@ -63,6 +64,9 @@ impl Step {
         if let State::Pending(recipe) = overlay.state(node)
             && !recipe.operation.fuses()
         {
+            if recipe.operation.takes_maps() {
+                return Step::absorbing(&[(node, recipe)], node, overlay);
+            }
             return Step::of_primitive(node, &recipe, overlay);
         }
         let mut fuser = Fuser::new(overlay);
@@ -77,11 +81,15 @@ impl Step {
         let Produced { mut scalars, is_kept, extent } = fuser.produce(node)?;
         scalars.extend(is_kept);
         let (producer, layout) = (fuser.take_function(&scalars), node.layout.clone());
-        let (primitive, output_len) = match is_kept {
-            Some(_) => (Primitive::Select(layout), node.len().unwrap_or(extent)),
-            None => (Primitive::Map(layout), extent),
-        };
-        Ok(fuser.finish(extent, of_len(output_len), producer, primitive))
+        if is_kept.is_none() {
+            return Ok(fuser.map(extent, producer, layout));
+        }
+        Ok(fuser.finish(
+            extent,
+            of_len(node.len().unwrap_or(extent)),
+            producer,
+            Primitive::Select(layout),
+        ))
     }
 
     /// As `of`, by a recipe that does not fuse, even if another thread has since stored the node.
@@ -172,8 +180,10 @@ impl Fuser<'_> {
                     input.scalars[..bins].copy_from_slice(&kept);
                 }
                 let producer = self.take_function(&input.scalars);
-                if let Some(function) = primitive.function_mut() {
-                    let element = self.inputs(&Vec::from_iter(producer.output_types()));
+                let operands = 1 + usize::from(matches!(primitive, Primitive::AxisScan(..)));
+                for function in primitive.functions_mut() {
+                    let element =
+                        self.inputs(&Vec::from_iter(producer.output_types()).repeat(operands));
                     let outputs = self.inline(body, &element);
                     *function = self.take_function(&outputs);
                 }
@@ -190,13 +200,13 @@ impl Fuser<'_> {
     pub(super) fn finish(
         self,
         len: usize,
-        arguments: Arguments,
+        mut arguments: Arguments,
         mut producer: Function,
         mut primitive: Primitive,
     ) -> Step {
         let (mut params, mut buffers) = (Vec::new(), Vec::new());
-        let operator = primitive.function_mut().map(|function| &mut function.body);
-        for (_, inst) in producer.body.iter_mut().chain(operator.into_iter().flatten()) {
+        let others = primitive.functions_mut().flat_map(|function| &mut function.body);
+        for (_, inst) in producer.body.iter_mut().chain(others) {
             if let Inst::Param(slot) = inst {
                 params.push(self.params[*slot as usize]);
                 *slot = params.len() as u32 - 1;
@@ -213,6 +223,12 @@ impl Fuser<'_> {
             .map(|(it, ty)| it.node.len_or_expected().saturating_mul(ty.column.stride()));
         let (size, (buffers, buffer_types)) =
             (sizes.fold(0, usize::saturating_add), buffers.cloned().unzip());
+        arguments.walks = self.walks;
+        arguments
+            .walks
+            .iter_mut()
+            .flat_map(|walk| &mut walk.maps)
+            .for_each(|map| *map = map.merged());
         let origins = params.iter().map(|&(.., origin)| origin).collect();
         let (param_types, params) = params.into_iter().map(|(ty, bits, _)| (ty, bits)).unzip();
         let kernel = Kernel { buffers: buffer_types, params: param_types, producer, primitive };

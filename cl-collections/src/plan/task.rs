@@ -15,6 +15,8 @@ pub enum Action {
     Keep,
     /// Stores a long concatenation, a piece at a time. Each has a plan of its own.
     Assemble,
+    /// Is part of the kernel of the next task that is not, and stores only if that cannot be.
+    Absorb,
     /// Reduces, for the host.
     Total,
 }

@@ -33,14 +33,21 @@ impl Sum for Weight {
 pub fn moves_index(recipe: &Recipe, input: usize) -> bool {
     matches!(
         (&recipe.operation, input),
-        (Operation::View(_) | Operation::Concat, _) | (Operation::Gather, 1)
+        (Operation::View(_) | Operation::Concat | Operation::Reindex(_) | Operation::Stencil(_), _)
+            | (Operation::Gather, 1)
     )
 }
 
-/// The inputs whose elements a recipe reads, each with its number.
+/// The inputs whose elements a recipe reads, each with its number, as often as it does.
 pub fn read_inputs(recipe: &Recipe) -> impl Iterator<Item = (usize, &Node)> {
     let reads = !matches!(recipe.operation, Operation::Indices { .. } | Operation::IndicesUpToLast);
-    recipe.inputs.iter().map(|input| &**input).enumerate().filter(move |_| reads)
+    let times = if let Operation::Stencil(taps) = &recipe.operation {
+        taps.shifts.len()
+    } else {
+        reads.into()
+    };
+    let inputs = recipe.inputs.iter().map(|input| &**input).enumerate();
+    inputs.flat_map(move |input| std::iter::repeat_n(input, times))
 }
 
 impl Weight {

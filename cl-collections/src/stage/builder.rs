@@ -62,6 +62,8 @@ pub struct Sequence {
     pub len: Term,
     /// The cells of element 0, each with its distance to the next element's.
     pub first: Vec<(Cell, usize)>,
+    /// The scalars of all elements, if they are values too.
+    pub items: Vec<Term>,
 }
 
 #[derive(Default)]

@@ -48,6 +48,16 @@ pub fn binary<T: Element, R: Staged>(op: impl Fn(T::Sym, T::Sym) -> R) -> Result
     })
 }
 
+pub fn ternary<A: Element, B: Element, C: Element, R: Staged>(
+    f: impl Fn(A::Sym, B::Sym, C::Sym) -> R,
+) -> Result<Body> {
+    of_user(&[A::describe, B::describe, C::describe], &|values| {
+        f(unpacked::<A>(values[0]), unpacked::<B>(values[1]), unpacked::<C>(values[2]))
+            .pack()
+            .untyped()
+    })
+}
+
 /// A function of the library's on two elements.
 pub fn of_pair<T: Element, R>(f: fn(Val<T>, Val<T>) -> Val<R>) -> Result<Body> {
     let types: [Describe; 2] = [T::describe, T::describe];
@@ -68,7 +78,7 @@ pub fn picker<T: Element, R: Staged<Elem: Flatten>>(f: impl Fn(T::Sym) -> R) -> 
 
 /// For `for_each`: from an index and an element to nothing. `declare` gives the destinations.
 pub fn writer<T: Element, D: Element, R: Staged>(
-    declare: fn(Val<usize>) -> Val<D>,
+    declare: &dyn Fn(Val<usize>) -> Val<D>,
     f: impl Fn(T::Sym, D::Sym) -> R,
 ) -> Result<Body> {
     staged(&[usize::describe, T::describe], &|values| {

@@ -20,6 +20,7 @@ mod output;
 mod place;
 mod positions;
 mod sequence;
+mod shaped;
 mod term;
 mod total;
 pub mod untyped;
@@ -37,6 +38,7 @@ pub use key::{GroupKey, Key, SortKey};
 pub use methods::scalar::{Held, held};
 pub use output::output;
 pub use sequence::{Output, Slice};
+pub use shaped::{Shaped, Window, of_window, shaped};
 pub use total::Total;
 pub use user::{LIBRARY_CHECKS_OVERFLOW, as_if_bare};
 pub use value::Val;
@@ -66,6 +68,7 @@ pub mod expansion {
     pub mod twins {
         pub use super::super::call::{CloneTwin as _, Dummy as _};
         pub use super::super::methods::twins::*;
+        pub use super::super::shaped::ShapedTwins as _;
         pub use super::super::vector::twins::*;
     }
 }

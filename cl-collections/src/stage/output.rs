@@ -3,10 +3,10 @@
 use super::builder::{self, Claim, Leaf, Sequence, Target, Term, push};
 use super::control::At;
 use super::methods::option::result;
-use super::sequence::{Indexed, index};
+use super::sequence::{Lookup, index};
 use super::term::{Var, forever};
 use super::value::Untyped;
-use super::{Int, Num, Output, Val};
+use super::{Int, Num, Output, Shaped, Val};
 use crate::ir::{AtomicOp, BufferSlot, BufferType, ColumnType, Inst, Layout, Op, Ty};
 
 /// The next collection to write, for the element of the input at `index`.
@@ -42,6 +42,9 @@ pub trait Writable {}
 #[diagnostic::do_not_recommend]
 impl<T> Writable for Output<T> {}
 
+#[diagnostic::do_not_recommend]
+impl<T, const D: usize> Writable for Shaped<Output<T>, D> {}
+
 pub fn writable<T: Writable>(output: Val<T>) -> Val<T> {
     output
 }
@@ -62,9 +65,9 @@ atomic_numbers!(u32, i32, u64, i64, usize, isize, f32, f64);
 
 pub struct Atomic<T>(Val<T>);
 
-pub fn atomic<S>(at: At, output: Val<S>, position: Val<usize>) -> Atomic<S::Item>
+pub fn atomic<S>(at: At, output: Val<S>, position: Val<S::Index>) -> Atomic<S::Found>
 where
-    S: Writable + Indexed<Item: AtomicNum>,
+    S: Writable + Lookup<Found: AtomicNum>,
 {
     Atomic(index(at, output, position))
 }

@@ -101,7 +101,11 @@ impl<T: Element, const N: usize> Indexed for [T; N] {
                 spill(Self::describe, &terms)
             }
         };
-        Sequence { len: Term::index(N), first: cells.into_iter().zip(strides).collect() }
+        Sequence {
+            len: Term::index(N),
+            first: cells.into_iter().zip(strides).collect(),
+            items: Vec::new(),
+        }
     }
 
     fn known_item(array: Val<Self>, index: u64) -> Option<Val<T>> {
@@ -124,7 +128,7 @@ impl Cell {
 impl Sequence {
     fn empty<T: Element>() -> Sequence {
         let first = declare(T::describe).into_iter().map(|cell| (cell, 0)).collect();
-        Sequence { len: Term::index(0), first }
+        Sequence { len: Term::index(0), first, items: Vec::new() }
     }
 
     pub(super) fn copied<T: Element>(items: &[T]) -> Sequence {
@@ -162,6 +166,7 @@ impl Sequence {
         Sequence {
             len: Term::param(Ty::USIZE, Param::LengthOf { table }),
             first: layout.scalars.iter().map(cell).collect(),
+            items: Vec::new(),
         }
     }
 
@@ -219,6 +224,27 @@ pub(super) fn checked_item<S: Indexed>(whole: Val<S>, index: Val<usize>) -> Val<
     sequence.at(index)
 }
 
-pub fn index<S: Indexed>(at: At, whole: Val<S>, index: Val<usize>) -> Val<S::Item> {
-    located(at, || checked_item(whole, index))
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be indexed in a kernel",
+    note = "use an array, or capture a slice, a `Vec`, a `CLVec` or a `CLArray`"
+)]
+pub trait Lookup: Element {
+    type Index: Element;
+    type Found: Element;
+
+    fn find(whole: Val<Self>, index: Val<Self::Index>) -> Val<Self::Found>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: Indexed> Lookup for S {
+    type Index = usize;
+    type Found = S::Item;
+
+    fn find(whole: Val<S>, index: Val<usize>) -> Val<S::Item> {
+        checked_item(whole, index)
+    }
+}
+
+pub fn index<S: Lookup>(at: At, whole: Val<S>, index: Val<S::Index>) -> Val<S::Found> {
+    located(at, || S::find(whole, index))
 }

@@ -2,6 +2,7 @@
 
 use half::f16;
 
+use super::builder::push;
 use super::element::{Arithmetic, Types};
 use super::methods::overflow::{add, mul};
 use super::operator::checked;
@@ -9,7 +10,7 @@ use super::untyped::{Term, function};
 use crate::element::layout_of;
 use crate::error::{FaultKind, Result};
 use crate::graph::Body;
-use crate::ir::{Layout, Op, Ty};
+use crate::ir::{Inst, Layout, Op, Ty};
 
 #[derive(Clone)]
 pub struct Total {
@@ -128,6 +129,49 @@ impl Total {
         })))
     }
 
+    /// As `finished`, divided by a count. Integers round towards zero.
+    pub fn mean(&self, partial: &[Term], count: usize) -> Vec<Term> {
+        let (totals, wraps) = partial.split_at(self.computed.len());
+        wraps.iter().for_each(|wraps| (!wraps.is(0)).fault_if(FaultKind::Overflow));
+        let divided = |&total: &Term| match total.ty {
+            Ty::F32 => total / Term::argument(Ty::F32, (count as f32).to_bits().into()),
+            Ty::F64 => total / Term::argument(Ty::F64, (count as f64).to_bits()),
+            ty if ty.is_signed_int() => (total.cast(Ty::I64) / Term::count(count)).cast(ty),
+            ty => (total.cast(Ty::U64) / Term::count(count)).cast(ty),
+        };
+        self.narrowed(&Vec::from_iter(totals.iter().map(divided)))
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.is_exact
+    }
+
+    /// The same for elements that have been widened.
+    pub fn of_partials(&self) -> Total {
+        Total { stored: self.computed.clone(), ..self.clone() }
+    }
+
+    pub fn widened(&self, element: &[Term]) -> Vec<Term> {
+        converted(element, Op::FromHalf, &self.computed)
+    }
+
+    /// From a sum and two numbers to the sum with their product. It is checked as Rust's would be.
+    pub fn with_product(&self) -> Result<Body> {
+        function(&[&Layout::of(self.computed.iter().copied()); 3], &|operands| {
+            let [sum, a, b] = [0, 1, 2].map(|at| operands[at]);
+            if sum.ty.is_float() {
+                return vec![push(
+                    sum.ty,
+                    Inst::Apply(Op::FastMulAdd, [a.value, b.value, sum.value]),
+                )];
+            }
+            if self.is_exact {
+                (mul(a, b)[1] | add(sum, a * b)[1]).fault_if(FaultKind::Overflow);
+            }
+            vec![sum + a * b]
+        })
+    }
+
     /// Inside a closure: the total of no items.
     pub(super) fn of_none(&self) -> impl Iterator<Item = Term> {
         self.identity().map(|(ty, bits)| Term::constant(ty, bits))
@@ -140,7 +184,7 @@ impl Total {
     }
 
     /// Inside a closure: the total as an element.
-    pub(super) fn narrowed(&self, total: &[Term]) -> Vec<Term> {
+    pub fn narrowed(&self, total: &[Term]) -> Vec<Term> {
         converted(total, Op::ToHalf, &self.stored)
     }
 }

@@ -11,7 +11,7 @@ use crate::stage::erase::{self, relaxed};
 use crate::stage::{Element, Staged};
 use crate::{exec, site};
 
-fn finished(handle: Result<Handle>, describe: Describe) -> Handle {
+pub(super) fn finished(handle: Result<Handle>, describe: Describe) -> Handle {
     match handle {
         Ok(handle) => {
             exec::note(handle.node());

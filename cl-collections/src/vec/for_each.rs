@@ -12,14 +12,14 @@ use crate::stage::{self, Element, Output, Staged, Val, erase};
 pub trait Destination {
     type Outputs: Element;
 
-    fn declare(index: Val<usize>) -> Val<Self::Outputs>;
+    fn declare(&self, index: Val<usize>) -> Val<Self::Outputs>;
     fn handles<'a>(&'a mut self, handles: &mut Vec<&'a mut Handle>);
 }
 
 impl<T: Element> Destination for CLVec<T> {
     type Outputs = Output<T>;
 
-    fn declare(index: Val<usize>) -> Val<Output<T>> {
+    fn declare(&self, index: Val<usize>) -> Val<Output<T>> {
         stage::output(&layout_of::<T>(), index).retype()
     }
 
@@ -31,8 +31,8 @@ impl<T: Element> Destination for CLVec<T> {
 impl<D: Destination> Destination for &mut D {
     type Outputs = D::Outputs;
 
-    fn declare(index: Val<usize>) -> Val<D::Outputs> {
-        D::declare(index)
+    fn declare(&self, index: Val<usize>) -> Val<D::Outputs> {
+        D::declare(self, index)
     }
 
     fn handles<'a>(&'a mut self, handles: &mut Vec<&'a mut Handle>) {
@@ -45,8 +45,8 @@ macro_rules! tuple {
         impl<$($field: Destination),*> Destination for ($($field,)*) {
             type Outputs = ($($field::Outputs,)*);
 
-            fn declare(index: Val<usize>) -> Val<Self::Outputs> {
-                ($($field::declare(index),)*).pack()
+            fn declare(&self, index: Val<usize>) -> Val<Self::Outputs> {
+                ($(self.$index.declare(index),)*).pack()
             }
 
             fn handles<'a>(&'a mut self, handles: &mut Vec<&'a mut Handle>) {
@@ -58,8 +58,8 @@ macro_rules! tuple {
 for_each_tuple!(tuple);
 
 impl<T: Element> CLVec<T> {
-    /// Runs `f` on each element, in no order, and lets it write to `out`: a `CLVec`, or a tuple of
-    /// them, passed as `&mut (a, b)` or `&mut (&mut a, &mut b)`.
+    /// Runs `f` on each element, in no order, and lets it write to `out`: a `CLVec`, a `CLArray`, or a
+    /// tuple of them, passed as `&mut (a, b)` or `&mut (&mut a, &mut b)`.
     ///
     /// Inside, `out[i] = value` stores, and of stores that collide one whole element wins. No update
     /// such as `out[i] += 1` is lost. `out[i].fetch_add(value)`, `fetch_sub`, `fetch_min`,
@@ -83,7 +83,8 @@ impl<T: Element> CLVec<T> {
         out: &mut D,
         f: impl Fn(T::Sym, <D::Outputs as Element>::Sym) -> R,
     ) -> Result<()> {
-        let body = erase::relaxed(erase::writer::<T, _, R>(D::declare, f), self.has_fast_math)?;
+        let body = erase::writer::<T, _, R>(&|index| out.declare(index), f);
+        let body = erase::relaxed(body, self.has_fast_math)?;
         let mut handles = Vec::new();
         out.handles(&mut handles);
         site::at_caller(|| {

@@ -1,6 +1,7 @@
 //! [`CLVec`], with a file for each family of methods. They stage the user's closures, and leave the
 //! rest to `algorithms` and `eager`.
 
+mod array;
 mod control;
 mod counting;
 mod derive;
@@ -23,6 +24,7 @@ mod writing;
 use std::fmt;
 use std::marker::PhantomData;
 
+pub use self::array::{Border, CLArray};
 pub use self::elementwise::multizip;
 pub use self::scalar::CLScalar;
 use crate::graph::Handle;

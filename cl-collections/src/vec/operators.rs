@@ -25,6 +25,8 @@ macro_rules! operator {
     };
 }
 
+pub(super) use operator;
+
 macro_rules! binary_operators {
     ($($trait:ident $method:ident, $assign:ident $assign_method:ident;)*) => {$(
         binary_operators!(@both $trait $method, $assign $assign_method: CLVec, [CLVec<T>, &CLVec<T>], |a, b| {

@@ -28,7 +28,10 @@ impl Divergence {
                 let mut differs = false;
                 inst.for_each_operand(|operand| differs |= varies[operand.index()]);
                 let (affected, differs) = match inst {
-                    Inst::Input(_) | Inst::Stream { .. } | Inst::Atomic { .. } => (index, true),
+                    Inst::Input(_)
+                    | Inst::Stream { .. }
+                    | Inst::Walk { .. }
+                    | Inst::Atomic { .. } => (index, true),
                     Inst::Load { buffer, .. } => {
                         (index, differs || kernel.buffers[buffer as usize].writable)
                     }

@@ -47,6 +47,7 @@ impl Liveness {
                     | Inst::Variable { .. }
                     | Inst::Get { .. }
                     | Inst::Stream { .. }
+                    | Inst::Walk { .. }
                     | Inst::Load { .. }
                     | Inst::Atomic { .. }
             );

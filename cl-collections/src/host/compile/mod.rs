@@ -233,6 +233,10 @@ impl Compiler<'_> {
                 let column = self.kernel.buffers[buffer].column;
                 Instruction::Stream { out: self.register(this), buffer, column, place }
             }
+            Inst::Walk { walk, buffer } => {
+                let (walk, buffer) = (walk.into(), buffer.map(|buffer| buffer as usize));
+                Instruction::Walk { out: self.register(this), walk, buffer, ty }
+            }
             Inst::Load { buffer, offset } if !self.divergence.varies(this) => {
                 let (offset, out) = (self.register(offset), self.register(this));
                 Instruction::Broadcast { out, buffer: buffer as usize, ty, offset }

@@ -105,7 +105,7 @@ impl Straightener<'_> {
         self.moved_to[index] = match (old, inst) {
             (Inst::Input(_) | Inst::Param(_) | Inst::Const(_), _) => return,
             (_, Inst::Apply(op, operands)) => self.out.apply(ty, op, operands),
-            (Inst::Stream { .. }, _) => self.out.pure(ty, inst),
+            (Inst::Stream { .. } | Inst::Walk { .. }, _) => self.out.pure(ty, inst),
             (Inst::Load { buffer, .. }, _) if !self.kernel.buffers[buffer as usize].writable => {
                 self.out.pure(ty, inst)
             }

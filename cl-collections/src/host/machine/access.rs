@@ -4,7 +4,8 @@ use super::Machine;
 use crate::host::lanes::{CHUNK, Mask, lane_size, splat, with_word};
 use crate::host::memory::{is_lanes, prefetch, read_lanes};
 use crate::host::program::{Access, Array, Instruction, Register, Space};
-use crate::ir::ColumnType;
+use crate::host::walks;
+use crate::ir::{ColumnType, Ty};
 
 impl Machine<'_> {
     pub(super) fn access(&mut self, instruction: &Instruction) {
@@ -15,6 +16,7 @@ impl Machine<'_> {
                 Instruction::Stream { out, buffer, column, place } => {
                     self.stream(out, buffer, column, place)
                 }
+                Instruction::Walk { out, walk, buffer, ty } => self.walk(out, walk, buffer, ty),
                 Instruction::Broadcast { out, buffer, ty, offset } => {
                     let bits = self.launch.buffers[buffer].scalar(ty, self.read(offset)[0]);
                     splat(ty, bits, self.write(out));
@@ -75,6 +77,28 @@ impl Machine<'_> {
                 self.registers[out].start = self.home(out);
                 // SAFETY: the register is in the arena, and nothing else refers to it.
                 read_lanes(self.level, column, place, elements, unsafe { self.write(out) });
+            }
+        }
+    }
+
+    fn walk(&mut self, out: Register, walk: usize, buffer: Option<usize>, ty: Ty) {
+        let (launch, size) = (self.launch, lane_size(ty));
+        let column = buffer.map(|buffer| launch.buffers[buffer].bytes());
+        self.registers[out].start = self.home(out);
+        for (lane, run) in
+            walks::runs(&launch.arguments.walks[walk], self.first..self.first + self.count)
+        {
+            if (run.len, run.stride, ty.size()) == (self.count, 1, size)
+                && let Some(lanes) =
+                    column.and_then(|it| it.get(run.start * size..)?.get(..self.lanes * size))
+            {
+                return self.read_from(out, lanes);
+            }
+            // SAFETY: the register is in the arena, and nothing else refers to it.
+            let lanes = &mut unsafe { self.write::<u8>(out) }[lane * size..];
+            match column {
+                Some(column) => walks::read(self.level, ty, column, run, lanes),
+                None => walks::number(ty, run, lanes),
             }
         }
     }

@@ -105,13 +105,37 @@ impl<'a> Machine<'a> {
         indices: Range<usize>,
         destination: impl FnMut(usize) -> Option<*mut u8>,
     ) -> Result<()> {
-        self.begin(indices.start, indices.len());
-        for &(_, register) in &self.program.inputs {
-            // SAFETY: a producer's one input is a `usize` in the arena.
-            super::simd::count_from(self.level, indices.start, unsafe { self.write(register) });
-        }
+        self.begin_at(indices, |_| &[]);
         // SAFETY: the caller's promise is the same.
         unsafe { self.run(destination) }
+    }
+
+    /// As `produce`, for a function that also takes these lanes after the index. They are padded,
+    /// and `read` is called while they are still there.
+    pub fn produce_with<'b>(
+        &mut self,
+        indices: Range<usize>,
+        further: impl Fn(usize) -> &'b [u8],
+        read: impl FnOnce(&Machine),
+    ) -> Result<()> {
+        self.begin_at(indices, further);
+        // SAFETY: there are no destinations.
+        unsafe { self.run(|_| None) }.map(|()| read(self))
+    }
+
+    fn begin_at<'b>(&mut self, indices: Range<usize>, further: impl Fn(usize) -> &'b [u8]) {
+        self.begin(indices.start, indices.len());
+        for &(number, register) in &self.program.inputs {
+            match number.checked_sub(1) {
+                // SAFETY: the index is a `usize` in the arena.
+                None => super::simd::count_from(self.level, indices.start, unsafe {
+                    self.write(register)
+                }),
+                Some(number) => {
+                    self.read_from(register, &further(number)[..self.byte_len(register)])
+                }
+            }
+        }
     }
 
     /// Runs an operator on `count` lanes of each of its inputs, which are padded, and stores the

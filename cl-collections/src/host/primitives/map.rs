@@ -1,10 +1,10 @@
 //! Stores each produced element: a job computes a stretch of every output column.
 
-use super::Work;
 use super::output::Output;
+use super::{Work, cut};
 use crate::error::Result;
 use crate::host::lanes::CHUNK;
-use crate::ir::Layout;
+use crate::ir::{Layout, Tiled};
 use crate::storage::HostData;
 
 pub fn run(work: &Work, layout: &Layout) -> Result<Vec<HostData>> {
@@ -26,5 +26,40 @@ pub fn run(work: &Work, layout: &Layout) -> Result<Vec<HostData>> {
         Ok(())
     })?;
     // SAFETY: the jobs cover all elements, and none failed.
+    Ok(unsafe { output.finish() })
+}
+
+/// Goes through a band of rows a few columns at a time, so that each line of a transposed source
+/// is used up while it is in the cache.
+pub fn in_tiles(work: &Work, Tiled { layout, across, .. }: &Tiled) -> Result<Vec<HostData>> {
+    const ROWS: usize = 64;
+    const COLUMNS: usize = 64;
+    let (sizes, output) = (&work.launch.arguments.sizes, Output::new(layout, work.launch.len)?);
+    let (height, width, pitch) =
+        (sizes[*across], sizes[sizes.len() - 1], sizes[across + 1..].iter().product::<usize>());
+    let (between, bands) = (pitch / width, height.div_ceil(ROWS));
+    Work::jobs(
+        work.launch.len / pitch / height * bands * between,
+        work.per_job.div_ceil(ROWS * width),
+        |_, units| {
+            let mut producer = work.producer();
+            for unit in units {
+                let (outer, top) = (unit / between / bands, unit / between % bands * ROWS);
+                for columns in cut(0..width, COLUMNS.min(work.lanes)) {
+                    for row in top..height.min(top + ROWS) {
+                        let first =
+                            (outer * height + row) * pitch + unit % between * width + columns.start;
+                        producer.produce(first..first + columns.len())?;
+                        // SAFETY: a band's elements are its job's alone.
+                        (0..output.scalars()).for_each(|it| unsafe {
+                            output.write(it, first, columns.len(), producer.output(it))
+                        });
+                    }
+                }
+            }
+            Ok(())
+        },
+    )?;
+    // SAFETY: the bands cover all elements, and none failed.
     Ok(unsafe { output.finish() })
 }

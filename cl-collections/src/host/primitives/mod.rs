@@ -3,8 +3,11 @@
 //! The cut depends on the kernel and the length alone wherever it affects a result, so the number
 //! of threads changes none.
 
+mod axis_scan;
 mod bucket_sort;
 mod cascade;
+mod contraction;
+mod folding;
 mod histogram;
 mod map;
 mod nested_scan;
@@ -12,13 +15,16 @@ mod output;
 mod radix_pass;
 mod reduce;
 mod scan;
+mod segmented;
 mod select;
 mod small_sort;
+mod uneven;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
+use self::output::Output;
 use super::Launch;
 use super::lanes::CHUNK;
 use super::machine::Machine;
@@ -26,7 +32,7 @@ use super::program::Program;
 use super::rows::Rows;
 use super::simd::SimdLevel;
 use crate::error::Result;
-use crate::ir::{Outcome, Primitive};
+use crate::ir::{Outcome, Primitive, SegmentForm};
 use crate::storage::HostData;
 use crate::threads;
 
@@ -47,6 +53,12 @@ pub fn run(work: &Work) -> Result<Outcome<HostData>> {
         Primitive::SmallSort { layout, .. } => small_sort::run(work, layout),
         Primitive::Select(layout) => return select::run(work, layout),
         Primitive::Map(layout) => map::run(work, layout),
+        Primitive::Tiled(tiled) if tiled.transposes => map::in_tiles(work, tiled),
+        Primitive::Tiled(tiled) => map::run(work, &tiled.layout),
+        Primitive::Segmented(it) if it.form == SegmentForm::Uneven => uneven::run(work, it),
+        Primitive::Segmented(segmented) => segmented::run(work, segmented),
+        Primitive::Contraction(contraction) => contraction::run(work, contraction),
+        Primitive::AxisScan(monoid, layout) => axis_scan::run(work, monoid, layout),
         Primitive::Scan(monoid, layout) if monoid.nests_carries => {
             nested_scan::run(work, monoid, layout)
         }
@@ -66,6 +78,8 @@ pub struct Work<'a> {
     producer: &'a Program,
     /// The primitive's own function, or an empty one.
     operator: &'a Program,
+    /// Of all of the kernel's functions.
+    programs: &'a [Program],
     /// Elements per block: a power of two.
     lanes: usize,
     /// Elements that the producer takes at once. Only a reduce lets it be less than a block.
@@ -75,17 +89,21 @@ pub struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    pub fn new(
-        launch: &'a Launch,
-        level: SimdLevel,
-        [producer, operator, sole_operator]: &'a [Program; 3],
-    ) -> Self {
+    pub fn new(launch: &'a Launch, level: SimdLevel, programs: &'a [Program]) -> Self {
+        let [producer, operator, sole_operator] = [0, 1, 2].map(|number| &programs[number]);
+        let (own, len) = (
+            &programs[..launch.kernel.functions().count()],
+            launch.len.max(launch.arguments.output_len),
+        );
         let lanes_for = |best: usize, has_loop: bool| {
             let blocks = if has_loop { MIN_BLOCKS_WITH_LOOPS } else { 1 };
-            (launch.len / blocks).next_power_of_two().clamp(CHUNK, best)
+            (len / blocks).next_power_of_two().clamp(CHUNK, best)
         };
         let primitive = &launch.kernel.primitive;
-        let best = lanes_for(producer.best_lanes().min(operator.best_lanes()), producer.has_loop);
+        let best = lanes_for(
+            own.iter().map(Program::best_lanes).fold(usize::MAX, usize::min),
+            producer.has_loop,
+        );
         let is_shared = matches!(primitive, Primitive::Reduce(it, _) if it.sole_operator.is_some());
         let fixed =
             || lanes_for(if is_shared { sole_operator } else { operator }.best_lanes(), false);
@@ -99,7 +117,7 @@ impl<'a> Work<'a> {
             false => OPERATIONS_PER_JOB / (producer.code.len() + 2),
         };
         let per_job = worthwhile.max(launch.len / MAX_JOBS).max(lanes).next_power_of_two();
-        Work { launch, level, producer, operator, lanes, producer_lanes, per_job }
+        Work { launch, level, producer, operator, programs, lanes, producer_lanes, per_job }
     }
 
     fn producer(&self) -> Machine<'a> {
@@ -108,6 +126,55 @@ impl<'a> Work<'a> {
 
     fn operator(&self) -> Machine<'a> {
         Machine::new(self.operator, self.launch, self.level, self.lanes)
+    }
+
+    /// For one of the kernel's functions.
+    fn machine(&self, function: usize) -> Machine<'a> {
+        Machine::new(&self.programs[function], self.launch, self.level, self.lanes)
+    }
+
+    fn sizes<const N: usize>(&self) -> [usize; N] {
+        std::array::from_fn(|axis| self.launch.arguments.sizes[axis])
+    }
+
+    /// Puts what a producer gives for `indices` in `rows`, from `at`.
+    fn produce(
+        &self,
+        producer: &mut Machine,
+        indices: Range<usize>,
+        rows: &mut Rows,
+        at: usize,
+    ) -> Result<()> {
+        let first = indices.start;
+        self.blocks(indices).try_for_each(|block| {
+            producer.produce_into(block.clone(), rows, at + block.start - first)
+        })
+    }
+
+    /// Stores what `finish` gives for `indices` and for the lanes of `given`, from `at`.
+    ///
+    /// # Safety
+    /// No other thread writes these elements.
+    unsafe fn finish(
+        &self,
+        finish: &mut Machine,
+        indices: Range<usize>,
+        (given, at): (&Rows, usize),
+        output: &Output,
+    ) -> Result<()> {
+        let first = indices.start;
+        self.blocks(indices).try_for_each(|block| {
+            let (start, count) = (block.start, block.len());
+            finish.produce_with(
+                block,
+                |scalar| given.lanes(scalar, at + start - first),
+                |finish| {
+                    // SAFETY: the caller's promise.
+                    (0..output.scalars())
+                        .for_each(|it| unsafe { output.write(it, start, count, finish.output(it)) })
+                },
+            )
+        })
     }
 
     /// Room for a block of the operator's results.

@@ -3,6 +3,7 @@
 use crate::error::Result;
 use crate::host::lanes::{InColumn, lane_size, with_scalar};
 use crate::host::memory::is_lanes;
+use crate::host::rows::Rows;
 use crate::ir::Layout;
 use crate::storage::{HostData, Reserved};
 
@@ -51,6 +52,16 @@ impl<'a> Output<'a> {
                 width => scalars.enumerate().for_each(|(index, scalar)| put(index * width, scalar)),
             }
         })
+    }
+
+    /// Stores `count` elements of `rows` from `at`, as those from `first`.
+    ///
+    /// # Safety
+    /// As for `write`.
+    pub unsafe fn write_rows(&self, first: usize, count: usize, rows: &Rows, at: usize) {
+        // SAFETY: the caller's promise.
+        (0..self.scalars())
+            .for_each(|it| unsafe { self.write(it, first, count, rows.lanes(it, at)) });
     }
 
     /// Loads what `write` stored.

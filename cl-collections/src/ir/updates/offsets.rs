@@ -136,7 +136,7 @@ impl Offsets {
                     _ => None,
                 }
             }
-            (Op::Cast | Op::Bitcast, ..) => Some(a.clone()),
+            (Op::Cast | Op::Bitcast | Op::Coordinate(_) | Op::Walked(_), ..) => Some(a.clone()),
             (Op::Add, ..) => Some(a.plus(1, b)),
             (Op::Sub, ..) => Some(a.plus(-1, b)),
             (Op::Mul, Some(factor), _) => Some(zero.plus(factor, b)),

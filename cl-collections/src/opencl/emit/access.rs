@@ -3,6 +3,7 @@
 //! A run of a column of width `w` is `w` vectors of `RUN` scalars. A run's functions take how many
 //! of its elements are `valid`, and go scalar by scalar if that is not all.
 
+use super::item::streams;
 use super::shape::widest_field;
 use super::{Emitter, types};
 use crate::ir::{ColumnType, Layout, Primitive, Ty};
@@ -45,7 +46,11 @@ impl Emitter<'_> {
         (buffer, (element * self.kernel.buffers[buffer].column.width + place) / self.shape.run)
     }
 
-    fn component(&self, element: usize, stream @ (buffer, place): (usize, usize)) -> String {
+    pub(super) fn component(
+        &self,
+        element: usize,
+        stream @ (buffer, place): (usize, usize),
+    ) -> String {
         let vector = format!("run.b{buffer}_{}", self.vector_of(element, stream).1);
         match self.shape.run {
             1 => vector,
@@ -56,12 +61,12 @@ impl Emitter<'_> {
         }
     }
 
-    fn stream_at(&self, index: &str, (buffer, place): (usize, usize)) -> String {
+    pub(super) fn stream_at(&self, index: &str, (buffer, place): (usize, usize)) -> String {
         scalar(&format!("b{buffer}"), self.kernel.buffers[buffer].column, index, place)
     }
 
     pub(super) fn readers(&mut self) {
-        let streams = self.streams();
+        let streams = streams([&self.kernel.producer]);
         let scalars: String =
             streams.iter().map(|&stream| self.stream_at("i", stream) + ", ").collect();
         emit!(
@@ -73,7 +78,7 @@ impl Emitter<'_> {
             emit!(self.text, "INLINE Item guess_at(Index i, uint *strays, PARAMS)");
             emit!(self.text, "{{\n    return guess(i, {scalars}strays, ARGS);\n}}\n");
         }
-        if self.device.is_cpu() {
+        if self.is_chunked {
             return;
         }
         self.load_run(&streams);
@@ -102,7 +107,7 @@ impl Emitter<'_> {
         );
     }
 
-    fn load_run(&mut self, streams: &[(usize, usize)]) {
+    pub(super) fn load_run(&mut self, streams: &[(usize, usize)]) {
         let scalars = |elements| {
             (0..elements).flat_map(|element| streams.iter().map(move |&stream| (element, stream)))
         };
@@ -171,7 +176,7 @@ impl Emitter<'_> {
                 self.inline()
             );
         }
-        if self.device.is_cpu() {
+        if self.is_chunked {
             return;
         }
 

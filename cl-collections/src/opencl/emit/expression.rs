@@ -65,6 +65,7 @@ pub fn apply(op: Op, ty: Ty, result: Ty, operands: [String; 3]) -> String {
         Op::Select => format!("{a} ? {b} : {c}"),
         Op::Math(function) => call(function.opencl_name()),
         Op::FastDiv => call("native_divide"),
+        Op::Coordinate(_) | Op::Walked(_) => a.clone(),
         Op::FastSqrt => call("native_sqrt"),
         Op::FastMulAdd => call("mad"),
         Op::FastMath(function) => {

@@ -3,7 +3,7 @@
 use super::substitutes::{atomic_substitute, substitute};
 use super::{Emitter, expression, types};
 use crate::error::FaultKind;
-use crate::ir::{AtomicOp, Function, Inst, Site, Ty, Value};
+use crate::ir::{AtomicOp, Function, Inst, Op, Site, Ty, Value};
 
 struct Body<'a> {
     emitter: &'a Emitter<'a>,
@@ -13,6 +13,8 @@ struct Body<'a> {
     /// The open blocks, each with whether a `goto` leaves it.
     blocks: Vec<(Value, bool)>,
     is_exited: Vec<bool>,
+    /// It is empty where the compiler is left to choose.
+    is_unrolled: Vec<bool>,
     /// Bounds checks that have not branched yet: the flag that says all passed so far, and the site.
     unreported: Vec<(String, usize)>,
     depth: usize,
@@ -34,6 +36,14 @@ impl Emitter<'_> {
             sites: self.kernel.sites(),
             blocks: Vec::new(),
             is_exited: function.exited_blocks(),
+            is_unrolled: if self.device.is_gpu()
+                && !self.device.is_mesa
+                && crate::opencl::primitives::knob("unroll", 1) == 1
+            {
+                function.loops_over_arrays()
+            } else {
+                Vec::new()
+            },
             unreported: Vec::new(),
             depth: 1,
             text: String::new(),
@@ -145,7 +155,14 @@ impl Body<'_> {
         let (ty, inst) = self.function.body[this.index()];
         let define = |value: String| format!("const {} v{} = {value};", types::name(ty), this.0);
         let line = match inst {
-            Inst::Input(_) | Inst::Param(_) | Inst::Const(_) | Inst::Stream { .. } => return,
+            Inst::Input(_)
+            | Inst::Param(_)
+            | Inst::Const(_)
+            | Inst::Stream { .. }
+            | Inst::Walk { .. } => return,
+            Inst::Apply(Op::Coordinate(axis), _) if usize::from(axis) < self.emitter.rank => {
+                define(format!("c{axis}"))
+            }
             Inst::Apply(op, operands) => {
                 let spelled = operands.map(|operand| self.operand(operand));
                 define(match substitute(self.function, (ty, op), operands, self.emitter.device) {
@@ -173,6 +190,9 @@ impl Body<'_> {
             }
             Inst::If(condition) => {
                 return self.open(this, &format!("if ({}) {{", self.operand(condition)));
+            }
+            Inst::Loop if self.is_unrolled.get(this.index()) == Some(&true) => {
+                return self.open(this, "_Pragma(\"unroll\") for (;;) {");
             }
             Inst::Loop => return self.open(this, "for (;;) {"),
             Inst::Scope => return self.open(this, "{"),

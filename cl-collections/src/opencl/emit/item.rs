@@ -27,31 +27,43 @@ impl ItemLayout {
     }
 }
 
+/// The scalars that producers read at their own index: each one's buffer and place.
+pub(super) fn streams<'a>(
+    functions: impl IntoIterator<Item = &'a Function>,
+) -> Vec<(usize, usize)> {
+    let stream = |inst: &Inst| match *inst {
+        Inst::Stream { buffer, place } => Some((buffer as usize, place as usize)),
+        _ => None,
+    };
+    let mut streams =
+        Vec::from_iter(functions.into_iter().flat_map(Function::insts).filter_map(stream));
+    streams.sort_unstable();
+    streams.dedup();
+    streams
+}
+
 impl Emitter<'_> {
     /// Defines a struct from its fields' declarations. C allows no empty one.
-    pub(super) fn define_struct(&mut self, name: &str, fields: &[String]) {
+    pub fn define_struct(&mut self, name: &str, fields: &[String]) {
         let qualified = |field| format!("{}{field}; ", self.field_qualifier());
         let fields: String = fields.iter().map(qualified).collect();
         let fields = if fields.is_empty() { "uint nothing; " } else { &fields };
         emit!(self.text, "typedef struct {{ {fields}}} {name};\n");
     }
 
-    pub(super) fn item_type(&mut self) {
-        let types = self.kernel.producer.output_types().map(|ty| types::name(ty.widened()));
+    /// Defines the struct of a function's outputs.
+    pub fn struct_of(&mut self, name: &str, function: &Function) {
+        let types = function.output_types().map(|ty| types::name(ty.widened()));
         let fields = types.enumerate().map(|(number, ty)| format!("{ty} f{number}"));
-        self.define_struct("Item", &Vec::from_iter(fields));
+        self.define_struct(name, &Vec::from_iter(fields));
     }
 
-    /// The scalars that the producer reads at its own index: each one's buffer and place.
-    pub(super) fn streams(&self) -> Vec<(usize, usize)> {
-        let stream = |inst: &Inst| match *inst {
-            Inst::Stream { buffer, place } => Some((buffer as usize, place as usize)),
-            _ => None,
+    /// The parameters that give a function its streams.
+    pub(super) fn stream_params(&self, function: &Function) -> String {
+        let declare = |(buffer, place): (usize, usize)| {
+            format!("{} x{buffer}_{place}, ", types::name(self.kernel.buffers[buffer].column.ty))
         };
-        let mut streams: Vec<_> = self.kernel.producer.insts().filter_map(stream).collect();
-        streams.sort_unstable();
-        streams.dedup();
-        streams
+        streams([function]).into_iter().map(declare).collect()
     }
 
     /// Whether `cpu/sine.cl` applies. Its quick sine is wrong for large angles, and the tile is then
@@ -71,10 +83,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn producer(&mut self) {
-        let declare = |(buffer, place): (usize, usize)| {
-            format!("{} x{buffer}_{place}, ", types::name(self.kernel.buffers[buffer].column.ty))
-        };
-        let streams: String = self.streams().into_iter().map(declare).collect();
+        let streams = self.stream_params(&self.kernel.producer);
         emit!(self.text, "{}Item produce(Index i, {streams}PARAMS)", self.inline());
         self.function("Item", &self.kernel.producer, &|_| "i".into());
         if self.guesses() {
@@ -130,7 +139,7 @@ impl Emitter<'_> {
     }
 }
 
-fn field(item: &str, number: usize, ty: Ty) -> String {
+pub(super) fn field(item: &str, number: usize, ty: Ty) -> String {
     match ty == ty.widened() {
         true => format!("{item}.f{number}"),
         false => format!("(({}){item}.f{number})", types::name(ty)),

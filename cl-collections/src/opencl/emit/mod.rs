@@ -15,6 +15,7 @@ macro_rules! emit {
 
 mod access;
 mod expression;
+mod framed;
 mod function;
 mod item;
 mod mesa;
@@ -23,6 +24,7 @@ mod shape;
 mod substitutes;
 mod types;
 
+pub use self::framed::Framed;
 pub use self::item::ItemLayout;
 use self::needs::Needs;
 pub use self::shape::{Room, Shape, staged_bytes, widest_field};
@@ -57,6 +59,12 @@ pub trait Skeleton {
     /// Adds the skeleton after the generated functions that it calls, and names the kernel function.
     fn source(&self, emitter: &mut Emitter) -> &'static str;
 
+    /// Whether it emits its own producers, which take coordinates. It then has no form for CPUs, and
+    /// runs there in groups of one.
+    fn is_framed(&self, _device: &Capabilities) -> bool {
+        false
+    }
+
     /// Whether it takes atomic additions.
     fn counts(&self) -> bool {
         false
@@ -69,6 +77,10 @@ pub struct Emitter<'a> {
     pub shape: Shape,
     spills_params: bool,
     narrowing: Option<Narrowing>,
+    /// Whether it has a CPU's form, which takes no runs.
+    pub is_chunked: bool,
+    /// How many coordinates the function at hand is given.
+    rank: usize,
     pub text: String,
 }
 
@@ -86,21 +98,38 @@ pub fn source(
             device.column_arguments()
         ));
     };
-    let shape = match device.is_cpu() {
+    let is_framed = skeleton.is_framed(device);
+    let is_chunked = device.is_cpu() && !is_framed;
+    let shape = match is_chunked {
         true => Shape::on_cpu(kernel, device)?,
-        false => skeleton.shape(&Room::of(kernel, device, largest_group))?,
+        false => skeleton.shape(&Room::of(
+            kernel,
+            device,
+            if device.is_cpu() { 1 } else { largest_group },
+        ))?,
     };
     let spills_params = kernel.params.len() > spare_arguments;
-    let narrowing = Narrowing::of(&kernel.producer).filter(|_| device.is_gpu() && device.has_int64);
-    let mut emitter =
-        Emitter { kernel, device, shape, spills_params, narrowing, text: String::new() };
+    let narrows = device.is_gpu() && device.has_int64 && !is_framed;
+    let narrowing = narrows.then(|| Narrowing::of(&kernel.producer)).flatten();
+    let mut emitter = Emitter {
+        kernel,
+        device,
+        shape,
+        spills_params,
+        narrowing,
+        is_chunked,
+        rank: 0,
+        text: String::new(),
+    };
 
     emitter.preamble(&needs);
-    emitter.item_type();
-    emitter.producer();
-    emitter.readers();
-    if device.is_cpu() {
-        let is_map = matches!(kernel.primitive, Primitive::Map(_));
+    if !is_framed {
+        emitter.struct_of("Item", &kernel.producer);
+        emitter.producer();
+        emitter.readers();
+    }
+    if is_chunked {
+        let is_map = matches!(kernel.primitive, Primitive::Map(_) | Primitive::Tiled(_));
         let is_costly = !Cost::of([&kernel.producer]).is_within(MAX_CHEAP_OPERATIONS);
         emitter.define("FILLS_TILES", u8::from(emitter.guesses() || (is_costly && !is_map)));
         emitter.add(&[include_str!("../kernels/cpu/chunk.cl")]);

@@ -96,10 +96,10 @@ impl<'a> Room<'a> {
         }
     }
 
-    fn repeats(cost: Cost, bytes: usize) -> usize {
+    pub fn repeats(cost: Cost, bytes: usize) -> usize {
         let by_code =
             if cost.has_loop { 1 } else { MAX_UNROLLED_INSTRUCTIONS / cost.instructions.max(1) };
-        power_of_two_up_to(by_code.min(MAX_UNROLLED_BYTES / bytes))
+        power_of_two_up_to(by_code.min(MAX_UNROLLED_BYTES / bytes.max(1)))
     }
 
     /// How many elements' code a work-item can have.

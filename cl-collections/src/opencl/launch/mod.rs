@@ -91,6 +91,10 @@ impl<'a> Launcher<'a> {
         Argument::Scalar(index as u64, self.index_type())
     }
 
+    pub fn sizes<const N: usize>(&self) -> [usize; N] {
+        std::array::from_fn(|axis| self.launch.arguments.sizes[axis])
+    }
+
     /// Where the kernel finds its length, or null.
     pub fn length(&self) -> Argument<'_> {
         self.launch.length.map_or(Argument::Null, DeviceBuffer::argument)

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::Launcher;
+use crate::ir::Primitive;
 use crate::opencl::driver::CallFailed;
 
 /// Some drivers count work-items in 32 bits.
@@ -21,9 +22,14 @@ impl Launcher<'_> {
     /// Whether its slices have to be timed.
     pub fn may_trip_watchdog(&self) -> bool {
         let (kernel, len) = (self.launch.kernel, self.launch.len);
+        let operations = || match (&kernel.primitive, &self.launch.arguments.sizes[..]) {
+            (Primitive::Contraction(_), &[_, _, columns, ..]) => {
+                columns.saturating_mul(kernel.cost().operations)
+            }
+            _ => kernel.producer.body.len(),
+        };
         self.capabilities().has_watchdog
-            && (kernel.cost().has_loop
-                || len.saturating_mul(kernel.producer.body.len()) > MAX_UNTIMED_OPERATIONS)
+            && (kernel.cost().has_loop || len.saturating_mul(operations()) > MAX_UNTIMED_OPERATIONS)
     }
 
     /// Whether the last of a launch's groups can tell that it is, and finish the work.

@@ -1,19 +1,24 @@
 //! The primitives. Each module has one's shape, its source and its launches.
 
+mod axis_scan;
+mod contraction;
 mod dense_sum;
 mod histogram;
 mod map;
 mod radix_pass;
 mod reduce;
 mod scan;
+mod segmented;
 mod select;
 mod small_sort;
 mod sweep;
+mod tiled;
+mod uneven;
 
 use super::emit::{self, Skeleton, Source};
 use super::launch::{Launch, Launched, Launcher, Program};
 use super::{Capabilities, Obstacle, OpenCl};
-use crate::ir::{Kernel, Primitive};
+use crate::ir::{Kernel, Primitive, SegmentForm};
 
 trait Module: Skeleton {
     fn launch(&self, launcher: &Launcher) -> Launched;
@@ -24,6 +29,11 @@ fn module(kernel: &Kernel) -> Result<Box<dyn Module + '_>, String> {
         Primitive::Map(layout) => Box::new(map::Map(layout)),
         Primitive::Reduce(monoid, layout) => Box::new(reduce::Reduce(monoid, layout)),
         Primitive::Scan(monoid, layout) => Box::new(scan::Scan(monoid, layout)),
+        Primitive::AxisScan(monoid, layout) => Box::new(axis_scan::AxisScan(monoid, layout)),
+        Primitive::Tiled(tiled) => Box::new(tiled::TiledMap(tiled)),
+        Primitive::Segmented(it) if it.form == SegmentForm::Uneven => Box::new(uneven::Uneven(it)),
+        Primitive::Segmented(segmented) => Box::new(segmented::Even(segmented)),
+        Primitive::Contraction(contraction) => Box::new(contraction::Contract(contraction)),
         Primitive::Select(layout) => {
             Box::new(select::Select { layout: layout.clone(), keeps_rest: false })
         }
@@ -64,4 +74,18 @@ impl OpenCl {
         self.counters.elements_visited.add(launch.len);
         module.launch(&launcher)
     }
+}
+
+/// TEMPORARY
+pub fn knob(name: &str, default: usize) -> usize {
+    static ALL: std::sync::OnceLock<Vec<(String, usize)>> = std::sync::OnceLock::new();
+    let all = ALL.get_or_init(|| {
+        std::env::var("K")
+            .unwrap_or_default()
+            .split(',')
+            .filter_map(|it| it.split_once('='))
+            .map(|(a, b)| (a.into(), b.parse().unwrap_or(0)))
+            .collect()
+    });
+    all.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
 }

@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::entries::{CARRIED, Entry, NEVER};
+use crate::graph::Operation;
 
 const MAX_HEADS_PER_ROUND: usize = 16;
 
@@ -38,7 +39,9 @@ pub fn recurrence(entries: &mut [Entry], last_head: Option<u64>) -> (u128, Optio
             (own.least_gap, own.last) = (own.least_gap.min(at - own.last), at);
         }
         let inherited = entries[at].reads.iter().fold(0, |all, &read| all | entries[read].ancestry);
-        if !entries[at].appends && own.least_gap != NEVER {
+        // Each operator of a formula has a zip, and those are all alike.
+        let is_zip = matches!(entries[at].recipe.operation, Operation::Zip { .. });
+        if !entries[at].appends && !is_zip && own.least_gap != NEVER {
             recurring |= inherited & bit(own);
         }
         entries[at].ancestry |= inherited | bit(own);

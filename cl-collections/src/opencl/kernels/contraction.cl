@@ -1,0 +1,129 @@
+// A work-item has ROWS by RUNS sums. They lie in blocks of up to 4 by 4, which neighbouring
+// work-items have side by side, so that a block's elements are one vector of a slab.
+#define TILE_ROWS (LANES_DOWN * ROWS)
+#define TILE_COLUMNS (LANES_ACROSS * RUNS)
+#define BLOCK(sums) (sums < 4 ? sums : 4)
+#define PLACE(k, lane, lanes, sums) (((k) / BLOCK(sums) * lanes + (lane)) * BLOCK(sums) + (k) % BLOCK(sums))
+#define ROW(k) PLACE(k, down, LANES_DOWN, ROWS)
+#define COLUMN(k) PLACE(k, across, LANES_ACROSS, RUNS)
+
+// Neighbouring work-items load along the axis on which a side is contiguous.
+#define LOADS(side) ((side * DEPTH + GROUP - 1) / GROUP)
+#define SLOT(load, side) ((id + (load) * GROUP) % (side * DEPTH))
+#define ALONG(load, side, is_deep) (is_deep ? SLOT(load, side) / DEPTH : SLOT(load, side) % side)
+#define DEEP(load, side, is_deep) (is_deep ? SLOT(load, side) % DEPTH : SLOT(load, side) / side)
+#define LEFT_ROW(load) ALONG(load, TILE_ROWS, !LEFT_IS_TRANSPOSED)
+#define LEFT_STEP(load) DEEP(load, TILE_ROWS, !LEFT_IS_TRANSPOSED)
+#define RIGHT_COLUMN(load) ALONG(load, TILE_COLUMNS, RIGHT_IS_TRANSPOSED)
+#define RIGHT_STEP(load) DEEP(load, TILE_COLUMNS, RIGHT_IS_TRANSPOSED)
+
+// Past an edge it loads the last element again, so the sums there repeat real ones and need no test.
+#define FETCH(from) \
+    _Pragma("unroll") \
+    for (uint load = 0; load < LOADS(TILE_ROWS); load++) { \
+        const uint row = min(top + LEFT_ROW(load), rows - 1), k = min((from) + LEFT_STEP(load), end - 1); \
+        next_lefts[load] = left_at(((Offset)batch * rows + row) * depth + k, batch, row, k, ARGS); \
+    } \
+    _Pragma("unroll") \
+    for (uint load = 0; load < LOADS(TILE_COLUMNS); load++) { \
+        const uint column = min(side + RIGHT_COLUMN(load), columns - 1); \
+        const uint k = min((from) + RIGHT_STEP(load), end - 1); \
+        next_rights[load] = right_at(((Offset)batch * depth + k) * columns + column, batch, k, column, ARGS); \
+    }
+
+#if GROUP > 1
+#define SYNC barrier(CLK_LOCAL_MEM_FENCE);
+#else
+#define SYNC
+#endif
+
+#define STASH \
+    _Pragma("unroll") \
+    for (uint load = 0; load < LOADS(TILE_ROWS); load++) { \
+        if (id < TILE_ROWS * DEPTH) \
+            lefts[slab][LEFT_STEP(load)][LEFT_ROW(load)] = next_lefts[load]; \
+    } \
+    _Pragma("unroll") \
+    for (uint load = 0; load < LOADS(TILE_COLUMNS); load++) { \
+        if (id < TILE_COLUMNS * DEPTH) \
+            rights[slab][RIGHT_STEP(load)][RIGHT_COLUMN(load)] = next_rights[load]; \
+    } \
+    SYNC
+
+#define STEP(k) { \
+    Left own_lefts[ROWS]; \
+    Right own_rights[RUNS]; \
+    _Pragma("unroll") \
+    for (uint row = 0; row < ROWS; row++) \
+        own_lefts[row] = lefts[slab][k][ROW(row)]; \
+    _Pragma("unroll") \
+    for (uint column = 0; column < RUNS; column++) \
+        own_rights[column] = rights[slab][k][COLUMN(column)]; \
+    _Pragma("unroll") \
+    for (uint row = 0; row < ROWS; row++) { \
+        _Pragma("unroll") \
+        for (uint column = 0; column < RUNS; column++) \
+            sums[row][column] = next_sum(sums[row][column], own_lefts[row], own_rights[column], ARGS); \
+    } \
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void contract(Index first_group, uint rows, uint columns, uint depth, uint span OUTPUT_PARAMS, PARAMS)
+{
+    // While one slab is read, the next is on its way to the other.
+    local Left lefts[2][DEPTH][TILE_ROWS + PADDING] __attribute__((aligned(16)));
+    local Right rights[2][DEPTH][TILE_COLUMNS + PADDING] __attribute__((aligned(16)));
+    const uint id = (uint)get_local_id(0) % GROUP;
+#if VARIANT & 1 && LANES_ACROSS == 16 && GROUP == 256
+    const uint down = id / 64 * 4 + id % 32 / 8, across = id / 32 % 2 * 8 + id % 8;
+#else
+    const uint down = id / LANES_ACROSS, across = id % LANES_ACROSS;
+#endif
+    const uint tiles_across = (columns - 1) / TILE_COLUMNS + 1, tiles_down = (rows - 1) / TILE_ROWS + 1;
+    const Offset tile = first_group + get_group_id(0);
+    const uint side = tile % tiles_across * TILE_COLUMNS, top = tile / tiles_across % tiles_down * TILE_ROWS;
+    const uint matrix = tile / tiles_across / tiles_down, parts = (depth - 1) / span + 1;
+    const uint batch = matrix / parts, start = matrix % parts * span, end = min(depth, start + span);
+    const bool is_sound = !an_input_faulted(STATUS_ARGS);
+
+    Sum sums[ROWS][RUNS];
+    _Pragma("unroll")
+    for (uint k = 0; k < ROWS * RUNS; k++)
+        sums[k / RUNS][k % RUNS] = first_sum(ARGS);
+    Left next_lefts[LOADS(TILE_ROWS)] = {0};
+    Right next_rights[LOADS(TILE_COLUMNS)] = {0};
+    if (is_sound) {
+        FETCH(start)
+    }
+    uint slab = 0, from = is_sound ? start : end;
+    STASH
+    _Pragma("unroll 1")
+    for (; from + DEPTH <= end; from += DEPTH) {
+        FETCH(from + DEPTH)
+#if UNROLLS
+        _Pragma("unroll")
+#else
+        _Pragma("unroll 1")
+#endif
+        for (uint k = 0; k < DEPTH; k++)
+            STEP(k)
+        slab ^= 1;
+        STASH
+    }
+    _Pragma("unroll 1")
+    for (uint k = 0; from + k < end; k++)
+        STEP(k)
+
+    _Pragma("unroll")
+    for (uint run = 0; run < ROWS * RUNS; run += RUN) {
+        const uint row = top + ROW(run / RUNS), column = side + COLUMN(run % RUNS);
+        if (is_sound && row < rows && column < columns) {
+            const Offset first = ((Offset)matrix * rows + row) * columns + column;
+            Item items[RUN];
+            _Pragma("unroll")
+            for (uint k = 0; k < RUN; k++)
+                items[k] = finish(first + k, matrix, row, column + k, sums[run / RUNS][run % RUNS + k], ARGS);
+            store_run(items, first, RUN OUTPUT_ARGS);
+        }
+    }
+}
