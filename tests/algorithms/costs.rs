@@ -173,8 +173,8 @@ fn explain_lists_every_kernel_and_runs_none() {
 #[test]
 fn a_filter_a_scan_and_a_sum_wait_once() {
     on_suitable_devices(
-        "an OpenCL device",
-        |device| !device.is_host(),
+        "an OpenCL device that does not cut loops",
+        |device| capabilities(device).is_some_and(|device| !device.cuts_loops),
         |device| {
             let input = CLVec::range(0..10_000u32).eval().unwrap();
             let sum = || input.filter(cl!(|x| x % 100 == 0)).inclusive_scan(|a, b| a + b).sum();

@@ -36,10 +36,11 @@ fn maps_and_views_fuse_into_each_kernel_and_out_of_it() {
 #[test]
 fn a_product_that_is_still_wanted_is_computed_once() {
     on_fresh_devices(|device| {
-        let x = floats([40, 40]).0;
+        let x = floats([100, 100]).0;
         let hidden = x.dot(&x) + 1.0;
-        assert_eq!(passes(device, hidden.map(|v| v.max(0.0))), 2);
+        assert_eq!(passes(device, hidden.map(|v| v.max(0.0))), 1);
         assert!(!hidden.explain().contains("contraction"));
+        assert_eq!(bits(&hidden), bits(&(x.dot(&x).eval().unwrap() + 1.0)));
     });
 }
 
@@ -61,7 +62,7 @@ fn a_new_shape_builds_nothing() {
             counters(device).kernels.get()
         };
         let first = kernels_after([20, 60]);
-        assert_eq!([[61, 61], [64, 128], [100, 77]].map(kernels_after), [first; 3]);
+        assert_eq!([[61, 61], [64, 100], [100, 77]].map(kernels_after), [first; 3]);
     });
 }
 

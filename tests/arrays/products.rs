@@ -34,8 +34,8 @@ const SIZES: [[usize; 4]; 10] = [
     [2, 33, 15, 31],
     [1, 32, 16, 32],
     [1, 5, 300, 70],
-    [120, 63, 17, 64],
-    [120, 127, 9, 124],
+    [120, 63, 20, 64],
+    [120, 127, 12, 124],
     [1, 15_001, 8, 13],
     [1, 13, 7, 15_001],
     [1100, 3, 3, 3],
@@ -89,7 +89,7 @@ fn dot_with_takes_any_sum() {
 #[test]
 fn floats_with_either_side_transposed() {
     everywhere(|| {
-        for [rows, depth, columns] in [[67, 300, 45], [3, 5000, 7]] {
+        for [rows, depth, columns] in [[67, 300, 45], [68, 300, 44], [3, 5000, 7]] {
             let ((a, plain_a), (b, plain_b)) = (floats([rows, depth]), floats([depth, columns]));
             let ([a_t, b_t], expected) =
                 ([&a, &b].map(|it| it.t().eval().unwrap().t()), product(&plain_a, &plain_b));

@@ -40,7 +40,12 @@ pub const PROFILES: [Profile; 6] = [
     Profile {
         name: "llvmpipe",
         describe: llvmpipe,
-        excuses: &["f64 needs cl_khr_fp64", "cl_khr_int64", "loops after 65,535 rounds"],
+        excuses: &[
+            "f64 needs cl_khr_fp64",
+            "cl_khr_int64",
+            "loops after 65,535 rounds",
+            "it nests at most",
+        ],
     },
 ];
 

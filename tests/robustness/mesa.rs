@@ -77,6 +77,44 @@ fn a_long_loop_is_right_or_leaves_the_device() {
 }
 
 #[test]
+fn a_widened_integer_keeps_its_sign() {
+    as_llvmpipe(|_| {
+        let compared = CLVec::from([-15, 0, 15]).map(cl!(|x| (
+            (x as i64) < 0,
+            x as i64 >= -20,
+            i64::try_from(x).ok()
+        )));
+        assert_eq!(
+            compared.to_vec(),
+            Ok(vec![(true, true, Some(-15)), (false, true, Some(0)), (false, true, Some(15))])
+        );
+    });
+}
+
+#[test]
+fn deep_branches_are_right_or_leave_the_device() {
+    macro_rules! checks {
+        ($($step:tt)*) => {
+            let count = [$($step),*].len() as u32;
+            let found = CLVec::range(0..100u32).map(cl!(|x| {
+                let mut k = 0;
+                $(if x == k { return k; } k += $step;)*
+                k
+            }));
+            assert_eq!(found.to_vec(), Ok(Vec::from_iter((0..100).map(|x| count.min(x)))));
+        };
+    }
+    macro_rules! times {
+        ($device:ident, [$($step:tt)*] twice $($rest:tt)*) => { times!($device, [$($step)* $($step)*] $($rest)*) };
+        ($device:ident, [$($step:tt)*]) => { $device.with_fallback(Fallback::Allow).install(|| { checks!($($step)*); }) };
+    }
+    as_llvmpipe(|device| {
+        times!(device, [1 1 1 1 1 1 1 1 1 1 1 1 1 1 1] twice twice);
+        times!(device, [1 1 1] twice twice twice twice twice);
+    });
+}
+
+#[test]
 fn zeros_keep_their_signs() {
     as_llvmpipe(|_| {
         let values = [-0.0f32, 0.0, -2.0];

@@ -21,7 +21,8 @@ impl Run {
         let plan =
             self.planned(&mut |it| plan::plan_ahead(std::mem::take(&mut stretches), placement, it));
         let actions = plan.tasks.iter().map(|task| task.action);
-        let actions = actions.filter(|&action| action != Action::Absorb).collect();
+        let actions =
+            actions.filter(|&action| action != Action::Absorb { is_kept: false }).collect();
         self.perform(&mut plan.tasks.into(), 0, None).map(|_| actions)
     }
 
@@ -45,7 +46,9 @@ impl Run {
         let (launched, actions) = (self.launched.take().unwrap_or_default(), actions?);
         let stored: usize = launched.iter().map(|(.., nodes)| nodes.len()).sum();
         let is_whole = stored == actions.len()
-            && actions.iter().all(|action| matches!(action, Action::Store | Action::Keep));
+            && actions.iter().all(|action| {
+                matches!(action, Action::Store | Action::Keep | Action::Absorb { .. })
+            });
         let cues: Option<_> = launched.into_iter().map(|it| Cue::of(it, &outline)).collect();
         if let Some(cues) = cues.filter(|_| is_whole) {
             scripts.truncate(MAX_SCRIPTS - 1);

@@ -43,7 +43,10 @@ impl Run {
         }
         let mut of_root = None;
         while tasks.len() > left {
-            let absorbed = tasks.iter().take_while(|task| task.action == Action::Absorb).count();
+            let absorbed = tasks
+                .iter()
+                .take_while(|task| matches!(task.action, Action::Absorb { .. }))
+                .count();
             let joined = tasks.iter().skip(absorbed + 1).take_while(|task| task.joins_previous);
             let members = absorbed + 1 + joined.count();
             let mut kernel = Vec::from_iter(tasks.drain(..members));
@@ -88,7 +91,7 @@ impl Run {
         Ok(outputs.unwrap_or_default())
     }
 
-    /// The output of the last task, which is then the only one, or none if they have to take turns.
+    /// The outputs of the tasks that store, which are then the only ones, or none if all have to take turns.
     fn absorbing(&mut self, tasks: &mut Vec<Task>) -> Result<Vec<Stored>> {
         let Some(last) = tasks.last() else { return Ok(Vec::new()) };
         // Another thread may have stored one.
@@ -96,13 +99,15 @@ impl Run {
             tasks.iter().map(|task| Some((&task.node, task.node.recipe()?))).collect();
         let Some(mut stages) = stages else { return Ok(Vec::new()) };
         stages.retain(|(_, recipe)| recipe.operation.takes_maps());
-        let Some(step) = if_possible(Step::absorbing(&stages, &last.node, &self.overlay))? else {
+        let stores = |task: &Task| task.action != Action::Absorb { is_kept: false };
+        let nodes = Vec::from_iter(tasks.iter().filter(|task| stores(task)).map(|task| &task.node));
+        let Some(step) = if_possible(Step::absorbing(&stages, &nodes, &self.overlay))? else {
             return Ok(Vec::new());
         };
         let device = Device::at(last.placement).with_fallback(Fallback::Deny);
-        let outputs = if_possible(self.launch(&device, &step, &[&last.node]))?;
+        let outputs = if_possible(self.launch(&device, &step, &nodes))?;
         if outputs.is_some() {
-            tasks.drain(..tasks.len() - 1);
+            tasks.retain(stores);
         }
         Ok(outputs.unwrap_or_default())
     }
@@ -111,7 +116,9 @@ impl Run {
         let State::Pending(recipe) = self.overlay.state(node) else { return Ok(None) };
         let device = Device::at(*placement);
         let len = match action {
-            Action::Store | Action::Absorb => return self.elements(&device, node, false).map(Some),
+            Action::Store | Action::Absorb { .. } => {
+                return self.elements(&device, node, false).map(Some);
+            }
             // A value that cannot be kept can still be fused.
             Action::Keep => return if_possible(self.elements(&device, node, true)),
             Action::Assemble => return self.assembled(&device, node, recipe).map(Some),

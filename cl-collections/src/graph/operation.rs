@@ -83,6 +83,7 @@ pub struct Fold {
     pub sizes: [usize; 5],
     pub init: Vec<u64>,
     pub is_product: bool,
+    pub are_transposed: [bool; 2],
 }
 
 impl Fold {

@@ -85,6 +85,26 @@ impl Rows {
         (0..self.scalars.len()).for_each(|at| self.set(at, to, count, source.lanes(at, from)));
     }
 
+    /// As `copy`, of elements that lie so far apart.
+    pub fn copy_strided(
+        &mut self,
+        to: usize,
+        count: usize,
+        source: &Rows,
+        (from, stride): (usize, usize),
+    ) {
+        if stride == 1 {
+            return self.copy(to, count, source, from);
+        }
+        for (scalar, size) in source.types().map(lane_size).enumerate() {
+            with_word!(size, Word => {
+                let each = bytemuck::cast_slice::<u8, Word>(source.lanes(scalar, from)).iter().step_by(stride);
+                let lanes = &mut bytemuck::cast_slice_mut::<u8, Word>(self.lanes_mut(scalar, to))[..count];
+                lanes.iter_mut().zip(each).for_each(|(lane, &word)| *lane = word);
+            });
+        }
+    }
+
     /// Sets the first elements to those of `source` at `offsets` past `from`. The offsets are padded.
     pub fn gather(&mut self, level: SimdLevel, source: &Rows, from: usize, offsets: &[usize]) {
         for (scalar, size) in source.types().map(lane_size).enumerate() {

@@ -71,9 +71,9 @@ pub struct Contraction {
     pub is_product: bool,
     /// The rows and the columns that suit a group.
     pub tile: [usize; 2],
-    /// For each side, whether its source is contiguous along its columns.
+    /// For each side, whether its producer gives the transposes of its matrices.
     pub are_transposed: [bool; 2],
-    /// Results that are stored at once. It divides the columns.
+    /// Elements that are loaded or stored at once. It divides the last axis of each side, and the columns.
     pub run: usize,
     /// Whether an index takes more than 32 bits.
     pub is_huge: bool,

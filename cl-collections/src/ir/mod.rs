@@ -20,8 +20,8 @@ mod operator;
 mod prune;
 mod relax;
 mod split;
+mod straighten;
 mod ty;
-mod unrolling;
 pub mod updates;
 mod verify;
 

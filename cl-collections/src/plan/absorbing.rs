@@ -17,6 +17,9 @@ use crate::ir::Segmented;
 /// A work-item of a contraction repeats them for each of its results.
 const MAX_INSTRUCTIONS_AFTER_CONTRACTION: usize = 96;
 
+/// Such a contraction takes about as long to compute again as to store and to read.
+const MAX_SHALLOW_DEPTH: usize = 64;
+
 /// A pending node's recipe, with the weight of all that fuses into it and whether that has a loop.
 pub type Planned<'a> = dyn Fn(&Node) -> Option<(&'a Recipe, Weight, bool)> + 'a;
 
@@ -90,13 +93,14 @@ fn rows_of(recipe: &Recipe) -> Option<(usize, usize, bool)> {
         .then_some((*len, all.expected, grouping.commutes))
 }
 
-/// The tasks that can be part of the kernel of the task `last`, from the latest.
+/// The tasks that can be part of the kernel of the task `last`, from the latest, each with whether
+/// it is stored too.
 fn stages(
     last: usize,
     (tasks, reads, sources): (&[Task], &[Vec<Read>], &[Vec<usize>]),
     planned: &Planned,
     context: &Context,
-) -> Option<Vec<usize>> {
+) -> Option<Vec<(usize, bool)>> {
     let Task { node, placement, action: Action::Store | Action::Keep, .. } = &tasks[last] else {
         return None;
     };
@@ -117,13 +121,20 @@ fn stages(
         let by_row = rows.map(|(len, ..)| Reach::Row(len));
         let is_served = |read: &Read| match read.reader == last {
             true => read.reach == reach && (reach == Reach::Own || Some(reach) == by_row),
-            false => members.contains(&read.reader) && Some(read.reach) == by_row,
+            false => {
+                members.iter().any(|&(member, _)| member == read.reader)
+                    && Some(read.reach) == by_row
+            }
         };
-        // Computing it again would cost a pass, so it must save one, unless that cannot happen.
-        let saves_pass = reads.iter().any(|read| read.reach != Reach::Own);
-        let is_wanted = reads.iter().any(|read| read.is_shared)
-            && (!saves_pass || node.usage.was_used_before(context.run));
-        let both = [weight, more].into_iter().sum::<Weight>();
+        // A handle may be only a temporary of the expression that is read, so it does not stop this.
+        let is_shared = reads.iter().any(|read| read.is_shared);
+        let (is_reused, stores_elements) = (
+            is_shared && node.usage.was_used_before(context.run),
+            own.operation.fuses() && reach != Reach::Own,
+        );
+        let is_shallow = matches!(&recipe.operation, Operation::Contraction(it) if it.sizes[3] <= MAX_SHALLOW_DEPTH);
+        let is_kept = !stores_elements && (is_reused || (is_shared && !is_shallow));
+        let both = [weight, more, Weight::of_columns(node)].into_iter().sum::<Weight>();
         let bytes = node.layout.item_bytes() + first.map_or(0, |(_, bytes)| bytes);
         let joins = recipe.operation.takes_maps()
             && (*action == Action::Store
@@ -131,7 +142,7 @@ fn stages(
                 && !node.usage.is_carried.load(Relaxed))
             && tasks[number].placement.is_same_device(*placement)
             && reads.iter().all(is_served)
-            && !is_wanted
+            && !(is_reused && stores_elements)
             && (is_light || !matches!(recipe.operation, Operation::Contraction(_)))
             && both.excess(Weight::limit(limits, 1)).is_none()
             && first.is_none_or(|(first, _)| {
@@ -139,7 +150,7 @@ fn stages(
             });
         if joins {
             (weight, last_reach, first) = (both, Some(reach), Some((recipe, bytes)));
-            members.push(number);
+            members.push((number, is_kept));
             candidates.extend(&sources[number]);
         }
     }
@@ -154,8 +165,10 @@ pub fn absorb(tasks: &mut Vec<Task>, planned: &Planned, context: &Context) {
     }
     let mut places = Vec::from_iter(0..tasks.len());
     for last in (0..tasks.len()).rev() {
-        for stage in stages(last, (tasks, &reads, &sources), planned, context).unwrap_or_default() {
-            (tasks[stage].action, places[stage]) = (Action::Absorb, last);
+        for (stage, is_kept) in
+            stages(last, (tasks, &reads, &sources), planned, context).unwrap_or_default()
+        {
+            (tasks[stage].action, places[stage]) = (Action::Absorb { is_kept }, last);
             tasks[last..].iter_mut().take(2).for_each(|task| task.joins_previous = false);
         }
     }

@@ -18,7 +18,7 @@ const MAX_BYTES_IN_RUNS: usize = 64;
 const MIN_TILED_AXIS: usize = 24;
 const MIN_READS_OF_STENCIL: usize = 3;
 /// Rows with at most so many runs share a kernel.
-const MIN_HELD_RUNS: usize = 1024;
+const MIN_HELD_RUNS: usize = 2048;
 
 pub const WIDEST_TILE: usize = 128;
 const TILES: [[usize; 2]; 5] =
@@ -52,15 +52,15 @@ fn tile_for([batches, rows, columns]: [usize; 3]) -> [usize; 2] {
 }
 
 impl Step {
-    /// One step for `root` and for the segmented reduces, or the one contraction, that it reads. The
-    /// last of those may be `root` itself.
-    pub fn absorbing(stages: &[Stage], root: &Arc<Node>, overlay: &Overlay) -> Result<Step> {
+    /// One step that stores `roots`, which are equally long, and computes the segmented reduces or
+    /// the one contraction that they read. Those may be among the roots.
+    pub fn absorbing(stages: &[Stage], roots: &[&Arc<Node>], overlay: &Overlay) -> Result<Step> {
         let mut fuser = Fuser::new(overlay);
         fuser.site = stages[0].1.site;
         match &stages[0].1.operation {
-            Operation::Contraction(fold) => fuser.contraction(&stages[0], fold, root),
-            Operation::Segments(segments, _) => fuser.segmented(stages, *segments, root),
-            _ => Err(root.not_stored()),
+            Operation::Contraction(fold) => fuser.contraction(&stages[0], fold, roots),
+            Operation::Segments(segments, _) => fuser.segmented(stages, *segments, roots),
+            _ => Err(roots[0].not_stored()),
         }
     }
 }
@@ -100,10 +100,10 @@ impl Fuser<'_> {
         })
     }
 
-    /// A function of an index in `frame`, and of the elements of `given`, that gives `node`'s.
+    /// A function of an index in `frame`, and of the elements of `given`, that gives those of `nodes`.
     fn framed(
         &mut self,
-        node: &Arc<Node>,
+        nodes: &[&Arc<Node>],
         frame: &[usize],
         given: &[&Arc<Node>],
     ) -> Result<Function> {
@@ -111,12 +111,21 @@ impl Fuser<'_> {
         if !frame.is_empty() {
             self.set_frame(frame);
         }
-        let produced = self.produce(node)?;
-        produced.is_kept.map_or(Ok(()), |_| Err(node.not_stored()))?;
-        Ok(self.take_function(&produced.scalars))
+        let mut scalars = Values::new();
+        for node in nodes {
+            let produced = self.produce(node)?;
+            produced.is_kept.map_or(Ok(()), |_| Err(node.not_stored()))?;
+            scalars.extend(produced.scalars);
+        }
+        Ok(self.take_function(&scalars))
     }
 
-    fn segmented(mut self, stages: &[Stage], segments: Segments, root: &Arc<Node>) -> Result<Step> {
+    fn segmented(
+        mut self,
+        stages: &[Stage],
+        segments: Segments,
+        roots: &[&Arc<Node>],
+    ) -> Result<Step> {
         let (nodes, (first, recipe)) =
             (Vec::from_iter(stages.iter().map(|stage| stage.0)), &stages[0]);
         let (count, results) = (recipe.inputs[0].len_or_expected(), first.len_or_expected());
@@ -141,9 +150,10 @@ impl Fuser<'_> {
             functions.push(producer);
             monoids.push(monoid);
         }
-        let (output_len, layout) = (root.len_or_expected(), root.layout.clone());
+        let (output_len, layout) =
+            (roots[0].len_or_expected(), Layout::joined(roots.iter().map(|root| &root.layout)));
         let stores_elements = output_len != results;
-        functions.push(self.framed(root, if stores_elements { &frame } else { &[] }, &nodes)?);
+        functions.push(self.framed(roots, if stores_elements { &frame } else { &[] }, &nodes)?);
 
         let form = match (segments, &frame[..]) {
             (Segments::Uneven, _) => SegmentForm::Uneven,
@@ -177,16 +187,30 @@ impl Fuser<'_> {
         mut self,
         (node, recipe): &Stage,
         fold: &Fold,
-        root: &Arc<Node>,
+        roots: &[&Arc<Node>],
     ) -> Result<Step> {
         let [batches, rows, columns, depth, _] = fold.sizes;
-        let (inputs, output_len, layout) =
-            (&recipe.inputs, root.len_or_expected(), root.layout.clone());
-        let mut side = |input: usize, frame: [usize; 3]| -> Result<_> {
-            let producer = self.framed(inputs[input].node(), &frame, &[])?;
-            Ok((producer, self.transposed_axis() == Some(1)))
+        let (inputs, output_len, layout) = (
+            &recipe.inputs,
+            roots[0].len_or_expected(),
+            Layout::joined(roots.iter().map(|root| &root.layout)),
+        );
+        let frame = |side: usize, [high, wide]: [usize; 2]| {
+            if fold.are_transposed[side] { [batches, wide, high] } else { [batches, high, wide] }
         };
-        let (left, right) = (side(0, [batches, rows, depth])?, side(1, [batches, depth, columns])?);
+        let frames = [frame(0, [rows, depth]), frame(1, [depth, columns])];
+        let left = self.framed(&[inputs[0].node()], &frames[0], &[])?;
+        let right = self.framed(&[inputs[1].node()], &frames[1], &[])?;
+        let lasts = [
+            (frames[0][2], &inputs[0].layout),
+            (frames[1][2], &inputs[1].layout),
+            (columns, &layout),
+        ];
+        let largest = inputs[0].len_or_expected().max(inputs[1].len_or_expected()).max(output_len);
+        let run = lasts
+            .map(|(axis, layout)| run_for(largest, axis, layout))
+            .into_iter()
+            .fold(RUN, usize::min);
 
         let init =
             node.layout.scalar_types().zip(&fold.init).map(|(ty, &bits)| match fold.is_product {
@@ -200,19 +224,19 @@ impl Fuser<'_> {
             self.inputs(&Vec::from_iter(layouts.into_iter().flat_map(Layout::scalar_types)));
         let sum = self.inline(&recipe.body, &operands);
         let step = self.take_function(&sum);
-        let finish = self.framed(root, &fold.shape(), &[node])?;
+        let finish = self.framed(roots, &fold.shape(), &[node])?;
 
         let (tile, len) = (tile_for(fold.shape()), inputs[0].len_or_expected());
         let contraction = Contraction {
-            functions: [right.0, init, step, finish],
+            functions: [right, init, step, finish],
             is_product: fold.is_product,
             tile,
-            are_transposed: [left.1, right.1],
-            run: run_for(output_len, columns, &layout),
-            is_huge: len.max(inputs[1].len_or_expected()).max(output_len) >= 1 << 31,
+            are_transposed: fold.are_transposed,
+            run,
+            is_huge: largest >= 1 << 31,
             layout,
         };
         let arguments = Arguments { sizes: fold.sizes.into(), ..of_len(output_len) };
-        Ok(self.finish(len, arguments, left.0, Primitive::Contraction(Box::new(contraction))))
+        Ok(self.finish(len, arguments, left, Primitive::Contraction(Box::new(contraction))))
     }
 }

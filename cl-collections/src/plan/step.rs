@@ -65,7 +65,7 @@ impl Step {
             && !recipe.operation.fuses()
         {
             if recipe.operation.takes_maps() {
-                return Step::absorbing(&[(node, recipe)], node, overlay);
+                return Step::absorbing(&[(node, recipe)], &[node], overlay);
             }
             return Step::of_primitive(node, &recipe, overlay);
         }

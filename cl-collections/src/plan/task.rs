@@ -15,8 +15,11 @@ pub enum Action {
     Keep,
     /// Stores a long concatenation, a piece at a time. Each has a plan of its own.
     Assemble,
-    /// Is part of the kernel of the next task that is not, and stores only if that cannot be.
-    Absorb,
+    /// Is part of the kernel of the next task that is not. It is stored if it `is_kept`, or if
+    /// that kernel cannot be had.
+    Absorb {
+        is_kept: bool,
+    },
     /// Reduces, for the host.
     Total,
 }

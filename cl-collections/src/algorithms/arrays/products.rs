@@ -80,11 +80,17 @@ impl Factors {
         if depth == 0 || self.shape.contains(&0) {
             return self.left.beside_filled(layout, init, &[batches, 1, rows * columns]);
         }
-        let fold =
-            Fold { sizes: [batches, rows, columns, depth, span], init: init.into(), is_product };
+        let are_transposed = [&self.left, &self.right].map(|side| side.is_transposed);
+        let fold = Fold {
+            sizes: [batches, rows, columns, depth, span],
+            init: init.into(),
+            is_product,
+            are_transposed,
+        };
+        let [left, right] = [&self.left, &self.right].map(Array::as_it_lies);
         let recipe = Recipe::new(
             Operation::Contraction(Box::new(fold)),
-            &[&self.left.elements, &self.right.elements],
+            &[&left?.elements, &right?.elements],
         );
         let folded = self.left.elements.derive(layout.clone(), Recipe { body: step, ..recipe })?;
         Ok(Array::new(folded, &[batches, depth.div_ceil(span), rows * columns]))
@@ -95,11 +101,8 @@ impl Factors {
         let [batches, _, columns, depth] = self.sizes();
         let (matrix, vector, axis) =
             if columns == 1 { (&self.left, &self.right, 2) } else { (&self.right, &self.left, 1) };
-        let (matrix, axis) = if matrix.is_transposed {
-            (matrix.moved(1, 2)?, 3 - axis)
-        } else {
-            (matrix.clone(), axis)
-        };
+        let (matrix, axis) =
+            (matrix.as_it_lies()?, if matrix.is_transposed { 3 - axis } else { axis });
         let vector =
             vector.reshape(&if axis == 1 { [batches, depth, 1] } else { [batches, 1, depth] })?;
         let pairs = matrix.zip(&vector)?;
@@ -136,6 +139,11 @@ impl Factors {
 }
 
 impl Array {
+    /// A stack of matrices, swapped back if it is transposed.
+    fn as_it_lies(&self) -> Result<Array> {
+        if self.is_transposed { self.moved(1, 2) } else { Ok(self.clone()) }
+    }
+
     /// Of numbers. Halves are multiplied and added as `f32`s.
     pub fn dot(&self, other: &Array, total: &Total) -> Result<Array> {
         let (factors, wide) = (Factors::of(self, other)?, total.of_partials());

@@ -43,7 +43,7 @@ impl Array {
         let mut map = IndexMap::of(&self.shape);
         map.axes[axis] = changed(map.axes[axis]);
         let shape = self.shape_with(axis, map.axes[axis].len);
-        self.viewed(map, &shape)
+        Ok(Array { is_transposed: self.is_transposed, ..self.viewed(map, &shape)? })
     }
 
     pub fn permuted(&self, order: &[usize]) -> Result<Array> {

@@ -6,7 +6,6 @@ mod liveness;
 mod lower;
 mod pairs;
 mod registers;
-mod straighten;
 
 use self::control::Block;
 use self::divergence::Divergence;
@@ -36,7 +35,7 @@ struct Compiler<'a> {
 }
 
 pub fn compile(function: &Function, kernel: &Kernel, level: SimdLevel) -> Program {
-    let mut function = lower::lower(&straighten::straighten(function, kernel));
+    let mut function = lower::lower(&function.straightened(kernel));
     let nesting = Nesting::of(&function);
     let divergence = Divergence::of(&function, &nesting, kernel);
     let merged = pairs::merge(&mut function, &nesting, &divergence);

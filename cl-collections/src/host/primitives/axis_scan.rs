@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::folding::combine_all;
+use super::folding::{add_produced, combine_all};
 use super::output::Output;
 use super::{Work, cut};
 use crate::error::Result;
@@ -25,7 +25,7 @@ const TILE: [usize; 2] = [128, 32];
 pub fn run(work: &Work, monoid: &Monoid, layout: &Layout) -> Result<Vec<HostData>> {
     let (output, [_, len, inner]) = (Output::new(layout, work.launch.len)?, work.sizes());
     match inner {
-        1 if len >= CHUNK && monoid.operator.is_sum() => summed_rows(work, layout, &output),
+        1 if len >= CHUNK && monoid.operator.is_sum() => summed_rows(work, monoid, layout, &output),
         MIN_WIDE.. => wide(work, layout, &output),
         _ => narrow(work, layout, &output),
     }?;
@@ -33,15 +33,9 @@ pub fn run(work: &Work, monoid: &Monoid, layout: &Layout) -> Result<Vec<HostData
     Ok(unsafe { output.finish() })
 }
 
-fn summed_rows(work: &Work, layout: &Layout, output: &Output) -> Result<()> {
+fn summed_rows(work: &Work, monoid: &Monoid, layout: &Layout, output: &Output) -> Result<()> {
     let [outer, len, _] = work.sizes();
-    let identity = work
-        .launch
-        .kernel
-        .primitive
-        .function()
-        .and_then(|it| it.commutative_identity())
-        .unwrap_or_default();
+    let identity = monoid.operator.commutative_identity().unwrap_or_default();
     let job = |_, rows: Range<usize>| {
         let ([mut items, mut sums], mut carries) = (
             [(); 2].map(|()| Rows::new(layout.scalar_types(), SUM_BLOCK)),
@@ -51,23 +45,34 @@ fn summed_rows(work: &Work, layout: &Layout, output: &Output) -> Result<()> {
         for row in rows {
             carries.fill(0, 1, &identity);
             for block in cut(row * len..(row + 1) * len, SUM_BLOCK) {
-                work.produce(&mut producer, block.clone(), &mut items, 0)?;
+                let (count, lanes) = (block.len(), block.len().next_multiple_of(CHUNK));
+                match count <= work.lanes {
+                    true => producer.produce(block.clone()),
+                    false => work.produce(&mut producer, block.clone(), &mut items, 0),
+                }?;
                 for (scalar, ty) in layout.scalar_types().enumerate() {
-                    let bytes = block.len().next_multiple_of(CHUNK) * lane_size(ty);
-                    let sums = std::ptr::from_mut(&mut sums.lanes_mut(scalar, 0)[..bytes]);
-                    // SAFETY: only whole lanes are written there.
-                    let sums = unsafe { &mut *(sums as *mut [MaybeUninit<u8>]) };
-                    let carry = &mut carries.lanes_mut(scalar, 0)[..lane_size(ty)];
-                    simd::prefix_sums(
-                        work.level,
-                        ty.widened(),
-                        &items.lanes(scalar, 0)[..bytes],
-                        carry,
-                        sums,
+                    let own = if count <= work.lanes {
+                        producer.output(scalar)
+                    } else {
+                        items.lanes(scalar, 0)
+                    };
+                    let in_place =
+                        output.as_lanes(scalar, block.start, lanes).filter(|_| count == lanes);
+                    let (start, bytes) = (
+                        in_place.unwrap_or_else(|| sums.address(scalar, 0, lanes)),
+                        lanes * lane_size(ty),
                     );
+                    let carry = &mut carries.lanes_mut(scalar, 0)[..lane_size(ty)];
+                    // SAFETY: there is room for the lanes, and a row is its job's alone.
+                    unsafe {
+                        let room =
+                            std::slice::from_raw_parts_mut(start.cast::<MaybeUninit<u8>>(), bytes);
+                        simd::prefix_sums(work.level, ty.widened(), &own[..bytes], carry, room);
+                        if in_place.is_none() {
+                            output.write(scalar, block.start, count, sums.lanes(scalar, 0));
+                        }
+                    }
                 }
-                // SAFETY: a row is its job's alone.
-                unsafe { output.write_rows(block.start, block.len(), &sums, 0) };
             }
         }
         Ok(())
@@ -83,23 +88,20 @@ fn wide(work: &Work, layout: &Layout, output: &Output) -> Result<()> {
     let stretches = inner.div_ceil(width);
     let job = |_, units: Range<usize>| {
         let (mut producer, mut operator) = (work.producer(), work.operator());
-        let [mut totals, mut next, mut row] =
-            [(); 3].map(|()| Rows::new(layout.scalar_types(), width));
+        let [mut totals, mut next] = [(); 2].map(|()| Rows::new(layout.scalar_types(), width));
         for unit in units {
             let (first, left) = (unit / stretches * len * inner, unit % stretches * width);
             let count = width.min(inner - left);
             for start in (0..len).map(|row| first + row * inner + left) {
-                work.produce(&mut producer, start..start + count, &mut row, 0)?;
-                if start == first + left {
-                    std::mem::swap(&mut next, &mut row);
-                } else {
-                    combine_all(
+                match start == first + left {
+                    true => work.produce(&mut producer, start..start + count, &mut next, 0),
+                    false => add_produced(
                         (work, &mut operator),
-                        [(&totals, 0), (&row, 0)],
-                        count,
-                        (&mut next, 0),
-                    )?;
-                }
+                        &totals,
+                        (&mut producer, start..start + count),
+                        &mut next,
+                    ),
+                }?;
                 // SAFETY: each unit has its own columns.
                 unsafe { output.write_rows(start, count, &next, 0) };
                 std::mem::swap(&mut totals, &mut next);

@@ -1,13 +1,17 @@
 //! Reduces many short segments at once. Each round combines neighbours in all of them, so the lanes
 //! stay full, the order is kept and a float sum's error is small.
 
+use std::ops::Range;
+
+use bytemuck::Pod;
+
 use super::cascade::{combine, unzip};
 use super::{Work, cut};
 use crate::error::Result;
 use crate::host::lanes::CHUNK;
 use crate::host::machine::Machine;
 use crate::host::rows::Rows;
-use crate::ir::Monoid;
+use crate::ir::{Monoid, Ty};
 
 /// If operands may change places, the halves of a segment this long are combined as they lie.
 const MIN_HALVED: usize = 256;
@@ -36,6 +40,56 @@ pub fn combine_all(
         let sides = [(left, left_at + block.start), (right, right_at + block.start)];
         combine(operator, sides, block.len(), (out, at + block.start))
     })
+}
+
+/// Combines each of `sums` with what the producer gives for one of `indices`, where that lies.
+pub fn add_produced(
+    (work, operator): (&Work, &mut Machine),
+    sums: &Rows,
+    (producer, indices): (&mut Machine, Range<usize>),
+    out: &mut Rows,
+) -> Result<()> {
+    let (first, scalars) = (indices.start, sums.types().count());
+    work.blocks(indices).try_for_each(|block| {
+        let (at, count) = (block.start - first, block.len());
+        producer.produce(block)?;
+        let input = |number: usize| match number.checked_sub(scalars) {
+            None => sums.lanes(number, at),
+            Some(scalar) => producer.output(scalar),
+        };
+        operator.combine(count, input, out, at)
+    })
+}
+
+/// The sum of each segment. A long one has several sums side by side, which the compiler vectorises.
+fn add<T: Pod>(
+    items: &[u8],
+    segments: impl Iterator<Item = (usize, usize)>,
+    sums: &mut [u8],
+    zero: T,
+    plus: impl Fn(T, T) -> T + Copy,
+) {
+    const SIDE_BY_SIDE: usize = 16;
+    /// Subtotals keep the chain of additions, and so a float sum's error, short.
+    const CHAIN: usize = 16;
+    let (items, sums): (&[T], &mut [T]) =
+        (bytemuck::cast_slice(items), bytemuck::cast_slice_mut(sums));
+    let each =
+        |a: [T; SIDE_BY_SIDE], b: &[T; SIDE_BY_SIDE]| std::array::from_fn(|at| plus(a[at], b[at]));
+    for (sum, (start, end)) in sums.iter_mut().zip(segments) {
+        let (whole, rest) = items[start..end].as_chunks();
+        *sum = rest.iter().copied().fold(zero, plus);
+        if !whole.is_empty() {
+            let subtotals =
+                whole.chunks(CHAIN).map(|chain| chain.iter().fold([zero; SIDE_BY_SIDE], each));
+            let totals =
+                subtotals.fold([zero; SIDE_BY_SIDE], |totals, subtotal| each(totals, &subtotal));
+            let quarters: [T; 4] = std::array::from_fn(|at| {
+                plus(plus(totals[at], totals[at + 4]), plus(totals[at + 8], totals[at + 12]))
+            });
+            *sum = quarters.into_iter().fold(*sum, plus);
+        }
+    }
 }
 
 impl<'a> Folder<'a> {
@@ -99,6 +153,11 @@ impl<'a> Folder<'a> {
 
     /// Reduces the middle axis of `[segments, len, inner]`.
     pub fn fold(&mut self, [segments, mut len, inner]: [usize; 3]) -> Result<()> {
+        if inner == 1
+            && self.adds((0..segments).map(|segment| (segment * len, (segment + 1) * len)))
+        {
+            return Ok(());
+        }
         while len > 1 {
             let (sizes, count) = ([segments, len, inner], segments * len.div_ceil(2) * inner);
             if self.monoid.commutes && len * inner >= MIN_HALVED {
@@ -124,8 +183,29 @@ impl<'a> Folder<'a> {
         Ok(())
     }
 
+    /// Reduces these segments at once, if the operator adds whole lanes.
+    fn adds(&mut self, segments: impl Iterator<Item = (usize, usize)> + Clone) -> bool {
+        let is_sum = self.monoid.operator.is_sum() && self.items.types().all(|ty| ty.size() >= 4);
+        for (scalar, ty) in self.monoid.operator.output_types().enumerate().filter(|_| is_sum) {
+            let (items, sums) = (self.items.lanes(scalar, 0), self.spare[0].lanes_mut(scalar, 0));
+            match ty {
+                Ty::F32 => add(items, segments.clone(), sums, -0.0f32, |a, b| a + b),
+                Ty::F64 => add(items, segments.clone(), sums, -0.0f64, |a, b| a + b),
+                Ty::U32 | Ty::I32 => add(items, segments.clone(), sums, 0, u32::wrapping_add),
+                _ => add(items, segments.clone(), sums, 0, u64::wrapping_add),
+            }
+        }
+        if is_sum {
+            std::mem::swap(&mut self.items, &mut self.spare[0]);
+        }
+        is_sum
+    }
+
     /// Reduces the segments between these starts and ends. An empty one gets the identity.
     pub fn fold_uneven(&mut self, segments: &mut [(usize, usize)]) -> Result<()> {
+        if self.adds(segments.iter().copied()) {
+            return Ok(());
+        }
         let mut offsets = [Vec::new(), Vec::new()];
         loop {
             let ([left, right], none) = (&mut offsets, self.capacity);

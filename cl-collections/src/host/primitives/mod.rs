@@ -133,6 +133,19 @@ impl<'a> Work<'a> {
         Machine::new(&self.programs[function], self.launch, self.level, self.lanes)
     }
 
+    /// Room for `len` results of one of the kernel's functions.
+    fn room(&self, function: usize, len: usize) -> Rows {
+        Rows::new(
+            self.launch
+                .kernel
+                .functions()
+                .nth(function)
+                .into_iter()
+                .flat_map(|it| it.output_types()),
+            len,
+        )
+    }
+
     fn sizes<const N: usize>(&self) -> [usize; N] {
         std::array::from_fn(|axis| self.launch.arguments.sizes[axis])
     }

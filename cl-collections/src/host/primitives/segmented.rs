@@ -3,8 +3,7 @@
 
 use std::ops::Range;
 
-use super::cascade::combine;
-use super::folding::Folder;
+use super::folding::{Folder, add_produced, combine_all};
 use super::output::Output;
 use super::{Work, cut};
 use crate::error::Result;
@@ -17,6 +16,8 @@ use crate::storage::HostData;
 const MIN_WIDE: usize = 256;
 /// It bounds a float sum's error.
 const ROWS_PER_PART: usize = 128;
+/// Of a row's columns, so many are added at once.
+const MAX_STRETCH: usize = 4096;
 /// Elements that stay in the cache together.
 const CACHED: usize = 2048;
 
@@ -112,7 +113,7 @@ impl<'a> Pass<'a> {
     fn wide(&self) -> Result<()> {
         let (Pass { work, span, .. }, [outer, len, inner], parts) =
             (*self, self.sizes, self.parts());
-        let (stretches, scalars) = (inner.div_ceil(CACHED), self.monoid().identity.len());
+        let stretches = inner.div_ceil(MAX_STRETCH);
         let width = inner.div_ceil(stretches).next_multiple_of(work.lanes);
         let job = |_, units: Range<usize>| {
             let (mut producer, mut operator, mut finish) =
@@ -121,28 +122,16 @@ impl<'a> Pass<'a> {
                 [(); 3].map(|()| Rows::new(self.monoid().operator.output_types(), width));
             for unit in units {
                 let (slot, left) = (unit / stretches, unit % stretches * width);
-                let (count, top) = (width.min(inner.saturating_sub(left)), slot % parts * span);
+                let (count, top) = (width.min(inner - left), slot % parts * span);
                 let start = |row: usize| (slot / parts * len + row) * inner + left;
                 self.load(&mut producer, start(top)..start(top) + count, &mut sums)?;
                 for first in (top + 1..len.min(top + span)).map(start) {
-                    for block in cut(0..count, work.lanes) {
-                        let (at, indices) = (block.start, first + block.start..first + block.end);
-                        if self.partials.is_some() {
-                            self.load(&mut producer, indices, &mut row)?;
-                            combine(
-                                &mut operator,
-                                [(&sums, at), (&row, 0)],
-                                block.len(),
-                                (&mut next, at),
-                            )?;
-                            continue;
-                        }
-                        producer.produce(indices)?;
-                        let input = |number: usize| match number.checked_sub(scalars) {
-                            None => sums.lanes(number, at),
-                            Some(scalar) => producer.output(scalar),
-                        };
-                        operator.combine(block.len(), input, &mut next, at)?;
+                    let (indices, operator) = (first..first + count, (work, &mut operator));
+                    if self.partials.is_some() {
+                        self.load(&mut producer, indices, &mut row)?;
+                        combine_all(operator, [(&sums, 0), (&row, 0)], count, (&mut next, 0))?;
+                    } else {
+                        add_produced(operator, &sums, (&mut producer, indices), &mut next)?;
                     }
                     std::mem::swap(&mut sums, &mut next);
                 }

@@ -79,6 +79,14 @@ impl Emitter<'_> {
         emit!(self.text, "{{\n    return {name}_of(i, {loads}{arguments}ARGS);\n}}\n");
     }
 
+    /// From here on, a work-item that divides by a row's total finds its reciprocal once.
+    pub fn share_reciprocals(&mut self) {
+        self.divides_by_totals = self.device.is_gpu() && self.device.has_fma;
+        if self.divides_by_totals {
+            self.add(&[include_str!("../kernels/uniform_divide.cl")]);
+        }
+    }
+
     /// Defines `Run` and `load_run`, for all that these functions read at their index.
     pub fn runs_for<'a>(&mut self, functions: impl IntoIterator<Item = &'a Function>) {
         self.load_run(&streams(functions));

@@ -13,8 +13,6 @@ struct Body<'a> {
     /// The open blocks, each with whether a `goto` leaves it.
     blocks: Vec<(Value, bool)>,
     is_exited: Vec<bool>,
-    /// It is empty where the compiler is left to choose.
-    is_unrolled: Vec<bool>,
     /// Bounds checks that have not branched yet: the flag that says all passed so far, and the site.
     unreported: Vec<(String, usize)>,
     depth: usize,
@@ -29,6 +27,10 @@ impl Emitter<'_> {
         function: &Function,
         input: &dyn Fn(usize) -> String,
     ) {
+        let keeps_registers = self.device.is_gpu() && !self.device.is_mesa;
+        let unrolled =
+            keeps_registers.then(|| function.with_arrays_in_registers(self.kernel)).flatten();
+        let function = unrolled.as_ref().unwrap_or(function);
         let mut body = Body {
             emitter: self,
             function,
@@ -36,14 +38,6 @@ impl Emitter<'_> {
             sites: self.kernel.sites(),
             blocks: Vec::new(),
             is_exited: function.exited_blocks(),
-            is_unrolled: if self.device.is_gpu()
-                && !self.device.is_mesa
-                && crate::opencl::primitives::knob("unroll", 1) == 1
-            {
-                function.loops_over_arrays()
-            } else {
-                Vec::new()
-            },
             unreported: Vec::new(),
             depth: 1,
             text: String::new(),
@@ -147,6 +141,21 @@ impl Body<'_> {
         }
     }
 
+    /// Whether a value is computed from a row's totals and from parameters alone.
+    fn is_of_row(&self, value: Value) -> bool {
+        const MAX_VISITED: usize = 64;
+        let mut work = vec![value];
+        for _ in 0..MAX_VISITED {
+            match work.pop().map(|value| self.function.inst(value)) {
+                None => return true,
+                Some(Inst::Apply(op, operands)) => work.extend(&operands[..op.arity()]),
+                Some(Inst::Input(1..) | Inst::Param(_) | Inst::Const(_)) => {}
+                Some(_) => break,
+            }
+        }
+        false
+    }
+
     fn site_number(&self, site: Site) -> usize {
         self.sites.iter().position(|known| *known == site).unwrap_or(0)
     }
@@ -165,8 +174,14 @@ impl Body<'_> {
             }
             Inst::Apply(op, operands) => {
                 let spelled = operands.map(|operand| self.operand(operand));
+                let is_by_total = (ty, op) == (Ty::F32, Op::Div)
+                    && self.emitter.divides_by_totals
+                    && self.is_of_row(operands[1]);
                 define(match substitute(self.function, (ty, op), operands, self.emitter.device) {
                     Some((helper, _)) => format!("{helper}({})", spelled[..op.arity()].join(", ")),
+                    None if is_by_total => {
+                        format!("divide_by_uniform({}, {})", spelled[0], spelled[1])
+                    }
                     None => expression::apply(op, self.function.ty(operands[0]), ty, spelled),
                 })
             }
@@ -190,9 +205,6 @@ impl Body<'_> {
             }
             Inst::If(condition) => {
                 return self.open(this, &format!("if ({}) {{", self.operand(condition)));
-            }
-            Inst::Loop if self.is_unrolled.get(this.index()) == Some(&true) => {
-                return self.open(this, "_Pragma(\"unroll\") for (;;) {");
             }
             Inst::Loop => return self.open(this, "for (;;) {"),
             Inst::Scope => return self.open(this, "{"),

@@ -81,6 +81,8 @@ pub struct Emitter<'a> {
     pub is_chunked: bool,
     /// How many coordinates the function at hand is given.
     rank: usize,
+    /// Whether the function at hand has a row's totals, and `divide_by_uniform` for them.
+    divides_by_totals: bool,
     pub text: String,
 }
 
@@ -91,6 +93,7 @@ pub fn source(
     largest_group: usize,
 ) -> Result<Source, String> {
     let needs = Needs::of(kernel, skeleton.counts(), device)?;
+    kernel.functions().filter(|_| device.cuts_loops).try_for_each(mesa::check_nesting)?;
     let columns = kernel.buffers.len() + kernel.primitive.output_columns().len();
     let Some(spare_arguments) = device.column_arguments().checked_sub(columns) else {
         return Err(format!(
@@ -119,6 +122,7 @@ pub fn source(
         narrowing,
         is_chunked,
         rank: 0,
+        divides_by_totals: false,
         text: String::new(),
     };
 

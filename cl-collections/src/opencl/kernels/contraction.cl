@@ -7,29 +7,25 @@
 #define ROW(k) PLACE(k, down, LANES_DOWN, ROWS)
 #define COLUMN(k) PLACE(k, across, LANES_ACROSS, RUNS)
 
-// Neighbouring work-items load along the axis on which a side is contiguous.
-#define LOADS(side) ((side * DEPTH + GROUP - 1) / GROUP)
-#define SLOT(load, side) ((id + (load) * GROUP) % (side * DEPTH))
-#define ALONG(load, side, is_deep) (is_deep ? SLOT(load, side) / DEPTH : SLOT(load, side) % side)
-#define DEEP(load, side, is_deep) (is_deep ? SLOT(load, side) % DEPTH : SLOT(load, side) / side)
-#define LEFT_ROW(load) ALONG(load, TILE_ROWS, !LEFT_IS_TRANSPOSED)
-#define LEFT_STEP(load) DEEP(load, TILE_ROWS, !LEFT_IS_TRANSPOSED)
-#define RIGHT_COLUMN(load) ALONG(load, TILE_COLUMNS, RIGHT_IS_TRANSPOSED)
-#define RIGHT_STEP(load) DEEP(load, TILE_COLUMNS, RIGHT_IS_TRANSPOSED)
+// A side's slab is loaded in runs along its last axis, which is the depth if it `is_deep`.
+#define LOADS(tile) ((tile * DEPTH / RUN + GROUP - 1) / GROUP)
+#define SLOT(load, tile) ((id + (load) * GROUP) * RUN % (tile * DEPTH))
+#define ALONG(load, tile, is_deep) (is_deep ? SLOT(load, tile) / DEPTH : SLOT(load, tile) % tile)
+#define DEEP(load, tile, is_deep) (is_deep ? SLOT(load, tile) % DEPTH : SLOT(load, tile) / tile)
 
-// Past an edge it loads the last element again, so the sums there repeat real ones and need no test.
-#define FETCH(from) \
+// Past an edge it loads the last run again, so the sums there repeat real ones and need no test.
+#define FETCH_SIDE(number, next, from, corner, len, tile, is_deep) \
     _Pragma("unroll") \
-    for (uint load = 0; load < LOADS(TILE_ROWS); load++) { \
-        const uint row = min(top + LEFT_ROW(load), rows - 1), k = min((from) + LEFT_STEP(load), end - 1); \
-        next_lefts[load] = left_at(((Offset)batch * rows + row) * depth + k, batch, row, k, ARGS); \
-    } \
-    _Pragma("unroll") \
-    for (uint load = 0; load < LOADS(TILE_COLUMNS); load++) { \
-        const uint column = min(side + RIGHT_COLUMN(load), columns - 1); \
-        const uint k = min((from) + RIGHT_STEP(load), end - 1); \
-        next_rights[load] = right_at(((Offset)batch * depth + k) * columns + column, batch, k, column, ARGS); \
+    for (uint load = 0; load < LOADS(tile); load++) { \
+        const uint at = min(corner + ALONG(load, tile, is_deep), len - (is_deep ? 1 : RUN)); \
+        const uint k = min((from) + DEEP(load, tile, is_deep), end - (is_deep ? RUN : 1)); \
+        const Offset first = (Offset)batch * len * depth + (is_deep ? (Offset)at * depth + k : (Offset)k * len + at); \
+        produce##number(next[load], load_run##number(first, RUN, ARGS), first, batch, \
+                        is_deep ? at : k, is_deep ? k : at, ARGS); \
     }
+#define FETCH(from) \
+    FETCH_SIDE(0, next_lefts, from, top, rows, TILE_ROWS, !LEFT_IS_TRANSPOSED) \
+    FETCH_SIDE(1, next_rights, from, side, columns, TILE_COLUMNS, RIGHT_IS_TRANSPOSED)
 
 #if GROUP > 1
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE);
@@ -37,17 +33,19 @@
 #define SYNC
 #endif
 
+#define STASH_SIDE(slabs, next, tile, is_deep) \
+    _Pragma("unroll") \
+    for (uint load = 0; load < LOADS(tile); load++) { \
+        _Pragma("unroll") \
+        for (uint k = 0; k < RUN; k++) { \
+            if (id * RUN < tile * DEPTH) \
+                slabs[slab][DEEP(load, tile, is_deep) + (is_deep ? k : 0)] \
+                     [ALONG(load, tile, is_deep) + (is_deep ? 0 : k)] = next[load][k]; \
+        } \
+    }
 #define STASH \
-    _Pragma("unroll") \
-    for (uint load = 0; load < LOADS(TILE_ROWS); load++) { \
-        if (id < TILE_ROWS * DEPTH) \
-            lefts[slab][LEFT_STEP(load)][LEFT_ROW(load)] = next_lefts[load]; \
-    } \
-    _Pragma("unroll") \
-    for (uint load = 0; load < LOADS(TILE_COLUMNS); load++) { \
-        if (id < TILE_COLUMNS * DEPTH) \
-            rights[slab][RIGHT_STEP(load)][RIGHT_COLUMN(load)] = next_rights[load]; \
-    } \
+    STASH_SIDE(lefts, next_lefts, TILE_ROWS, !LEFT_IS_TRANSPOSED) \
+    STASH_SIDE(rights, next_rights, TILE_COLUMNS, RIGHT_IS_TRANSPOSED) \
     SYNC
 
 #define STEP(k) { \
@@ -62,8 +60,10 @@
     _Pragma("unroll") \
     for (uint row = 0; row < ROWS; row++) { \
         _Pragma("unroll") \
-        for (uint column = 0; column < RUNS; column++) \
+        for (uint turn = 0; turn < RUNS; turn++) { \
+            const uint column = VARIANT & 4 && row % 2 ? RUNS - 1 - turn : turn; \
             sums[row][column] = next_sum(sums[row][column], own_lefts[row], own_rights[column], ARGS); \
+        } \
     } \
 }
 
@@ -90,14 +90,18 @@ void contract(Index first_group, uint rows, uint columns, uint depth, uint span 
     _Pragma("unroll")
     for (uint k = 0; k < ROWS * RUNS; k++)
         sums[k / RUNS][k % RUNS] = first_sum(ARGS);
-    Left next_lefts[LOADS(TILE_ROWS)] = {0};
-    Right next_rights[LOADS(TILE_COLUMNS)] = {0};
+    Left next_lefts[LOADS(TILE_ROWS)][RUN] = {0};
+    Right next_rights[LOADS(TILE_COLUMNS)][RUN] = {0};
     if (is_sound) {
         FETCH(start)
     }
     uint slab = 0, from = is_sound ? start : end;
     STASH
+#if VARIANT & 2
+    _Pragma("unroll 2")
+#else
     _Pragma("unroll 1")
+#endif
     for (; from + DEPTH <= end; from += DEPTH) {
         FETCH(from + DEPTH)
 #if UNROLLS

@@ -41,19 +41,17 @@ Index first_to_end_from(Index place, global const Index *offsets, Index segments
 void fill_tile(local Item0 *tree, Index start, uint len, PARAMS)
 {
     _Pragma("unroll 1")
-    for (uint first = get_local_id(0); first < TILE; first += RUNS * GROUP) {
-        // All loads start before the first value is needed.
+    for (uint first = get_local_id(0); first < (len == 0 ? 0 : TILE); first += RUNS * GROUP) {
+        // With no branch between them, all loads start before the first value is needed. Past the
+        // end they repeat the last element, which no range then has.
         Run runs[RUNS];
         Item0 items[RUNS];
         _Pragma("unroll")
         for (uint run = 0; run < RUNS; run++)
-            runs[run] = load_run(start + first + run * GROUP, first + run * GROUP < len, ARGS);
+            runs[run] = load_run(start + min(first + run * GROUP, len - 1), 1, ARGS);
         _Pragma("unroll")
-        for (uint run = 0; run < RUNS; run++) {
-            items[run] = identity0();
-            if (first + run * GROUP < len)
-                produce(items + run, runs[run], start + first + run * GROUP, ARGS);
-        }
+        for (uint run = 0; run < RUNS; run++)
+            produce(items + run, runs[run], start + min(first + run * GROUP, len - 1), ARGS);
         _Pragma("unroll")
         for (uint run = 0; run < RUNS; run++)
             tree[PADDED(first + run * GROUP)] = items[run];
@@ -97,9 +95,9 @@ void uneven(Index first_group, uint phase, Index count, Index segments, global c
     const Index start = tile * TILE - first, end = min(count, (tile + 1) * TILE - last);
     global Item0 *tails = heads + tiles;
 
-    if (phase == 1)
-        fill_tile(tree, start, exists && start < end ? end - start : 0, ARGS);
-    for (uint level = 0, nodes = phase == 1 ? TILE : 0; nodes >= 8; level += nodes, nodes /= 8) {
+    const uint len = phase == 1 && exists && start < end ? end - start : 0;
+    fill_tile(tree, start, len, ARGS);
+    for (uint level = 0, nodes = len == 0 ? 0 : TILE; nodes >= 8; level += nodes, nodes /= 8) {
 #if GROUP > 1
         barrier(CLK_LOCAL_MEM_FENCE);
 #endif

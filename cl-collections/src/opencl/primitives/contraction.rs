@@ -12,7 +12,7 @@ use crate::opencl::{Capabilities, Obstacle};
 const MAX_SUM_BYTES: usize = 256;
 const MAX_STEP_INSTRUCTIONS: usize = 320;
 const MAX_UNROLLED_INSTRUCTIONS: usize = 2048;
-/// Elements of each side that a work-item has in flight.
+/// Elements of each side that a work-item has in flight. A slab is at least a run deep.
 const LOADS: usize = 4;
 const DEPTHS: [usize; 2] = [4, 16];
 /// It keeps a slab's rows in different banks, and aligned for vectors.
@@ -44,7 +44,8 @@ impl Contract<'_> {
         Geometry {
             lanes,
             sums: [rows, runs],
-            depth: (knob("loads", LOADS) * group / longest).clamp(DEPTHS[0], DEPTHS[1]),
+            depth: (knob("loads", LOADS) * group / longest)
+                .clamp(DEPTHS[0].max(group.min(8)), DEPTHS[1]),
         }
     }
 
@@ -69,11 +70,10 @@ impl Skeleton for Contract<'_> {
             (Cost::of([step]), [left, right, step].map(|it| ItemLayout::of(it).size));
         let by_code =
             if cost.has_loop { 1 } else { MAX_STEP_INSTRUCTIONS / cost.instructions.max(1) };
-        let mut group = room
-            .plain
-            .group
-            .min(tile[0] * tile[1])
-            .min(if tile[0] == 128 && tile[1] == 128 { 256 } else { knob("cg", 256) });
+        let mut group = room.plain.group.min(tile[0] * tile[1]);
+        if *tile == [64, 64] {
+            group = group.min(knob("cg", 128));
+        }
         let by_tile = if group < Shape::WARP { 16 } else { tile[0] * tile[1] / group };
         let mut most =
             by_tile.min(by_code).min(MAX_SUM_BYTES / bytes.into_iter().fold(1, usize::max));
@@ -82,7 +82,11 @@ impl Skeleton for Contract<'_> {
             group = group.min(tile[0] / rows * (tile[1] / runs));
             let shape = Shape {
                 group,
-                run: if runs >= self.0.run { self.0.run } else { 1 },
+                run: if runs >= self.0.run && (rows == runs || group >= Shape::WARP) {
+                    self.0.run
+                } else {
+                    1
+                },
                 runs,
                 rows,
                 uses_warps: false,
@@ -120,8 +124,13 @@ impl Skeleton for Contract<'_> {
         };
         let inputs = [("sum", step), ("left", left), ("right", right)]
             .map(|(name, of)| (name.to_owned(), of));
-        emitter.at_index(framed(left, "left_at", "Left"));
-        emitter.at_index(framed(right, "right_at", "Right"));
+        for (side, (function, result)) in [(left, "Left"), (right, "Right")].into_iter().enumerate()
+        {
+            emitter.with_suffix(&["Run", "load_run", "produce", "produce_of"], side, |emitter| {
+                emitter.runs_for([function]);
+                emitter.for_run(framed(function, "produce", result), 2);
+            });
+        }
         emitter.plain(framed(init, "first_sum", "Sum"));
         emitter.plain(Framed {
             given: "const Sum sum, const Left left, const Right right, ",

@@ -11,8 +11,11 @@ use crate::opencl::emit::{Emitter, Framed, ItemLayout, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
 use crate::opencl::{Capabilities, DeviceBuffer};
 
-/// A lane of a row has so many runs in flight.
-const RUNS_PER_LANE: usize = 4;
+/// A lane has so many runs in flight, and a short row's lane takes no more.
+const RUNS_AHEAD: usize = 4;
+/// A lane of a longer row takes so many, which spreads the cost of joining the lanes.
+const RUNS_PER_LANE: usize = 8;
+const LANES_OF_SHORT_ROW: usize = 16;
 const MAX_HELD_RUNS: usize = 16;
 /// Lanes that share a run of columns take at least so many rows each.
 const MIN_ROWS_PER_LANE: usize = 16;
@@ -90,7 +93,7 @@ impl Skeleton for Even<'_> {
         Ok(Shape {
             group,
             run,
-            runs: repeats.min(knob("ahead", RUNS_PER_LANE)),
+            runs: repeats.min(knob("ahead", RUNS_AHEAD)),
             rows: if is_held { held } else { 1 },
             uses_warps: false,
         })
@@ -107,6 +110,9 @@ impl Skeleton for Even<'_> {
         emitter.define("FOR_EACH_STAGE(VISIT)", stages.collect::<String>());
         let fields = (0..monoids.len()).map(|stage| format!("Item{stage} of{stage}; "));
         emitter.add(&[&format!("typedef struct {{ {}}} Totals;", fields.collect::<String>())]);
+        if self.0.stores_elements() && knob("recip", 1) == 1 {
+            emitter.share_reciprocals();
+        }
         emitter.runs_for(self.producers(first));
         emitter.add(&[include_str!("../kernels/segment_team.cl")]);
 
@@ -143,13 +149,11 @@ impl Even<'_> {
     /// The lanes of a team, and the teams that one part of all segments takes.
     fn teams(&self, group: usize, [outer, len, inner]: [usize; 3]) -> (usize, usize) {
         if !self.is_across() {
-            return (
-                (len / self.run())
-                    .div_ceil(knob("rpl", RUNS_PER_LANE))
-                    .next_power_of_two()
-                    .min(group),
-                outer,
-            );
+            let runs = len / self.run();
+            let lanes = runs
+                .div_ceil(knob("rpl", RUNS_PER_LANE))
+                .max(runs.div_ceil(RUNS_AHEAD).min(LANES_OF_SHORT_ROW));
+            return (lanes.next_power_of_two().min(group), outer);
         }
         let columns = inner / self.run();
         let lanes = (group / columns.next_power_of_two().min(knob("cx", Shape::WARP)))

@@ -10,7 +10,10 @@ use crate::opencl::emit::{Emitter, Framed, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
 
 /// Neighbouring rows of a stencil share most of their loads and their borders' arithmetic.
-const MAX_ROWS: usize = 4;
+const STENCIL_ROWS: usize = 8;
+const TRANSPOSED_ROWS: usize = 2;
+/// Of all of a work-item's elements, before the compiler finds what they share.
+const MAX_INSTRUCTIONS: usize = 2048;
 
 pub struct TiledMap<'a>(pub &'a Tiled);
 
@@ -20,7 +23,7 @@ impl TiledMap<'_> {
         let lanes = match (self.0.transposes, run) {
             (true, 1) => [8, 32],
             (true, _) => [knob("twx", 4), knob("tgx", 16)],
-            (false, _) => [Shape::WARP, knob("sgx", 32)],
+            (false, _) => [Shape::WARP, knob("sgx", 64)],
         };
         [lanes[0].min(group), lanes[1].min(group / Shape::WARP * lanes[0]).max(lanes[0].min(group))]
     }
@@ -33,13 +36,13 @@ impl Skeleton for TiledMap<'_> {
 
     fn shape(&self, room: &Room) -> Result<Shape, String> {
         let run = self.0.run.min(room.repeats);
-        // The cost counts the arithmetic of offsets, which rows share.
-        let rows = if room.kernel.cost().instructions > 2048 {
-            1
-        } else {
-            (room.repeats / run).max(2) * knob("trm", 2)
-        }
-        .min(knob("trows", MAX_ROWS));
+        let most = match self.0.transposes {
+            true => knob("trows", TRANSPOSED_ROWS),
+            false => knob("srows", STENCIL_ROWS),
+        };
+        let rows =
+            (MAX_INSTRUCTIONS / (run * room.kernel.cost().instructions).max(1)).clamp(1, most);
+        let rows = if room.kernel.cost().has_loop || room.device.cuts_loops { 1 } else { rows };
         Ok(Shape { run, rows, ..room.plain })
     }
 

@@ -10,7 +10,7 @@ use crate::opencl::emit::{Emitter, Framed, ItemLayout, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
 use crate::opencl::{Capabilities, DeviceBuffer};
 
-const ITEMS_PER_LANE: usize = 8;
+const ITEMS_PER_LANE: usize = 4;
 /// A small group takes more for each lane.
 const MIN_TILE: usize = 256;
 /// Of the tree over tiles.

@@ -33,6 +33,12 @@ fn signature(recipe: &Recipe) -> u64 {
     let mut hasher = FxHasher::default();
     let Recipe { operation, site, body, .. } = recipe;
     (site.map(|site| site.line), discriminant(operation)).hash(&mut hasher);
+    // One line can have several views.
+    if let Operation::Reindex(map) = operation {
+        map.axes
+            .iter()
+            .for_each(|axis| (axis.step.signum(), axis.beyond, axis.pitch == 1).hash(&mut hasher));
+    }
     for inst in body.function.insts() {
         if let Inst::Apply(op, _) = inst {
             op.hash(&mut hasher)

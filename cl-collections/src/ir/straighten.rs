@@ -6,12 +6,19 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::ir::{Function, Inst, Kernel, Nesting, Numbered, Op, Ty, Value};
+use super::{Function, Inst, Kernel, Nesting, Numbered, Op, Ty, Value};
 
 const LONGEST_REMEMBERED_ARRAY: u32 = 32;
 const MAX_FLATTENED_OPERATIONS: usize = 24;
-const MAX_UNROLLED_ROUNDS: usize = 16;
-const MAX_UNROLLED_INSTRUCTIONS: usize = 1024;
+/// A longer array would not fit in a GPU's registers.
+const LONGEST_ARRAY_IN_REGISTERS: u32 = 128;
+
+/// The most that unrolling one loop may take.
+#[derive(Clone, Copy)]
+struct Unrolling {
+    rounds: usize,
+    instructions: usize,
+}
 
 /// A new variable's position, and an offset into it.
 type Cell = (u32, u64);
@@ -26,6 +33,7 @@ enum Held {
 struct Straightener<'a> {
     old: &'a Function,
     kernel: &'a Kernel,
+    unrolling: Unrolling,
     nesting: Nesting,
     exits: Vec<usize>,
     /// The variables whose cells are tracked: short ones with only constant offsets.
@@ -35,13 +43,38 @@ struct Straightener<'a> {
     cells: BTreeMap<Cell, Held>,
 }
 
-/// Unrolling makes offsets constant, and so a second pass can take out more.
-pub fn straighten(function: &Function, kernel: &Kernel) -> Function {
-    let once = pass(function, kernel);
-    if function.has_loop() { pass(&once, kernel) } else { once }
+impl Function {
+    pub fn straightened(&self, kernel: &Kernel) -> Function {
+        let unrolling = Unrolling { rounds: 16, instructions: 1024 };
+        let once = pass(self, kernel, unrolling);
+        // Unrolling makes offsets constant, and so a second pass can take out more.
+        if self.has_loop() { pass(&once, kernel, unrolling) } else { once }
+    }
+
+    /// The same with its short loops unrolled, if that leaves no short array with a computed index.
+    /// One such index puts the whole array in a GPU's memory, and drivers stop unrolling early.
+    pub fn with_arrays_in_registers(&self, kernel: &Kernel) -> Option<Function> {
+        let unrolling = Unrolling { rounds: 128, instructions: 4096 };
+        let unrolled =
+            (self.has_loop() && self.indexes_short_array()).then(|| pass(self, kernel, unrolling));
+        unrolled.filter(|unrolled| !unrolled.indexes_short_array())
+    }
+
+    fn indexes_short_array(&self) -> bool {
+        self.insts().any(|inst| match *inst {
+            Inst::Get { variable, offset } | Inst::Set { variable, offset, .. } => {
+                self.constant(offset).is_none()
+                    && matches!(
+                        self.inst(variable),
+                        Inst::Variable { len: ..=LONGEST_ARRAY_IN_REGISTERS }
+                    )
+            }
+            _ => false,
+        })
+    }
 }
 
-fn pass(old: &Function, kernel: &Kernel) -> Function {
+fn pass(old: &Function, kernel: &Kernel, unrolling: Unrolling) -> Function {
     let count = old.body.len();
     let (mut exits, mut is_remembered) = (vec![0; count], vec![false; count]);
     for (index, inst) in old.insts().enumerate() {
@@ -57,6 +90,7 @@ fn pass(old: &Function, kernel: &Kernel) -> Function {
     let mut this = Straightener {
         old,
         kernel,
+        unrolling,
         nesting: Nesting::of(old),
         exits,
         is_remembered,
@@ -268,21 +302,21 @@ impl Straightener<'_> {
         else {
             return false;
         };
-        let is_small = end - block <= MAX_UNROLLED_INSTRUCTIONS / 2;
+        let is_small = end - block <= self.unrolling.instructions / 2;
         if target.index() != block || self.exits[block] != 1 || !is_small {
             return false;
         }
         let (before, start) = (self.cells.clone(), self.out.function.body.len());
         // Nested loops that fail would otherwise be tried again at every level.
         self.exits[block] = usize::MAX;
-        for _ in 0..=MAX_UNROLLED_ROUNDS {
+        for _ in 0..=self.unrolling.rounds {
             self.translate(block + 1..test);
             match self.out.function.constant(self.moved_to[condition.index()]) {
                 Some(1) => {
                     self.exits[block] = 1;
                     return true;
                 }
-                Some(_) if self.out.function.body.len() < start + MAX_UNROLLED_INSTRUCTIONS => {
+                Some(_) if self.out.function.body.len() < start + self.unrolling.instructions => {
                     self.translate(test + 3..end)
                 }
                 _ => break,
