@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::folding::{add_produced, combine_all};
+use super::folding::{Columns, combine_all};
 use super::output::Output;
 use super::{Work, cut};
 use crate::error::Result;
@@ -26,7 +26,7 @@ pub fn run(work: &Work, monoid: &Monoid, layout: &Layout) -> Result<Vec<HostData
     let (output, [_, len, inner]) = (Output::new(layout, work.launch.len)?, work.sizes());
     match inner {
         1 if len >= CHUNK && monoid.operator.is_sum() => summed_rows(work, monoid, layout, &output),
-        MIN_WIDE.. => wide(work, layout, &output),
+        MIN_WIDE.. => wide(work, monoid, &output),
         _ => narrow(work, layout, &output),
     }?;
     // SAFETY: the jobs cover all elements, and none failed.
@@ -81,30 +81,25 @@ fn summed_rows(work: &Work, monoid: &Monoid, layout: &Layout, output: &Output) -
 }
 
 /// Adds a row at a time to a stretch of the columns.
-fn wide(work: &Work, layout: &Layout, output: &Output) -> Result<()> {
+fn wide(work: &Work, monoid: &Monoid, output: &Output) -> Result<()> {
     let [outer, len, inner] = work.sizes();
     let shared = inner.div_ceil(threads::count().div_ceil(outer));
     let width = shared.clamp(work.lanes, MAX_STRETCH).next_multiple_of(CHUNK);
     let stretches = inner.div_ceil(width);
     let job = |_, units: Range<usize>| {
-        let (mut producer, mut operator) = (work.producer(), work.operator());
-        let [mut totals, mut next] = [(); 2].map(|()| Rows::new(layout.scalar_types(), width));
+        let (mut producer, mut columns) = (work.producer(), Columns::new(work, monoid, width));
         for unit in units {
             let (first, left) = (unit / stretches * len * inner, unit % stretches * width);
             let count = width.min(inner - left);
             for start in (0..len).map(|row| first + row * inner + left) {
                 match start == first + left {
-                    true => work.produce(&mut producer, start..start + count, &mut next, 0),
-                    false => add_produced(
-                        (work, &mut operator),
-                        &totals,
-                        (&mut producer, start..start + count),
-                        &mut next,
-                    ),
+                    true => {
+                        work.produce(&mut producer, start..start + count, &mut columns.totals, 0)
+                    }
+                    false => columns.add_produced(&mut producer, start..start + count),
                 }?;
                 // SAFETY: each unit has its own columns.
-                unsafe { output.write_rows(start, count, &next, 0) };
-                std::mem::swap(&mut totals, &mut next);
+                unsafe { output.write_rows(start, count, &columns.totals, 0) };
             }
         }
         Ok(())

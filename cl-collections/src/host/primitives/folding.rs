@@ -1,7 +1,7 @@
-//! Reduces many short segments at once. Each round combines neighbours in all of them, so the lanes
-//! stay full, the order is kept and a float sum's error is small.
+//! Reduces many segments at once, so that the lanes stay full: columns a row at a time, and short
+//! segments in rounds that each combine the neighbours in all of them.
 
-use std::ops::Range;
+use std::ops::{Add, Range};
 
 use bytemuck::Pod;
 
@@ -42,23 +42,82 @@ pub fn combine_all(
     })
 }
 
-/// Combines each of `sums` with what the producer gives for one of `indices`, where that lies.
-pub fn add_produced(
-    (work, operator): (&Work, &mut Machine),
-    sums: &Rows,
-    (producer, indices): (&mut Machine, Range<usize>),
-    out: &mut Rows,
-) -> Result<()> {
-    let (first, scalars) = (indices.start, sums.types().count());
-    work.blocks(indices).try_for_each(|block| {
-        let (at, count) = (block.start - first, block.len());
-        producer.produce(block)?;
-        let input = |number: usize| match number.checked_sub(scalars) {
-            None => sums.lanes(number, at),
-            Some(scalar) => producer.output(scalar),
-        };
-        operator.combine(count, input, out, at)
-    })
+/// Whether a monoid adds whole lanes, which compiled loops can then do.
+fn adds_lanes(monoid: &Monoid) -> bool {
+    monoid.operator.is_sum() && monoid.operator.output_types().all(|ty| ty.size() >= 4)
+}
+
+/// Runs `$body` with the zero and the addition of a lane of type `$ty`.
+macro_rules! with_addition {
+    ($ty:expr, |$zero:pat_param, $plus:ident| $body:expr) => {
+        match $ty {
+            Ty::F32 => with_addition!(@ $zero = -0.0f32, $plus = <f32 as Add>::add, $body),
+            Ty::F64 => with_addition!(@ $zero = -0.0f64, $plus = <f64 as Add>::add, $body),
+            Ty::U32 | Ty::I32 => with_addition!(@ $zero = 0u32, $plus = u32::wrapping_add, $body),
+            _ => with_addition!(@ $zero = 0u64, $plus = u64::wrapping_add, $body),
+        }
+    };
+    (@ $zero:pat_param = $nothing:expr, $plus:ident = $add:expr, $body:expr) => {{
+        let ($zero, $plus) = ($nothing, $add);
+        $body
+    }};
+}
+
+/// Running totals of a stretch of columns.
+pub struct Columns<'a> {
+    work: &'a Work<'a>,
+    operator: Machine<'a>,
+    adds_lanes: bool,
+    pub totals: Rows,
+    next: Rows,
+}
+
+impl<'a> Columns<'a> {
+    pub fn new(work: &'a Work<'a>, monoid: &Monoid, width: usize) -> Self {
+        let [totals, next] = [(); 2].map(|()| Rows::new(monoid.operator.output_types(), width));
+        Columns { work, operator: work.operator(), adds_lanes: adds_lanes(monoid), totals, next }
+    }
+
+    pub fn add_row(&mut self, row: &Rows, count: usize) -> Result<()> {
+        combine_all(
+            (self.work, &mut self.operator),
+            [(&self.totals, 0), (row, 0)],
+            count,
+            (&mut self.next, 0),
+        )?;
+        std::mem::swap(&mut self.totals, &mut self.next);
+        Ok(())
+    }
+
+    /// Adds what the producer gives for `indices`, from where that lies.
+    pub fn add_produced(&mut self, producer: &mut Machine, indices: Range<usize>) -> Result<()> {
+        let (Columns { work, operator, adds_lanes, totals, next }, first) = (self, indices.start);
+        let scalars = totals.types().count();
+        for block in work.blocks(indices) {
+            let (at, count) = (block.start - first, block.len());
+            producer.produce(block)?;
+            if *adds_lanes {
+                for (scalar, ty) in next.types().enumerate() {
+                    with_addition!(ty, |_, plus| {
+                        let sums =
+                            bytemuck::cast_slice_mut(totals.lanes_mut(scalar, at)).iter_mut();
+                        sums.zip(bytemuck::cast_slice(producer.output(scalar)))
+                            .for_each(|(sum, &x)| *sum = plus(*sum, x));
+                    });
+                }
+                continue;
+            }
+            let input = |number: usize| match number.checked_sub(scalars) {
+                None => totals.lanes(number, at),
+                Some(scalar) => producer.output(scalar),
+            };
+            operator.combine(count, input, next, at)?;
+        }
+        if !*adds_lanes {
+            std::mem::swap(totals, next);
+        }
+        Ok(())
+    }
 }
 
 /// The sum of each segment. A long one has several sums side by side, which the compiler vectorises.
@@ -185,15 +244,10 @@ impl<'a> Folder<'a> {
 
     /// Reduces these segments at once, if the operator adds whole lanes.
     fn adds(&mut self, segments: impl Iterator<Item = (usize, usize)> + Clone) -> bool {
-        let is_sum = self.monoid.operator.is_sum() && self.items.types().all(|ty| ty.size() >= 4);
+        let is_sum = adds_lanes(self.monoid);
         for (scalar, ty) in self.monoid.operator.output_types().enumerate().filter(|_| is_sum) {
             let (items, sums) = (self.items.lanes(scalar, 0), self.spare[0].lanes_mut(scalar, 0));
-            match ty {
-                Ty::F32 => add(items, segments.clone(), sums, -0.0f32, |a, b| a + b),
-                Ty::F64 => add(items, segments.clone(), sums, -0.0f64, |a, b| a + b),
-                Ty::U32 | Ty::I32 => add(items, segments.clone(), sums, 0, u32::wrapping_add),
-                _ => add(items, segments.clone(), sums, 0, u64::wrapping_add),
-            }
+            with_addition!(ty, |zero, plus| add(items, segments.clone(), sums, zero, plus));
         }
         if is_sum {
             std::mem::swap(&mut self.items, &mut self.spare[0]);

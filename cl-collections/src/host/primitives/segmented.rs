@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::folding::{Folder, add_produced, combine_all};
+use super::folding::{Columns, Folder};
 use super::output::Output;
 use super::{Work, cut};
 use crate::error::Result;
@@ -116,28 +116,31 @@ impl<'a> Pass<'a> {
         let stretches = inner.div_ceil(MAX_STRETCH);
         let width = inner.div_ceil(stretches).next_multiple_of(work.lanes);
         let job = |_, units: Range<usize>| {
-            let (mut producer, mut operator, mut finish) =
-                (work.producer(), work.machine(1), self.later(0));
-            let [mut sums, mut next, mut row] =
-                [(); 3].map(|()| Rows::new(self.monoid().operator.output_types(), width));
+            let (mut producer, mut finish) = (work.producer(), self.later(0));
+            let (mut columns, mut row) = (
+                Columns::new(work, self.monoid(), width),
+                work.room(0, self.partials.map_or(0, |_| width)),
+            );
             for unit in units {
                 let (slot, left) = (unit / stretches, unit % stretches * width);
                 let (count, top) = (width.min(inner - left), slot % parts * span);
                 let start = |row: usize| (slot / parts * len + row) * inner + left;
-                self.load(&mut producer, start(top)..start(top) + count, &mut sums)?;
+                self.load(&mut producer, start(top)..start(top) + count, &mut columns.totals)?;
                 for first in (top + 1..len.min(top + span)).map(start) {
-                    let (indices, operator) = (first..first + count, (work, &mut operator));
                     if self.partials.is_some() {
-                        self.load(&mut producer, indices, &mut row)?;
-                        combine_all(operator, [(&sums, 0), (&row, 0)], count, (&mut next, 0))?;
+                        self.load(&mut producer, first..first + count, &mut row)?;
+                        columns.add_row(&row, count)?;
                     } else {
-                        add_produced(operator, &sums, (&mut producer, indices), &mut next)?;
+                        columns.add_produced(&mut producer, first..first + count)?;
                     }
-                    std::mem::swap(&mut sums, &mut next);
                 }
                 // SAFETY: each unit has its own results.
                 unsafe {
-                    self.emit(&mut finish, slot * inner + left..slot * inner + left + count, &sums)
+                    self.emit(
+                        &mut finish,
+                        slot * inner + left..slot * inner + left + count,
+                        &columns.totals,
+                    )
                 }?;
             }
             Ok(())

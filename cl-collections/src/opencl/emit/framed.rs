@@ -1,8 +1,8 @@
 //! The functions of a kernel that has several producers, or that knows their coordinates.
 
-use super::Emitter;
 use super::item::{field, streams};
-use crate::ir::{Function, Inst};
+use super::{Emitter, types};
+use crate::ir::{Function, Inst, Nesting, Op, Value};
 
 /// A function, and what its caller gives it: an index, so many coordinates, and then these structs,
 /// which hold its further inputs.
@@ -47,6 +47,30 @@ impl Framed<'_> {
     }
 }
 
+/// The views' loads whose offset is one coordinate, as a broadcast row's is, each with its buffer.
+fn loads_along(function: &Function, axis: usize) -> Vec<(Value, usize)> {
+    let is_coordinate = |offset: Value| {
+        let source = |&inst: &Inst| match inst {
+            Inst::Apply(Op::Walked(_) | Op::Cast, [value, ..]) => Some(function.inst(value)),
+            _ => None,
+        };
+        let Inst::Apply(Op::Walked(_), _) = function.inst(offset) else { return false };
+        let first = std::iter::successors(Some(function.inst(offset)), source).last();
+        matches!(first, Some(Inst::Apply(Op::Coordinate(own), _)) if usize::from(own) == axis)
+    };
+    // A closure's own load can be behind a check.
+    let nesting = Nesting::of(function);
+    let unchecked =
+        function.insts().enumerate().take_while(|(_, inst)| !matches!(inst, Inst::Fault(_)));
+    let load = |(at, inst): (usize, &Inst)| match *inst {
+        Inst::Load { buffer, offset } if nesting.parent(at).is_none() && is_coordinate(offset) => {
+            Some((Value(at as u32), buffer as usize))
+        }
+        _ => None,
+    };
+    unchecked.filter_map(load).collect()
+}
+
 impl Emitter<'_> {
     /// Defines a function of no index.
     pub fn plain(&mut self, framed: Framed) {
@@ -54,37 +78,28 @@ impl Emitter<'_> {
         self.function(framed.result, framed.function, &|number| framed.input(number));
     }
 
-    fn of_streams(&mut self, framed: Framed) {
+    fn of_streams(&mut self, framed: Framed, preloaded: Vec<Value>) {
         let (Framed { function, name, result, .. }, params) = (framed, framed.params());
-        emit!(
-            self.text,
-            "{result} {name}_of(Index i, {}{params}PARAMS)",
-            self.stream_params(function)
-        );
-        self.rank = framed.rank;
+        let declare = |&load: &Value| format!("{} {load}, ", types::name(function.ty(load)));
+        let loaded =
+            self.stream_params(function) + &preloaded.iter().map(declare).collect::<String>();
+        emit!(self.text, "{result} {name}_of(Index i, {loaded}{params}PARAMS)");
+        (self.rank, self.preloaded) = (framed.rank, preloaded);
         self.function(result, function, &|number| {
             number.checked_sub(1).map_or("i".into(), |it| framed.input(it))
         });
-        self.rank = 0;
+        (self.rank, self.preloaded) = (0, Vec::new());
     }
 
     /// Defines the function for one index, where it loads what it reads.
     pub fn at_index(&mut self, framed: Framed) {
-        self.of_streams(framed);
+        self.of_streams(framed, Vec::new());
         let Framed { function, name, result, .. } = framed;
         let loads: String =
             streams([function]).into_iter().map(|it| self.stream_at("i", it) + ", ").collect();
         let arguments = framed.coordinates(|axis| format!("c{axis}, ")) + &framed.given_arguments();
         emit!(self.text, "{result} {name}(Index i, {}PARAMS)", framed.params());
         emit!(self.text, "{{\n    return {name}_of(i, {loads}{arguments}ARGS);\n}}\n");
-    }
-
-    /// From here on, a work-item that divides by a row's total finds its reciprocal once.
-    pub fn share_reciprocals(&mut self) {
-        self.divides_by_totals = self.device.is_gpu() && self.device.has_fma;
-        if self.divides_by_totals {
-            self.add(&[include_str!("../kernels/uniform_divide.cl")]);
-        }
     }
 
     /// Defines `Run` and `load_run`, for all that these functions read at their index.
@@ -94,17 +109,27 @@ impl Emitter<'_> {
 
     /// Defines the function for a whole run, in which one coordinate counts up.
     pub fn for_run(&mut self, framed: Framed, along: usize) {
-        self.of_streams(framed);
-        let Framed { function, name, result, .. } = framed;
+        let (Framed { function, name, result, .. }, run) = (framed, self.shape.run);
+        let loads = if run > 1 { loads_along(function, along) } else { Vec::new() };
+        self.of_streams(framed, loads.iter().map(|&(load, _)| load).collect());
         emit!(
             self.text,
             "void {name}({result} *items, Run run, Index first, {}PARAMS)\n{{",
             framed.params()
         );
-        for element in 0..self.shape.run {
-            let loaded: String = streams([function])
-                .into_iter()
-                .map(|it| self.component(element, it) + ", ")
+        for &(load, buffer) in &loads {
+            let vector = self.vector_at(buffer, &format!("b{buffer} + c{along}"), 0);
+            emit!(
+                self.text,
+                "    const {}{run} {load} = {vector};",
+                types::in_memory(function.ty(load))
+            );
+        }
+        for element in 0..run {
+            let streamed =
+                streams([function]).into_iter().map(|it| self.component(element, it) + ", ");
+            let loaded: String = streamed
+                .chain(loads.iter().map(|(load, _)| format!("{load}.s{element}, ")))
                 .collect();
             let moved = |axis| {
                 if axis == along { format!("c{axis} + {element}, ") } else { format!("c{axis}, ") }

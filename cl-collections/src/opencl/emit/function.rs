@@ -27,7 +27,8 @@ impl Emitter<'_> {
         function: &Function,
         input: &dyn Fn(usize) -> String,
     ) {
-        let keeps_registers = self.device.is_gpu() && !self.device.is_mesa;
+        let keeps_registers =
+            self.device.is_gpu() && !self.device.is_mesa && self.preloaded.is_empty();
         let unrolled =
             keeps_registers.then(|| function.with_arrays_in_registers(self.kernel)).flatten();
         let function = unrolled.as_ref().unwrap_or(function);
@@ -141,21 +142,6 @@ impl Body<'_> {
         }
     }
 
-    /// Whether a value is computed from a row's totals and from parameters alone.
-    fn is_of_row(&self, value: Value) -> bool {
-        const MAX_VISITED: usize = 64;
-        let mut work = vec![value];
-        for _ in 0..MAX_VISITED {
-            match work.pop().map(|value| self.function.inst(value)) {
-                None => return true,
-                Some(Inst::Apply(op, operands)) => work.extend(&operands[..op.arity()]),
-                Some(Inst::Input(1..) | Inst::Param(_) | Inst::Const(_)) => {}
-                Some(_) => break,
-            }
-        }
-        false
-    }
-
     fn site_number(&self, site: Site) -> usize {
         self.sites.iter().position(|known| *known == site).unwrap_or(0)
     }
@@ -174,14 +160,8 @@ impl Body<'_> {
             }
             Inst::Apply(op, operands) => {
                 let spelled = operands.map(|operand| self.operand(operand));
-                let is_by_total = (ty, op) == (Ty::F32, Op::Div)
-                    && self.emitter.divides_by_totals
-                    && self.is_of_row(operands[1]);
                 define(match substitute(self.function, (ty, op), operands, self.emitter.device) {
                     Some((helper, _)) => format!("{helper}({})", spelled[..op.arity()].join(", ")),
-                    None if is_by_total => {
-                        format!("divide_by_uniform({}, {})", spelled[0], spelled[1])
-                    }
                     None => expression::apply(op, self.function.ty(operands[0]), ty, spelled),
                 })
             }
@@ -193,6 +173,7 @@ impl Body<'_> {
             Inst::Set { variable, offset, value } => {
                 format!("{} = {};", self.cell(variable, offset), self.operand(value))
             }
+            Inst::Load { .. } if self.emitter.preloaded.contains(&this) => return,
             Inst::Load { buffer, offset } => define(match self.unreported.last() {
                 Some((passed, _)) => format!("{passed} ? b{buffer}[{}] : 0", self.offset(offset)),
                 None => format!("b{buffer}[{}]", self.offset(offset)),

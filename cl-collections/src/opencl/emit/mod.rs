@@ -30,7 +30,7 @@ use self::needs::Needs;
 pub use self::shape::{Room, Shape, staged_bytes, widest_field};
 pub use self::types::in_memory as type_in_memory;
 use super::Capabilities;
-use crate::ir::{Cost, Kernel, Narrowing, Primitive};
+use crate::ir::{Cost, Kernel, Narrowing, Primitive, Value};
 
 /// How many pending inputs a launch can check by itself.
 pub const UPSTREAM_STATUSES: usize = 2;
@@ -43,7 +43,7 @@ const MAX_CHEAP_OPERATIONS: usize = 8;
 
 pub struct Source {
     pub text: String,
-    pub options: &'static str,
+    pub options: String,
     pub name: &'static str,
     pub shape: Shape,
     /// The parameters are too many for arguments, and come in a buffer.
@@ -65,6 +65,11 @@ pub trait Skeleton {
         false
     }
 
+    /// How many registers a work-item may have, where a few more would halve the groups that run at once.
+    fn max_registers(&self, _shape: Shape) -> Option<usize> {
+        None
+    }
+
     /// Whether it takes atomic additions.
     fn counts(&self) -> bool {
         false
@@ -81,8 +86,8 @@ pub struct Emitter<'a> {
     pub is_chunked: bool,
     /// How many coordinates the function at hand is given.
     rank: usize,
-    /// Whether the function at hand has a row's totals, and `divide_by_uniform` for them.
-    divides_by_totals: bool,
+    /// The loads of the function at hand that its caller has made, a run at a time.
+    preloaded: Vec<Value>,
     pub text: String,
 }
 
@@ -122,7 +127,7 @@ pub fn source(
         narrowing,
         is_chunked,
         rank: 0,
-        divides_by_totals: false,
+        preloaded: Vec::new(),
         text: String::new(),
     };
 
@@ -147,11 +152,15 @@ pub fn source(
         emitter.report_cut_loops();
     }
     // Without `-w`, PoCL prints a count of its compiler's warnings to standard error.
-    let options = if device.rounds_division_correctly {
-        "-w -cl-fp32-correctly-rounded-divide-sqrt"
-    } else {
-        "-w"
-    };
+    let mut options = String::from("-w");
+    if device.rounds_division_correctly {
+        options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    }
+    if let Some(most) =
+        skeleton.max_registers(shape).filter(|_| device.has("cl_nv_compiler_options"))
+    {
+        options += &format!(" -cl-nv-maxrregcount={most}");
+    }
     Ok(Source {
         text: emitter.text,
         options,

@@ -1,7 +1,5 @@
-// a / b for a b that is the same for many elements, so that its reciprocal is computed once.
+// a / b for a b that is the same in the whole launch, so that its reciprocal is computed once.
 // One correction by the exact remainder rounds correctly, as long as nothing over- or underflows.
-#ifndef DIVIDES_BY_UNIFORM
-#define DIVIDES_BY_UNIFORM
 float divide_by_uniform(float a, float b)
 {
     const float reciprocal = 1.0f / b;
@@ -11,4 +9,3 @@ float divide_by_uniform(float a, float b)
     const float quotient = a * reciprocal;
     return fma(fma(-b, quotient, a), reciprocal, quotient);
 }
-#endif

@@ -63,6 +63,11 @@ impl Skeleton for Contract<'_> {
         true
     }
 
+    /// Two whole groups then share a compute unit, and one computes while the other waits.
+    fn max_registers(&self, shape: Shape) -> Option<usize> {
+        (shape.group == Shape::GROUP && knob("regs", 1) == 1).then_some(128)
+    }
+
     fn shape(&self, room: &Room) -> Result<Shape, String> {
         let (Contraction { tile, functions: [right, _, step, _], .. }, left) =
             (self.0, &room.kernel.producer);
@@ -155,7 +160,7 @@ impl Skeleton for Contract<'_> {
             ("DEPTH", depth),
             ("PADDING", PADDING),
             ("UNROLLS", unrolls.into()),
-            ("VARIANT", knob("cv", 0)),
+            ("VARIANT", knob("cv", 2)),
             ("LEFT_IS_TRANSPOSED", are_transposed[0].into()),
             ("RIGHT_IS_TRANSPOSED", are_transposed[1].into()),
         ];

@@ -71,6 +71,10 @@ impl Skeleton for Even<'_> {
         true
     }
 
+    fn max_registers(&self, _shape: Shape) -> Option<usize> {
+        Some(knob("sregs", 0)).filter(|&it| it > 0)
+    }
+
     /// `runs` are loaded ahead, and `rows` is how many runs stay in registers, or else 1.
     fn shape(&self, room: &Room) -> Result<Shape, String> {
         let items: usize = self.0.monoids.iter().map(|it| ItemLayout::of(&it.operator).size).sum();
@@ -110,9 +114,6 @@ impl Skeleton for Even<'_> {
         emitter.define("FOR_EACH_STAGE(VISIT)", stages.collect::<String>());
         let fields = (0..monoids.len()).map(|stage| format!("Item{stage} of{stage}; "));
         emitter.add(&[&format!("typedef struct {{ {}}} Totals;", fields.collect::<String>())]);
-        if self.0.stores_elements() && knob("recip", 1) == 1 {
-            emitter.share_reciprocals();
-        }
         emitter.runs_for(self.producers(first));
         emitter.add(&[include_str!("../kernels/segment_team.cl")]);
 

@@ -10,7 +10,7 @@ use crate::opencl::emit::{Emitter, Framed, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
 
 /// Neighbouring rows of a stencil share most of their loads and their borders' arithmetic.
-const STENCIL_ROWS: usize = 8;
+const STENCIL_ROWS: usize = 4;
 const TRANSPOSED_ROWS: usize = 2;
 /// Of all of a work-item's elements, before the compiler finds what they share.
 const MAX_INSTRUCTIONS: usize = 2048;
@@ -23,7 +23,7 @@ impl TiledMap<'_> {
         let lanes = match (self.0.transposes, run) {
             (true, 1) => [8, 32],
             (true, _) => [knob("twx", 4), knob("tgx", 16)],
-            (false, _) => [Shape::WARP, knob("sgx", 64)],
+            (false, _) => [Shape::WARP, knob("sgx", 128)],
         };
         [lanes[0].min(group), lanes[1].min(group / Shape::WARP * lanes[0]).max(lanes[0].min(group))]
     }
