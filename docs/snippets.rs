@@ -12,6 +12,7 @@ pages! {
     Readme "../README.md"
     Guide "guide.md"
     Collections "collections.md"
+    Arrays "arrays.md"
     Closures "closures.md"
     Devices "devices.md"
     Equivalents "equivalents.md"

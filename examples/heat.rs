@@ -51,15 +51,11 @@ impl Torch {
     }
 }
 
-fn advance(plate: &CLVec<f32>, width: usize, height: usize, torch: Torch) -> CLVec<f32> {
-    CLVec::grid(height, width).map(cl!(|(row, column)| {
-        if row == 0 || column == 0 || row == height - 1 || column == width - 1 {
-            return AMBIENT;
-        }
-        let i = row * width + column;
-        let around = plate[i - 1] + plate[i + 1] + plate[i - width] + plate[i + width];
-        plate[i] + DIFFUSION * (around - 4.0 * plate[i]) + torch.heat(row, column)
-    }))
+fn advance(plate: &CLArray<f32, 2>, torch: Torch) -> CLArray<f32, 2> {
+    let around = plate.stencil([3, 3], cl!(|w| w[[1, 0]] + w[[1, 2]] + w[[0, 1]] + w[[2, 1]]));
+    let here = plate.stencil([3, 3], cl!(|w| w[[1, 1]]));
+    let heat = CLArray::from_shape_fn(here.shape(), cl!(|[y, x]| torch.heat(y + 1, x + 1)));
+    (&here + DIFFUSION * (around - 4.0 * &here) + heat).pad([1, 1], Border::Value(AMBIENT))
 }
 
 /// Works on slices of equal length, so that the compiler vectorises each row.
@@ -82,14 +78,10 @@ fn advance_with_rayon(plate: &[f32], next: &mut [f32], width: usize, torch: Torc
 fn run(Args { size: width, steps, output }: Args) -> common::Result {
     let height = width * 5 / 8;
     let simulate = || {
-        let mut plate = CLVec::repeat_n(AMBIENT, width * height);
+        let mut plate = CLArray::from_elem([height, width], AMBIENT);
         // The torch is captured by value, so moving it compiles nothing new.
         for step in common::progress(steps) {
-            plate = advance(&plate, width, height, Torch::at(step, steps, width));
-            // Steps are lazy, and the progress bar would run ahead of them.
-            if step % 50 == 0 {
-                plate = plate.eval()?;
-            }
+            plate = advance(&plate, Torch::at(step, steps, width));
         }
         plate.eval()
     };
@@ -105,7 +97,7 @@ fn run(Args { size: width, steps, output }: Args) -> common::Result {
     let title = format!("{width} by {height} cells, for {steps} steps");
     let (plate, expected) = common::race(&title, simulate, simulate_with_rayon)?;
     let hottest = plate.max()?.unwrap_or(AMBIENT);
-    let plate = common::download(&plate)?;
+    let plate = common::download(&plate.flatten())?;
 
     // Both add in the same order, so not even the rounding differs.
     common::check(plate == expected, "every temperature equals rayon's")?;

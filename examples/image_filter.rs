@@ -23,19 +23,15 @@ struct Args {
 
 /// A bell curve that adds up to 256. Every filter works in integers, and so is exact.
 const WEIGHTS: [u16; 9] = [1, 8, 28, 56, 70, 56, 28, 8, 1];
+const TAPS: [usize; 9] = [0, 1, 2, 3, 4, 5, 6, 7, 8];
 const RADIUS: usize = 4;
 
-/// Blurs at place `at` of a row or a column, whose `len` pixels are `stride` apart from `start`.
 #[cl_fn]
-fn blur_line(pixels: &[Rgb], start: usize, stride: usize, len: usize, at: usize) -> Rgb {
-    let mut sums = [128u16; 3];
-    for (tap, weight) in WEIGHTS.into_iter().enumerate() {
-        let pixel = pixels[start + (at + tap).saturating_sub(RADIUS).min(len - 1) * stride];
-        for channel in 0..3 {
-            sums[channel] += weight * pixel[channel] as u16;
-        }
-    }
-    sums.map(|sum| (sum >> 8) as u8)
+fn blend(pixels: [Rgb; 9]) -> Rgb {
+    let weighed = [0, 1, 2].map(|channel| {
+        TAPS.iter().map(|&tap| WEIGHTS[tap] * pixels[tap][channel] as u16).sum::<u16>()
+    });
+    weighed.map(|sum| ((sum + 128) >> 8) as u8)
 }
 
 #[cl_fn]
@@ -43,13 +39,8 @@ fn brightness([red, green, blue]: Rgb) -> u8 {
     ((54 * red as u32 + 183 * green as u32 + 19 * blue as u32) >> 8) as u8
 }
 
-/// Sobel's operator.
 #[cl_fn]
-fn edge_at(grey: &[u8], y: usize, x: usize, width: usize, height: usize) -> Rgb {
-    let rows = [y.saturating_sub(1), y, (y + 1).min(height - 1)];
-    let columns = [x.saturating_sub(1), x, (x + 1).min(width - 1)];
-    let [[a, b, c], [d, _, f], [g, h, i]] =
-        rows.map(|row| columns.map(|column| grey[row * width + column] as i32));
+fn sobel([[a, b, c], [d, _, f], [g, h, i]]: [[i32; 3]; 3]) -> Rgb {
     let (across, down) = (c + 2 * f + i - a - 2 * d - g, g + 2 * h + i - a - 2 * b - c);
     [(2 * (across.abs() + down.abs())).min(255) as u8; 3]
 }
@@ -61,19 +52,20 @@ fn relight(pixel: Rgb, levels: &[u32]) -> Rgb {
     pixel.map(|value| (value as u32 * levels[old as usize] / old.max(1) as u32).min(255) as u8)
 }
 
-fn blur(pixels: &CLVec<Rgb>, width: usize, height: usize) -> CLVec<Rgb> {
-    let grid = CLVec::grid(height, width);
-    let across = grid.map(cl!(|(y, x)| blur_line(pixels, y * width, 1, width, x)));
-    grid.map(cl!(|(y, x)| blur_line(&across, x, width, height, y)))
+fn blur(pixels: &CLArray<Rgb, 2>) -> CLArray<Rgb, 2> {
+    let padded = pixels.pad([RADIUS, RADIUS], Border::Clamp);
+    let across = padded.stencil([1, 9], cl!(|w| blend(TAPS.map(|x| w[[0, x]]))));
+    across.stencil([9, 1], cl!(|w| blend(TAPS.map(|y| w[[y, 0]]))))
 }
 
-fn edges(pixels: &CLVec<Rgb>, width: usize, height: usize) -> CLVec<Rgb> {
-    let grey = pixels.map(cl!(|pixel| brightness(pixel)));
-    CLVec::grid(height, width).map(cl!(|(y, x)| edge_at(&grey, y, x, width, height)))
+fn edges(pixels: &CLArray<Rgb, 2>) -> CLArray<Rgb, 2> {
+    let grey = pixels.map(cl!(|pixel| brightness(pixel) as i32)).pad([1, 1], Border::Clamp);
+    grey.stencil([3, 3], cl!(|w| sobel([0, 1, 2].map(|y| [0, 1, 2].map(|x| w[[y, x]])))))
 }
 
-fn equalise(pixels: &CLVec<Rgb>, count: usize) -> CLVec<Rgb> {
-    let histogram = pixels.map(cl!(|pixel| brightness(pixel))).bincount(256);
+fn equalise(pixels: &CLArray<Rgb, 2>) -> CLArray<Rgb, 2> {
+    let count = pixels.shape().iter().product::<usize>();
+    let histogram = pixels.map(cl!(|pixel| brightness(pixel))).flatten().bincount(256);
     let levels = histogram.inclusive_scan(|a, b| a + b).map(|n| (n * 255 / count).cast::<u32>());
     pixels.map(cl!(|pixel| relight(pixel, &levels)))
 }
@@ -81,24 +73,24 @@ fn equalise(pixels: &CLVec<Rgb>, count: usize) -> CLVec<Rgb> {
 fn run(Args { input, size, output }: Args) -> common::Result {
     let picture = Picture::open_or_make_up(input.as_deref(), size)?;
     let (width, height) = (picture.width, picture.height);
-    let pixels = common::upload(&picture.pixels)?;
+    let pixels = common::upload(&picture.pixels)?.reshape([height, width]);
 
-    let apply = |name, filter: &dyn Fn() -> CLVec<Rgb>, with_rayon: fn(&Picture) -> Vec<Rgb>| {
+    let apply = |name, filter: fn(&_) -> CLArray<Rgb, 2>, with_rayon: fn(&Picture) -> Vec<Rgb>| {
         let title = format!("{name}, of {width} by {height} pixels");
-        let (actual, expected) = common::race(&title, || filter().eval(), || with_rayon(&picture))?;
-        let actual = common::download(&actual)?;
+        let (actual, expected) =
+            common::race(&title, || filter(&pixels).eval(), || with_rayon(&picture))?;
+        let actual = common::download(&actual.flatten())?;
         common::check(actual == expected, "every pixel equals rayon's").map(|()| actual)
     };
-    let blurred = apply("blur", &|| blur(&pixels, width, height), blur_with_rayon)?;
-    let outlined = apply("edges", &|| edges(&pixels, width, height), edges_with_rayon)?;
-    let equalised =
-        apply("equalisation", &|| equalise(&pixels, width * height), equalise_with_rayon)?;
+    let blurred = apply("blur", blur, blur_with_rayon)?;
+    let outlined = apply("edges", edges, edges_with_rayon)?;
+    let equalised = apply("equalisation", equalise, equalise_with_rayon)?;
     picture.sheet(&[&picture.pixels, &blurred, &outlined, &equalised]).save(&output)
 }
 
 /// Adds up whole rows at a time, which the compiler vectorises.
 fn blur_with_rayon(&Picture { width, height, ref pixels }: &Picture) -> Vec<Rgb> {
-    fn blend<'a>(row: &mut [Rgb], tap: impl Fn(usize) -> &'a [Rgb]) {
+    fn weigh<'a>(row: &mut [Rgb], tap: impl Fn(usize) -> &'a [Rgb]) {
         let mut sums = vec![128u16; 3 * row.len()];
         for (index, weight) in WEIGHTS.into_iter().enumerate() {
             let values = tap(index).as_flattened();
@@ -109,17 +101,20 @@ fn blur_with_rayon(&Picture { width, height, ref pixels }: &Picture) -> Vec<Rgb>
     let (mut across, mut down) = (vec![[0; 3]; pixels.len()], vec![[0; 3]; pixels.len()]);
     across.par_chunks_mut(width).zip(pixels.par_chunks(width)).for_each(|(out, row)| {
         let padded = [&[row[0]; RADIUS], row, &[row[width - 1]; RADIUS]].concat();
-        blend(out, |tap| &padded[tap..]);
+        weigh(out, |tap| &padded[tap..]);
     });
     down.par_chunks_mut(width).enumerate().for_each(|(y, out)| {
-        blend(out, |tap| &across[(y + tap).saturating_sub(RADIUS).min(height - 1) * width..]);
+        weigh(out, |tap| &across[(y + tap).saturating_sub(RADIUS).min(height - 1) * width..]);
     });
     down
 }
 
 fn edges_with_rayon(&Picture { width, height, ref pixels }: &Picture) -> Vec<Rgb> {
     let grey: Vec<u8> = pixels.par_iter().map(|&pixel| brightness(pixel)).collect();
-    common::par_grid(height, width, |y, x| edge_at(&grey, y, x, width, height))
+    let around = |at: usize, len: usize| [at.saturating_sub(1), at, (at + 1).min(len - 1)];
+    common::par_grid(height, width, |y, x| {
+        sobel(around(y, height).map(|y| around(x, width).map(|x| grey[y * width + x] as i32)))
+    })
 }
 
 fn equalise_with_rayon(Picture { pixels, .. }: &Picture) -> Vec<Rgb> {

@@ -1,4 +1,4 @@
-//! Reduces a picture to a few colours by k-means, grouping its pixels with `reduce_by_key`.
+//! Reduces a picture to a few colours by k-means: a broadcast, `argmin_axis` and `reduce_by_key`.
 
 mod common;
 mod drawing;
@@ -31,16 +31,8 @@ fn distance(a: Rgb, b: Rgb) -> i32 {
     (0..3).map(|i| (a[i] as i32 - b[i] as i32).pow(2)).sum()
 }
 
-#[cl_fn]
-fn nearest(pixel: Rgb, palette: &[Rgb]) -> u8 {
-    let (mut best, mut least) = (0, i32::MAX);
-    for (index, colour) in palette.iter().enumerate() {
-        let distance = distance(pixel, *colour);
-        if distance < least {
-            (best, least) = (index as u8, distance);
-        }
-    }
-    best
+fn nearest(pixel: Rgb, palette: &[Rgb]) -> usize {
+    (0..palette.len()).min_by_key(|&index| distance(pixel, palette[index])).unwrap_or(0)
 }
 
 /// The channels and a count of one. A sum of these is exact, and gives a mean colour.
@@ -54,16 +46,19 @@ fn mean(total: U64x4) -> Rgb {
 }
 
 fn quantise(pixels: &CLVec<Rgb>, mut palette: Vec<Rgb>) -> cl_collections::Result<CLVec<Rgb>> {
+    let row = pixels.reshape([pixels.len()?]);
+    let choices = |palette: &[Rgb]| {
+        let pairs = CLVec::from(palette).reshape([palette.len(), 1]).zip(&row);
+        pairs.map(cl!(|(colour, pixel)| distance(pixel, colour))).argmin_axis(0).flatten()
+    };
     for _ in common::progress(ROUNDS) {
-        let clusters = pixels
-            .map(cl!(|pixel| (nearest(pixel, &palette), tally(pixel))))
-            .reduce_by_key(|a, b| a + b);
+        let tallies = choices(&palette).zip(&pixels.map(cl!(|pixel| tally(pixel))));
         // A colour that no pixel chose has no cluster, and stays as it is.
-        for (index, total) in clusters.to_vec()? {
-            palette[index as usize] = mean(total);
+        for (index, total) in tallies.reduce_by_key(|a, b| a + b).to_vec()? {
+            palette[index] = mean(total);
         }
     }
-    Ok(pixels.map(cl!(|pixel| palette[nearest(pixel, &palette) as usize])))
+    Ok(CLVec::from(&palette).gather(&choices(&palette)))
 }
 
 fn quantise_with_rayon(pixels: &[Rgb], mut palette: Vec<Rgb>) -> Vec<Rgb> {
@@ -71,7 +66,7 @@ fn quantise_with_rayon(pixels: &[Rgb], mut palette: Vec<Rgb>) -> Vec<Rgb> {
         let add_up = |pixels: &[Rgb]| {
             let mut totals = vec![U64x4::splat(0); palette.len()];
             for &pixel in pixels {
-                totals[nearest(pixel, &palette) as usize] += tally(pixel);
+                totals[nearest(pixel, &palette)] += tally(pixel);
             }
             totals
         };
@@ -83,7 +78,7 @@ fn quantise_with_rayon(pixels: &[Rgb], mut palette: Vec<Rgb>) -> Vec<Rgb> {
             }
         }
     }
-    pixels.par_iter().map(|&pixel| palette[nearest(pixel, &palette) as usize]).collect()
+    pixels.par_iter().map(|&pixel| palette[nearest(pixel, &palette)]).collect()
 }
 
 /// From a sample of the pixels, keeps taking the one that is least like those already taken.
@@ -91,7 +86,7 @@ fn first_guess(pixels: &[Rgb], colours: usize) -> Vec<Rgb> {
     let mut palette = vec![pixels[0]];
     for _ in 1..colours {
         let sample = pixels.iter().copied().step_by(pixels.len() / 2000 + 1);
-        let novelty = |&pixel: &Rgb| distance(pixel, palette[nearest(pixel, &palette) as usize]);
+        let novelty = |&pixel: &Rgb| distance(pixel, palette[nearest(pixel, &palette)]);
         palette.extend(sample.max_by_key(novelty));
     }
     palette

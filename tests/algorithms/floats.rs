@@ -18,6 +18,12 @@ fn neighbours_that_cancel_meet() {
             assert_eq!(huge.sum(), Ok(0.0));
             assert_eq!(huge.map(|x| (1u32, x)).sum(), Ok((len as u32, 0.0)));
             assert_eq!(huge.reduce_chunks(len, |a, b| a + b).to_vec(), Ok(vec![0.0]));
+            let odd = huge.skip(1).reshape([1, len - 1]);
+            assert_eq!(odd.sum_axis(1).to_vec(), Ok(vec![-3e38]));
+            let columns = huge.reshape([len, 1]).broadcast([len, 4]);
+            assert_eq!(columns.sum_axis(0).to_vec(), Ok(vec![0.0; 4]));
+            let factors = alternating([2.0, 0.5]).reduce_chunks(len, |a, b| a * b);
+            assert_eq!(factors.to_vec(), Ok(vec![1.0]));
             assert_same(
                 &huge.inclusive_scan(|a, b| a + b).to_vec().unwrap(),
                 &[3e38, 0.0].repeat(len / 2),

@@ -1,7 +1,7 @@
 //! Reduces many segments at once, so that the lanes stay full: columns a row at a time, and short
 //! segments in rounds that each combine the neighbours in all of them.
 
-use std::ops::{Add, Range};
+use std::ops::{Add, Mul, Range};
 
 use bytemuck::Pod;
 
@@ -13,7 +13,7 @@ use crate::host::machine::Machine;
 use crate::host::rows::Rows;
 use crate::ir::{Monoid, Ty};
 
-/// If operands may change places, the halves of a segment this long are combined as they lie.
+/// If operands may change places and nothing rounds, the halves of a segment this long are combined as they lie.
 const MIN_HALVED: usize = 256;
 
 pub struct Folder<'a> {
@@ -120,8 +120,14 @@ impl<'a> Columns<'a> {
     }
 }
 
+/// Sums that lie side by side take every nth term, so they can overflow where neighbours would have
+/// cancelled. Such a total is added again in order.
+fn is_finite<T: Pod + PartialEq + From<u8> + Mul<Output = T>>(total: T) -> bool {
+    total * T::from(0) == T::from(0)
+}
+
 /// The sum of each segment. A long one has several sums side by side, which the compiler vectorises.
-fn add<T: Pod>(
+fn add<T: Pod + PartialEq + From<u8> + Mul<Output = T>>(
     items: &[u8],
     segments: impl Iterator<Item = (usize, usize)>,
     sums: &mut [u8],
@@ -135,9 +141,10 @@ fn add<T: Pod>(
         (bytemuck::cast_slice(items), bytemuck::cast_slice_mut(sums));
     let each =
         |a: [T; SIDE_BY_SIDE], b: &[T; SIDE_BY_SIDE]| std::array::from_fn(|at| plus(a[at], b[at]));
+    let in_order = |terms: &[T]| terms.iter().copied().fold(zero, plus);
     for (sum, (start, end)) in sums.iter_mut().zip(segments) {
         let (whole, rest) = items[start..end].as_chunks();
-        *sum = rest.iter().copied().fold(zero, plus);
+        *sum = in_order(rest);
         if !whole.is_empty() {
             let subtotals =
                 whole.chunks(CHAIN).map(|chain| chain.iter().fold([zero; SIDE_BY_SIDE], each));
@@ -147,6 +154,36 @@ fn add<T: Pod>(
                 plus(plus(totals[at], totals[at + 4]), plus(totals[at + 8], totals[at + 12]))
             });
             *sum = quarters.into_iter().fold(*sum, plus);
+            if !is_finite(*sum) {
+                *sum = in_order(&items[start..end]);
+            }
+        }
+    }
+}
+
+/// The sums along the middle axis, with several rows side by side.
+fn add_columns<T: Pod + PartialEq + From<u8> + Mul<Output = T>>(
+    items: &[u8],
+    [segments, len, inner]: [usize; 3],
+    sums: &mut [u8],
+    zero: T,
+    plus: impl Fn(T, T) -> T + Copy,
+) {
+    const SIDE_BY_SIDE: usize = 128;
+    let (items, sums): (&[T], &mut [T]) =
+        (bytemuck::cast_slice(items), bytemuck::cast_slice_mut(sums));
+    let add_rows = |sums: &mut [T], rows: &[T]| {
+        sums.fill(zero);
+        for row in rows.chunks(sums.len()) {
+            sums.iter_mut().zip(row).for_each(|(sum, &x)| *sum = plus(*sum, x));
+        }
+    };
+    let mut wide = vec![zero; SIDE_BY_SIDE.next_multiple_of(inner)];
+    for (sums, rows) in sums.chunks_mut(inner).zip(items.chunks(len * inner)).take(segments) {
+        add_rows(&mut wide, rows);
+        add_rows(sums, &wide);
+        if !sums.iter().copied().all(is_finite) {
+            add_rows(sums, rows);
         }
     }
 }
@@ -217,9 +254,25 @@ impl<'a> Folder<'a> {
         {
             return Ok(());
         }
+        if len * inner >= MIN_HALVED && adds_lanes(self.monoid) {
+            for (scalar, ty) in self.monoid.operator.output_types().enumerate() {
+                let (items, sums) =
+                    (self.items.lanes(scalar, 0), self.spare[0].lanes_mut(scalar, 0));
+                with_addition!(ty, |zero, plus| add_columns(
+                    items,
+                    [segments, len, inner],
+                    sums,
+                    zero,
+                    plus
+                ));
+            }
+            std::mem::swap(&mut self.items, &mut self.spare[0]);
+            return Ok(());
+        }
+        let may_reorder = self.monoid.commutes && !self.monoid.operator.rounds();
         while len > 1 {
             let (sizes, count) = ([segments, len, inner], segments * len.div_ceil(2) * inner);
-            if self.monoid.commutes && len * inner >= MIN_HALVED {
+            if may_reorder && len * inner >= MIN_HALVED {
                 self.combine_halves(sizes)?;
             } else if inner == 1 && len % 2 == 0 {
                 let [left, right, _] = &mut self.spare;

@@ -24,7 +24,7 @@ INLINE void fold(Item *mine, const Run *held, const Share share, const Totals to
 #if IS_HELD
     _Pragma("unroll")
     for (uint run = 0; run < ROWS; run++) {
-        const uint offset = share.from + run * share.stride;
+        const uint offset = AFTER(share.from, run);
         if (offset < share.end) {
             produce(items, held[run], PLACE(offset), totals, ARGS);
             take(mine, items, ARGS);
@@ -41,7 +41,7 @@ INLINE void fold(Item *mine, const Run *held, const Share share, const Totals to
             recent[k] = identity();
         if (partials) {
             _Pragma("unroll 2")
-            for (; offset < end; offset += share.stride) {
+            for (; offset < end; offset = NEXT(offset)) {
                 _Pragma("unroll")
                 for (uint k = 0; k < RUN; k++)
                     items[k] = partials[INDEX(offset) + k];
@@ -51,20 +51,20 @@ INLINE void fold(Item *mine, const Run *held, const Share share, const Totals to
 #if RUNS > 1
         // All loads start before the first value is needed.
         _Pragma("unroll 1")
-        for (; offset + (RUNS - 1) * share.stride < end; offset += RUNS * share.stride) {
+        for (; AFTER(offset, RUNS - 1) < end; offset += RUNS * share.stride) {
             Run runs[RUNS];
             _Pragma("unroll")
             for (uint run = 0; run < RUNS; run++)
-                runs[run] = load_run(INDEX(offset + run * share.stride), RUN, ARGS);
+                runs[run] = load_run(INDEX(AFTER(offset, run)), RUN, ARGS);
             _Pragma("unroll")
             for (uint run = 0; run < RUNS; run++) {
-                produce(items, runs[run], PLACE(offset + run * share.stride), totals, ARGS);
+                produce(items, runs[run], PLACE(AFTER(offset, run)), totals, ARGS);
                 take(recent, items, ARGS);
             }
         }
 #endif
         _Pragma("unroll 1")
-        for (; offset < end; offset += share.stride) {
+        for (; offset < end; offset = NEXT(offset)) {
             produce(items, load_run(INDEX(offset), RUN, ARGS), PLACE(offset), totals, ARGS);
             take(recent, items, ARGS);
         }

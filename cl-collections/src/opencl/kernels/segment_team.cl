@@ -19,3 +19,13 @@ typedef struct {
 
 #define INDEX(offset) (share.first + (ACROSS ? (offset) * share.inner : (offset)))
 #define PLACE(offset) INDEX(offset), share.outer, share.position + (offset), share.column
+
+// Floats that cancel are often neighbours, so where a run has one element of the segment, a lane
+// takes them in pairs. AFTER counts from the start of one.
+#if COMMUTES && ROUNDS && STEP == 1
+#define TAKEN 2
+#else
+#define TAKEN 1
+#endif
+#define AFTER(offset, runs) ((offset) + (runs) / TAKEN * TAKEN * share.stride + (runs) % TAKEN)
+#define NEXT(offset) ((offset) + (((offset) + 1) % TAKEN ? 1 : TAKEN * share.stride - (TAKEN - 1)))

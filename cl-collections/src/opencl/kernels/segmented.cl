@@ -46,7 +46,7 @@ void segmented(Index first_group, Index count, Index len, Index inner, Index par
     share.first = start + share.position * share.inner + share.column;
     share.end = exists && share.position < whole ? (uint)min(whole - share.position, (Index)span) : 0;
 #if COMMUTES
-    share.from = share.lane * STEP;
+    share.from = share.lane * STEP * TAKEN;
     share.stride = share.lanes * STEP;
 #else
     const uint each = ((span / STEP + share.lanes - 1) >> lane_bits) * STEP;
@@ -59,7 +59,7 @@ void segmented(Index first_group, Index count, Index len, Index inner, Index par
 #if IS_HELD
     _Pragma("unroll")
     for (uint run = 0; run < ROWS; run++) {
-        const uint offset = share.from + run * share.stride;
+        const uint offset = AFTER(share.from, run);
         held[run] = load_run(INDEX(offset), offset < share.end ? RUN : 0, ARGS);
     }
 #endif
@@ -69,7 +69,7 @@ void segmented(Index first_group, Index count, Index len, Index inner, Index par
 #if STORES_ELEMENTS && IS_HELD
     _Pragma("unroll")
     for (uint run = 0; run < ROWS; run++) {
-        const uint offset = share.from + run * share.stride;
+        const uint offset = AFTER(share.from, run);
         if (offset < share.end) {
             Item items[RUN];
             finish(items, held[run], PLACE(offset), totals, ARGS);
@@ -77,7 +77,7 @@ void segmented(Index first_group, Index count, Index len, Index inner, Index par
         }
     }
 #elif STORES_ELEMENTS
-    for (uint offset = share.from; offset < share.end; offset += share.stride) {
+    for (uint offset = share.from; offset < share.end; offset = NEXT(offset)) {
         Item items[RUN];
         finish(items, load_run(INDEX(offset), RUN, ARGS), PLACE(offset), totals, ARGS);
         store_run(items, INDEX(offset), RUN OUTPUT_ARGS);

@@ -88,7 +88,7 @@ impl Skeleton for Even<'_> {
             if room.device.cuts_loops || group == 1 { 1 } else { (2 * repeats / run).max(1) };
         let held = match self.0.form {
             SegmentForm::Rows { held_runs, .. } => {
-                held_runs.div_ceil(group).max(knob("rpl", RUNS_PER_LANE))
+                held_runs.div_ceil(group).next_multiple_of(2).max(knob("rpl", RUNS_PER_LANE))
             }
             _ => 0,
         };
@@ -109,6 +109,7 @@ impl Skeleton for Even<'_> {
         emitter.define("ACROSS", u8::from(self.is_across()));
         emitter.define("STORES_ELEMENTS", u8::from(self.0.stores_elements()));
         emitter.define("IS_HELD", u8::from(emitter.shape.rows > 1));
+        emitter.define("ROUNDS", u8::from(monoids.iter().any(|it| it.operator.rounds())));
         emitter.define("STAGES", monoids.len());
         let stages = (0..monoids.len()).map(|stage| format!(" VISIT({stage})"));
         emitter.define("FOR_EACH_STAGE(VISIT)", stages.collect::<String>());
