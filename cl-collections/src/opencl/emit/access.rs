@@ -40,17 +40,6 @@ impl Emitter<'_> {
     pub(super) fn vector_at(&self, buffer: usize, start: &str, number: usize) -> String {
         let column = self.kernel.buffers[buffer].column;
         match self.shape.run {
-            1 if crate::opencl::primitives::knob("cs", 0) > 0
-                && matches!(column.ty, Ty::F32 | Ty::U32)
-                && matches!(self.kernel.primitive, Primitive::Segmented(_)) =>
-            {
-                let op = ["", "ld.global.cs", "ld.global.nc.L1::no_allocate"]
-                    [crate::opencl::primitives::knob("cs", 0)];
-                format!(
-                    "as_{}(({{ uint got; __asm__(\"{op}.b32 %0, [%1];\" : \"=r\"(got) : \"l\"({start} + {number})); got; }}))",
-                    types::in_memory(column.ty)
-                )
-            }
             // Such a device reads the user's `Vec` in place, and that is not aligned for vectors.
             run @ 2.. if self.device.shares_host_memory => format!("vload{run}({number}, {start})"),
             _ => format!("((global const {} *)({start}))[{number}]", self.vector_type(column)),

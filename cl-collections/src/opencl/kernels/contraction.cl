@@ -60,10 +60,8 @@
     _Pragma("unroll") \
     for (uint row = 0; row < ROWS; row++) { \
         _Pragma("unroll") \
-        for (uint turn = 0; turn < RUNS; turn++) { \
-            const uint column = VARIANT & 4 && row % 2 ? RUNS - 1 - turn : turn; \
+        for (uint column = 0; column < RUNS; column++) \
             sums[row][column] = next_sum(sums[row][column], own_lefts[row], own_rights[column], ARGS); \
-        } \
     } \
 }
 
@@ -74,7 +72,8 @@ void contract(Index first_group, uint rows, uint columns, uint depth, uint span 
     local Left lefts[2][DEPTH][TILE_ROWS + PADDING] __attribute__((aligned(16)));
     local Right rights[2][DEPTH][TILE_COLUMNS + PADDING] __attribute__((aligned(16)));
     const uint id = (uint)get_local_id(0) % GROUP;
-#if VARIANT & 1 && LANES_ACROSS == 16 && GROUP == 256
+#if LANES_ACROSS == 16 && GROUP == 256
+    // Each 32 work-items take 4 by 8 blocks, and so read less of both slabs.
     const uint down = id / 64 * 4 + id % 32 / 8, across = id / 32 % 2 * 8 + id % 8;
 #else
     const uint down = id / LANES_ACROSS, across = id % LANES_ACROSS;
@@ -97,11 +96,8 @@ void contract(Index first_group, uint rows, uint columns, uint depth, uint span 
     }
     uint slab = 0, from = is_sound ? start : end;
     STASH
-#if VARIANT & 2
+    // With both slabs spelled out, their addresses take no registers.
     _Pragma("unroll 2")
-#else
-    _Pragma("unroll 1")
-#endif
     for (; from + DEPTH <= end; from += DEPTH) {
         FETCH(from + DEPTH)
 #if UNROLLS

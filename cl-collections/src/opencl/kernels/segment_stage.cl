@@ -25,10 +25,11 @@ INLINE void fold(Item *mine, const Run *held, const Share share, const Totals to
     _Pragma("unroll")
     for (uint run = 0; run < ROWS; run++) {
         const uint offset = AFTER(share.from, run);
-        if (offset < share.end) {
-            produce(items, held[run], PLACE(offset), totals, ARGS);
-            take(mine, items, ARGS);
-        }
+        // Each run then follows the last, and the compiler computes once what they share.
+        if (offset >= share.end)
+            break;
+        produce(items, held[run], PLACE(offset), totals, ARGS);
+        take(mine, items, ARGS);
     }
 #else
     // Subtotals of 16 runs keep the chain of additions, and so a float sum's error, short.

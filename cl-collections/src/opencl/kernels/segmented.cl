@@ -70,11 +70,11 @@ void segmented(Index first_group, Index count, Index len, Index inner, Index par
     _Pragma("unroll")
     for (uint run = 0; run < ROWS; run++) {
         const uint offset = AFTER(share.from, run);
-        if (offset < share.end) {
-            Item items[RUN];
-            finish(items, held[run], PLACE(offset), totals, ARGS);
-            store_run(items, INDEX(offset), RUN OUTPUT_ARGS);
-        }
+        if (offset >= share.end)
+            break;
+        Item items[RUN];
+        finish(items, held[run], PLACE(offset), totals, ARGS);
+        store_run(items, INDEX(offset), RUN OUTPUT_ARGS);
     }
 #elif STORES_ELEMENTS
     for (uint offset = share.from; offset < share.end; offset = NEXT(offset)) {

@@ -1,7 +1,7 @@
 //! A group takes a tile of the results through the depth, a slab at a time in local memory, and each
 //! work-item keeps a small tile of sums in its registers. Each sum runs in order.
 
-use super::{Module, knob};
+use super::Module;
 use crate::ir::{Contraction, Cost, Function, Ty};
 use crate::opencl::driver::Argument;
 use crate::opencl::emit::{Emitter, Framed, ItemLayout, Room, Shape, Skeleton};
@@ -44,8 +44,7 @@ impl Contract<'_> {
         Geometry {
             lanes,
             sums: [rows, runs],
-            depth: (knob("loads", LOADS) * group / longest)
-                .clamp(DEPTHS[0].max(group.min(8)), DEPTHS[1]),
+            depth: (LOADS * group / longest).clamp(DEPTHS[0].max(group.min(8)), DEPTHS[1]),
         }
     }
 
@@ -65,7 +64,7 @@ impl Skeleton for Contract<'_> {
 
     /// Two whole groups then share a compute unit, and one computes while the other waits.
     fn max_registers(&self, shape: Shape) -> Option<usize> {
-        (shape.group == Shape::GROUP && knob("regs", 1) == 1).then_some(128)
+        (shape.group == Shape::GROUP).then_some(128)
     }
 
     fn shape(&self, room: &Room) -> Result<Shape, String> {
@@ -77,7 +76,7 @@ impl Skeleton for Contract<'_> {
             if cost.has_loop { 1 } else { MAX_STEP_INSTRUCTIONS / cost.instructions.max(1) };
         let mut group = room.plain.group.min(tile[0] * tile[1]);
         if *tile == [64, 64] {
-            group = group.min(knob("cg", 128));
+            group = group.min(64);
         }
         let by_tile = if group < Shape::WARP { 16 } else { tile[0] * tile[1] / group };
         let mut most =
@@ -160,7 +159,6 @@ impl Skeleton for Contract<'_> {
             ("DEPTH", depth),
             ("PADDING", PADDING),
             ("UNROLLS", unrolls.into()),
-            ("VARIANT", knob("cv", 2)),
             ("LEFT_IS_TRANSPOSED", are_transposed[0].into()),
             ("RIGHT_IS_TRANSPOSED", are_transposed[1].into()),
         ];

@@ -75,17 +75,3 @@ impl OpenCl {
         module.launch(&launcher)
     }
 }
-
-/// TEMPORARY
-pub fn knob(name: &str, default: usize) -> usize {
-    static ALL: std::sync::OnceLock<Vec<(String, usize)>> = std::sync::OnceLock::new();
-    let all = ALL.get_or_init(|| {
-        std::env::var("K")
-            .unwrap_or_default()
-            .split(',')
-            .filter_map(|it| it.split_once('='))
-            .map(|(a, b)| (a.into(), b.parse().unwrap_or(0)))
-            .collect()
-    });
-    all.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
-}

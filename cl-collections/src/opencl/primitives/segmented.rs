@@ -4,7 +4,7 @@
 //!
 //! The teams and the parts depend on the sizes and the device alone, and so does the tree.
 
-use super::{Module, knob};
+use super::Module;
 use crate::ir::{Cost, Function, SegmentForm, Segmented, Ty};
 use crate::opencl::driver::Argument;
 use crate::opencl::emit::{Emitter, Framed, ItemLayout, Room, Shape, Skeleton};
@@ -71,10 +71,6 @@ impl Skeleton for Even<'_> {
         true
     }
 
-    fn max_registers(&self, _shape: Shape) -> Option<usize> {
-        Some(knob("sregs", 0)).filter(|&it| it > 0)
-    }
-
     /// `runs` are loaded ahead, and `rows` is how many runs stay in registers, or else 1.
     fn shape(&self, room: &Room) -> Result<Shape, String> {
         let items: usize = self.0.monoids.iter().map(|it| ItemLayout::of(&it.operator).size).sum();
@@ -88,16 +84,16 @@ impl Skeleton for Even<'_> {
             if room.device.cuts_loops || group == 1 { 1 } else { (2 * repeats / run).max(1) };
         let held = match self.0.form {
             SegmentForm::Rows { held_runs, .. } => {
-                held_runs.div_ceil(group).next_multiple_of(2).max(knob("rpl", RUNS_PER_LANE))
+                held_runs.div_ceil(group).next_multiple_of(2).max(RUNS_PER_LANE)
             }
             _ => 0,
         };
         let is_held = (self.0.monoids.len() > 1 || self.0.stores_elements())
-            && held <= repeats.min(knob("held", MAX_HELD_RUNS));
+            && held <= repeats.min(MAX_HELD_RUNS);
         Ok(Shape {
             group,
             run,
-            runs: repeats.min(knob("ahead", RUNS_AHEAD)),
+            runs: repeats.min(RUNS_AHEAD),
             rows: if is_held { held } else { 1 },
             uses_warps: false,
         })
@@ -152,14 +148,13 @@ impl Even<'_> {
     fn teams(&self, group: usize, [outer, len, inner]: [usize; 3]) -> (usize, usize) {
         if !self.is_across() {
             let runs = len / self.run();
-            let lanes = runs
-                .div_ceil(knob("rpl", RUNS_PER_LANE))
-                .max(runs.div_ceil(RUNS_AHEAD).min(LANES_OF_SHORT_ROW));
+            let lanes =
+                runs.div_ceil(RUNS_PER_LANE).max(runs.div_ceil(RUNS_AHEAD).min(LANES_OF_SHORT_ROW));
             return (lanes.next_power_of_two().min(group), outer);
         }
         let columns = inner / self.run();
-        let lanes = (group / columns.next_power_of_two().min(knob("cx", Shape::WARP)))
-            .min(len / MIN_ROWS_PER_LANE);
+        let lanes =
+            (group / columns.next_power_of_two().min(Shape::WARP)).min(len / MIN_ROWS_PER_LANE);
         let lanes = 1 << lanes.max(1).ilog2();
         // As in the kernel.
         let teams = if (columns + 1..2 * columns).contains(&(group / lanes)) {
@@ -181,7 +176,7 @@ impl Module for Even<'_> {
             (launch.len, None::<DeviceBuffer>, launcher.outputs()?);
         loop {
             let (lanes, teams) = self.teams(shape.group, [outer, len, inner]);
-            let wanted = (device.capabilities().compute_units * knob("gpu", GROUPS_PER_UNIT))
+            let wanted = (device.capabilities().compute_units * GROUPS_PER_UNIT)
                 .div_ceil((teams * lanes).div_ceil(shape.group));
             let [shortest, longest] = STEPS_PER_PART.map(|steps| steps * lanes * step);
             let span = match self.is_across() || len > Segmented::MAX_WHOLE_ROW {

@@ -1,8 +1,8 @@
 //! A map in tiles of two axes. It needs no local memory: lanes are placed so that each access uses
 //! whole sectors of the cache, whichever of the two axes its array is contiguous along.
 
+use super::Module;
 use super::map::Map;
-use super::{Module, knob};
 use crate::ir::Tiled;
 use crate::opencl::Capabilities;
 use crate::opencl::driver::Argument;
@@ -22,8 +22,8 @@ impl TiledMap<'_> {
     fn lanes(&self, Shape { group, run, .. }: Shape) -> [usize; 2] {
         let lanes = match (self.0.transposes, run) {
             (true, 1) => [8, 32],
-            (true, _) => [knob("twx", 4), knob("tgx", 16)],
-            (false, _) => [Shape::WARP, knob("sgx", 128)],
+            (true, _) => [4, 16],
+            (false, _) => [Shape::WARP, 128],
         };
         [lanes[0].min(group), lanes[1].min(group / Shape::WARP * lanes[0]).max(lanes[0].min(group))]
     }
@@ -37,8 +37,8 @@ impl Skeleton for TiledMap<'_> {
     fn shape(&self, room: &Room) -> Result<Shape, String> {
         let run = self.0.run.min(room.repeats);
         let most = match self.0.transposes {
-            true => knob("trows", TRANSPOSED_ROWS),
-            false => knob("srows", STENCIL_ROWS),
+            true => TRANSPOSED_ROWS,
+            false => STENCIL_ROWS,
         };
         let rows =
             (MAX_INSTRUCTIONS / (run * room.kernel.cost().instructions).max(1)).clamp(1, most);

@@ -2,8 +2,8 @@
 //! ends together, so the work is even. A segment is then a range in a tree over its tile, and one
 //! that spans tiles also a range in a tree over those.
 
+use super::Module;
 use super::segmented::declare;
-use super::{Module, knob};
 use crate::ir::{Segmented, Ty};
 use crate::opencl::driver::Argument;
 use crate::opencl::emit::{Emitter, Framed, ItemLayout, Room, Shape, Skeleton};
@@ -28,19 +28,10 @@ impl Skeleton for Uneven<'_> {
         // The tree and the padding take a quarter more.
         let fitting = room.local_bytes / room.item_bytes * 4 / 5;
         room.check_local(3 * room.item_bytes)?;
-        let tile = 1
-            << fitting
-                .min(
-                    MIN_TILE
-                        .max(room.plain.group.min(knob("ug", 256)) * knob("ui", ITEMS_PER_LANE)),
-                )
-                .ilog2();
-        let group = room.plain.group.min(tile).min(knob("ug", 256));
-        let runs = if group == 1 {
-            1
-        } else {
-            (tile / group).min(room.repeats).min(knob("ui", ITEMS_PER_LANE))
-        };
+        let tile = 1 << fitting.min(MIN_TILE.max(room.plain.group * ITEMS_PER_LANE)).ilog2();
+        let group = room.plain.group.min(tile);
+        let runs =
+            if group == 1 { 1 } else { (tile / group).min(room.repeats).min(ITEMS_PER_LANE) };
         Ok(Shape { group, run: 1, runs, rows: tile / group / runs, uses_warps: false })
     }
 
