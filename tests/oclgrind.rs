@@ -9,6 +9,7 @@ use std::process::Command;
 use cl_collections::Fallback;
 use cl_collections::prelude::*;
 use common::*;
+use itertools::Itertools;
 
 /// A few tiles and a part of one.
 const LEN: u32 = 9001;
@@ -138,6 +139,43 @@ fn check_arrays() {
     });
 }
 
+fn check_queries() {
+    let values = Vec::from_iter((0..4500u32).map(|i| i.wrapping_mul(0x9e37_79b9) >> 8));
+    let (ours, plain) = (CLVec::from(&values), || values.iter().copied());
+    let check = |actual: CLVec<u32>, expected: &mut dyn Iterator<Item = u32>| {
+        fill_the_pool();
+        assert_same(&actual.to_vec().unwrap(), &Vec::from_iter(expected));
+    };
+
+    let in_order = CLVec::from_iter(plain().sorted());
+    check(ours.sorted_by(cl!(|a, b| b.cmp(&a))), &mut plain().sorted().rev());
+    check(
+        in_order.merge(&in_order.take(99)),
+        &mut plain().sorted().merge(plain().sorted().take(99)),
+    );
+    let segments = ours.take(300).sorted_segments(&CLVec::from([0u32, 100, 130, 300]));
+    check(
+        segments,
+        &mut [0..100, 100..130, 130..300]
+            .into_iter()
+            .flat_map(|it| values[it].iter().copied().sorted()),
+    );
+    check(
+        ours.take(1500).flat_map(cl!(|x| 0..x % 3)),
+        &mut plain().take(1500).flat_map(|x| 0..x % 3),
+    );
+    let last = ours.map(|x| (x % 5, x)).reduce_by_key(|_, last| last).unzip().1;
+    check(last, &mut (0..5).filter_map(|key| plain().rfind(|x| x % 5 == key)));
+
+    let (few, key) = (ours.take(300).map(|x| (x % 97 * 100_003, x)), |x: u32| x % 97);
+    check(few.unzip().0.unique(), &mut plain().take(300).map(|x| key(x) * 100_003).unique());
+    let matches = |x| plain().take(300).filter(move |&other| key(other) == key(x));
+    check(
+        few.take(50).inner_join(&few).map(|(_, (_, w))| w),
+        &mut plain().take(50).flat_map(matches),
+    );
+}
+
 fn check_under_oclgrind(test: &str, kind: DeviceKind, check: fn()) {
     if is_child() {
         let simulator = Device::select("oclgrind").unwrap().with_fallback(Fallback::Deny);
@@ -187,4 +225,13 @@ fn a_gpus_kernels_are_clean() {
 #[test]
 fn the_kernels_of_arrays_are_clean() {
     check_under_oclgrind("the_kernels_of_arrays_are_clean", DeviceKind::DiscreteGpu, check_arrays);
+}
+
+#[test]
+fn the_kernels_of_queries_are_clean() {
+    check_under_oclgrind(
+        "the_kernels_of_queries_are_clean",
+        DeviceKind::DiscreteGpu,
+        check_queries,
+    );
 }

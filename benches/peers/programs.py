@@ -156,6 +156,8 @@ PEERS: tuple[Peer, ...] = (
     _cuda_library_peer("cub_streaming.cu", "CUB"),
     _cuda_library_peer("cub_sort.cu", "CUB"),
     _cuda_library_peer("thrust_pipelines.cu", "Thrust"),
+    _cuda_library_peer("merges.cu", "CUB", "Thrust"),
+    _cuda_library_peer("hash_tables.cu", "CUDA"),
     CompiledPeer("kernels.cu", ("CUDA",), "nvcc", (f"-arch={CUDA_ARCH}", *_RUST_ROUNDING)),
     _opencl_peer("boost_compute.cpp", "Boost.Compute"),
     _opencl_peer("opencl_transfers.cpp", "OpenCL"),

@@ -6,7 +6,9 @@ mod arrays;
 mod basics;
 mod closures;
 mod loops;
+mod ordering;
 mod products;
+mod queries;
 mod transfers;
 
 use std::hint::black_box;
@@ -38,6 +40,8 @@ pub fn rows() -> impl Iterator<Item = Row> {
         loops::ROWS,
         arrays::ROWS,
         products::ROWS,
+        queries::ROWS,
+        ordering::ROWS,
         transfers::ROWS,
     ]
     .concat()
@@ -69,6 +73,34 @@ impl Bench<'_> {
             ],
         });
         Ok(())
+    }
+
+    /// For work whose one plain form is rayon's, which is also timed on one thread.
+    fn compare_with_rayon<O, P: Send>(
+        &mut self,
+        elements: usize,
+        ours: impl Fn() -> Result<O>,
+        rayon: impl Fn() -> P + Sync,
+        agrees: impl Fn(O, P) -> Result<bool>,
+    ) -> Result<()> {
+        let alone =
+            rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread starts");
+        self.compare(elements, ours, || alone.install(&rayon), &rayon, agrees)
+    }
+
+    /// The same, for a collection whose elements must be equal.
+    fn compare_collected<T: Element + PartialEq>(
+        &mut self,
+        elements: usize,
+        ours: impl Fn() -> CLVec<T>,
+        rayon: impl Fn() -> Vec<T> + Sync,
+    ) -> Result<()> {
+        self.compare_with_rayon(
+            elements,
+            || ours().eval(),
+            rayon,
+            |ours, plain| Ok(ours.into_vec()? == plain),
+        )
     }
 
     /// What is `full` long at 2^28 elements, where the work grows with this power of it.

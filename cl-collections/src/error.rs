@@ -179,6 +179,9 @@ pub enum FaultKind {
     /// `unwrap` or `expect` found no value.
     #[error("`unwrap` of a missing value")]
     Unwrap,
+    /// The order that `sorted_by` was given contradicts itself, which can make std's sorts panic too.
+    #[error("comparison that is not a total order")]
+    Unordered,
     /// A method was given what makes it panic, as in `clamp(1, 0)` or `step_by(0)`.
     #[error("invalid argument")]
     InvalidArgument,

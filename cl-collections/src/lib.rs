@@ -60,8 +60,8 @@ pub use crate::error::{Error, FaultKind, Location, Result};
 pub use crate::opencl::{
     DeviceInfo, DeviceKind, FloatSupport, VectorWidths, Version, set_cache_dir,
 };
-pub use crate::stage::{Element, Float, Int, Num, Staged, Val};
-pub use crate::vec::{Border, CLArray, CLScalar, CLVec, multizip};
+pub use crate::stage::{Element, Equal, Float, GroupKey, Int, Num, SortKey, Staged, Val};
+pub use crate::vec::{Border, CLArray, CLMap, CLScalar, CLVec, multizip};
 
 /// Lets a [`CLVec`] hold a struct or a fieldless enum, which must be `Copy`. A struct is stored as
 /// one column per field, and a kernel reads only the fields that it uses.
@@ -127,7 +127,8 @@ pub use ocl;
 /// What nearly every program needs.
 pub mod prelude {
     pub use crate::{
-        Border, CLArray, CLScalar, CLVec, Device, Element, Float, Int, Num, cl, cl_fn, multizip,
+        Border, CLArray, CLMap, CLScalar, CLVec, Device, Element, Float, Int, Num, cl, cl_fn,
+        multizip,
     };
 }
 

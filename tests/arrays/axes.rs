@@ -194,3 +194,22 @@ fn chunks_and_segments_of_every_length() {
         );
     });
 }
+
+#[test]
+fn a_mean_of_narrow_integers_does_not_overflow() {
+    everywhere(|| {
+        assert_eq!(
+            CLArray::from_elem([300, 2], (200u8, -100i8)).mean_axis(0).to_vec(),
+            Ok(vec![(200, -100); 2])
+        );
+    });
+}
+
+#[test]
+fn a_scan_of_a_few_long_columns_stays_accurate() {
+    everywhere(|| {
+        let sums = CLArray::from_elem([1 << 19, 2], 0.1f32).scan_axis(0, |a, b| a + b);
+        let last = sums.get([(1 << 19) - 1, 1]).unwrap().unwrap();
+        assert!((last - 52428.8).abs() < 0.5, "{last}");
+    });
+}

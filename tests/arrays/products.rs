@@ -169,3 +169,17 @@ fn the_hosts_bits_do_not_depend_on_its_threads() {
     };
     assert!([2, 3, 16].into_iter().all(|threads| with(threads) == with(1)));
 }
+
+#[test]
+fn a_reshaped_view_with_a_dropped_axis() {
+    everywhere(|| {
+        let all = CLVec::from_iter((0..198).map(|n| n as f32)).reshape([6, 11, 3]);
+        let left = all.slice_axis(1, ..10).index_axis(2, 0).reshape([5, 3, 4]);
+        let kept = Vec::from_iter((0..60).map(|n| (n / 10 * 33 + n % 10 * 3) as f32));
+        let sums = Vec::from_iter(kept.chunks(4).flat_map(|row| [row.iter().sum::<f32>(); 2]));
+        assert_eq!(
+            left.dot(&CLArray::from_elem([5, 4, 2], 1.0).eval().unwrap()).to_vec(),
+            Ok(sums)
+        );
+    });
+}

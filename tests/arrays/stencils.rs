@@ -86,3 +86,11 @@ fn elements_of_several_scalars() {
         assert_matches(&ours, &windows(&plain, &[2, 2], |w| (w[[1, 0]].0[2], w[[0, 1]])));
     });
 }
+
+#[test]
+fn a_border_can_be_wider_than_32_bits() {
+    everywhere(|| {
+        let padded = CLVec::from([5, 6, 7]).reshape([3]).pad([(1 << 32) + 1], Border::Clamp);
+        assert_eq!(padded.slice_axis(0, ..4).to_vec(), Ok(vec![5; 4]));
+    });
+}

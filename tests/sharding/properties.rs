@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use cl_collections::prelude::*;
 use cl_collections::shard::{Cluster, ShardedVec};
 use fastrand::Rng;
+use itertools::Itertools;
 
 use crate::common::*;
 
@@ -240,6 +241,68 @@ fn structs(case: &mut Case) {
     assert_same(&ours, &rows);
 }
 
+fn joins(case: &mut Case) {
+    let mut right = case.keyed();
+    let left = case.keyed();
+    // Each left row can match all of them.
+    right.truncate(if left.len() > 100 { 12 } else { 3000 });
+    right.extend(left.iter().step_by(2).filter(|row| row.0 > 9));
+    case.cluster = case.cluster.with_budget((left.len() + right.len()) * 300);
+    let (groups, rows) = (right.iter().copied().into_group_map(), || left.iter().copied());
+    let matches = |key| groups.get(&key).into_iter().flatten().copied();
+    let (ours, theirs) = (case.sharded(&left), case.sharded(&right));
+    match case.random.u8(..5) {
+        0 => {
+            let plain = rows().flat_map(|(k, v)| matches(k).map(move |w| (k, (v, w))));
+            assert_same(&ours.inner_join(&theirs).to_vec().unwrap(), &Vec::from_iter(plain));
+        }
+        1 => {
+            let plain = rows().flat_map(|(k, v)| {
+                matches(k).map(Some).pad_using(1, |_| None).map(move |w| (k, (v, w)))
+            });
+            assert_same(&ours.left_join(&theirs).to_vec().unwrap(), &Vec::from_iter(plain));
+        }
+        2 => {
+            let plain = rows().filter(|row| groups.contains_key(&row.0));
+            assert_same(
+                &ours.semi_join(&theirs.map(|(k, _)| k)).to_vec().unwrap(),
+                &Vec::from_iter(plain),
+            );
+        }
+        3 => {
+            let plain = rows().filter(|row| !groups.contains_key(&row.0));
+            assert_same(
+                &ours.anti_join(&theirs.map(|(k, _)| k)).to_vec().unwrap(),
+                &Vec::from_iter(plain),
+            );
+        }
+        _ => {
+            let map = CLVec::from(&right).to_map();
+            let plain = rows().map(|(k, _)| matches(k).last());
+            assert_same(
+                &ours.map(cl!(|(k, _)| map.get(k))).to_vec().unwrap(),
+                &Vec::from_iter(plain),
+            );
+        }
+    }
+}
+
+fn tallies_items_and_ranks(case: &mut Case) {
+    let (pairs, k) = (case.keyed(), case.random.choice([0, 1, 7, 5000]).unwrap());
+    let plain = || pairs.iter().copied();
+    let counts = Vec::from_iter(plain().map(|(key, _)| key).counts().into_iter().sorted());
+    assert_same(&case.sharded(&pairs).map(|(key, _)| key).counts().to_vec().unwrap(), &counts);
+    let items =
+        case.sharded(&pairs).flat_map(cl!(|(key, x)| (0..x % 3).map(|n| key ^ n))).enumerate();
+    let expected = plain().flat_map(|(key, x)| (0..x % 3).map(move |n| key ^ n)).enumerate();
+    assert_same(&items.to_vec().unwrap(), &Vec::from_iter(expected));
+    let largest = case.sharded(&pairs).k_largest_by_key(k, |(key, _)| key);
+    assert_same(
+        &largest.to_vec().unwrap(),
+        &Vec::from_iter(plain().sorted_by_key(|pair| Reverse(pair.0)).take(k)),
+    );
+}
+
 macro_rules! properties {
     ($($name:ident)*) => {
         #[cfg(feature = "mpi")]
@@ -256,4 +319,4 @@ macro_rules! properties {
     };
 }
 
-properties!(maps_and_filters zips scans scans_of_runs reduces float_sums counts sorts groups structs);
+properties!(maps_and_filters zips scans scans_of_runs reduces float_sums counts sorts groups structs joins tallies_items_and_ranks);

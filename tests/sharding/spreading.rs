@@ -138,3 +138,17 @@ fn the_environment_chooses_the_cluster() {
         }
     }
 }
+
+#[test]
+fn a_join_of_many_budgets_keeps_its_device_within_the_budget() {
+    const BUDGET: usize = 1 << 20;
+    pretending(
+        |device| device.shares_host_memory = false,
+        |device| {
+            let cluster = Cluster::new([device.clone()]).with_budget(BUDGET);
+            let side = |len| cluster.split(CLVec::range(0..len)).map(|i| (i % 50_000 * 7919, 1u32));
+            assert_eq!(side(200_000u32).inner_join(&side(150_000)).count(), Ok(600_000));
+            assert!(device.counters().most_bytes_held <= BUDGET as u64, "{:?}", device.counters());
+        },
+    );
+}

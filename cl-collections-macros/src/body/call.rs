@@ -29,7 +29,7 @@ const ALLOCATING_TYPES: [&str; 9] =
 /// How many parameters the closure has that a method of this name takes last.
 fn closure_arity(method: &Ident) -> Option<usize> {
     match method.to_string().as_str() {
-        "then" | "unwrap_or_else" | "or_else" => Some(0),
+        "then" | "then_with" | "unwrap_or_else" | "or_else" => Some(0),
         "map" | "map_or" | "map_or_else" | "and_then" | "filter" | "is_some_and" | "is_none_or"
         | "any" | "all" | "find" | "position" | "for_each" | "partition_point" => Some(1),
         "fold" | "reduce" => Some(2),

@@ -2,9 +2,9 @@
 
 use crate::device::{self, Limits};
 use crate::error::{Error, Result};
-use crate::graph::{Body, Handle, Keep, Operation, Recipe, View};
+use crate::graph::{Body, Handle, Keep, Operation, Query, Recipe, View};
 use crate::ir::{Arguments, Layout, Primitive, Ty};
-use crate::stage::untyped::{Function, function};
+use crate::stage::untyped::{Function, Table, Term, function};
 
 /// Computes for an operation that is being lowered. Where that is only being explained, it gives
 /// no data, and lengths are guesses.
@@ -17,8 +17,18 @@ pub trait Evaluator {
     /// The scalars of each element.
     fn read(&mut self, collection: &Handle) -> Result<Option<Vec<u64>>>;
 
+    /// Those of one, in a collection that is computed.
+    fn element(&mut self, collection: &Handle, index: usize) -> Result<Option<Vec<u64>>>;
+
     /// The scalars that an `Operation::Reduce` gives, if it has any elements.
     fn reduce(&mut self, reduced: &Handle) -> Result<Option<Vec<u64>>>;
+}
+
+/// What becomes of a lowered collection.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Store,
+    Fuse,
 }
 
 pub fn invalid<T>(reason: &str) -> Result<T> {
@@ -49,6 +59,63 @@ impl Handle {
         layout: Layout,
     ) -> Result<Self> {
         self.apply(Operation::Primitive(Box::new(it)), body, layout, Keep::Never)
+    }
+
+    /// A primitive that is also given `counts`.
+    pub fn primitive_with(
+        &self,
+        counts: &Handle,
+        it: (Primitive, Arguments),
+        body: Body,
+        layout: Layout,
+    ) -> Result<Self> {
+        let recipe = Recipe::new(Operation::Primitive(Box::new(it)), &[self, counts]);
+        self.derive(layout, Recipe { body, ..recipe })
+    }
+
+    /// A query whose first input this is.
+    pub fn query(
+        &self,
+        query: Query,
+        other: Option<&Handle>,
+        body: Body,
+        layout: &Layout,
+    ) -> Result<Handle> {
+        let inputs = Vec::from_iter([self].into_iter().chain(other));
+        self.derive(
+            layout.clone(),
+            Recipe { body, ..Recipe::new(Operation::Query(query), &inputs) },
+        )
+    }
+
+    /// `len` zeros, after `write` has run for each element. It must keep its stores apart, or make them atomic.
+    pub fn written(&self, ty: Ty, len: usize, write: &dyn Fn(&[Term], &Table)) -> Result<Handle> {
+        let zeros = self.counting(len)?.map(&|_| vec![Term::constant(ty, 0)])?;
+        self.written_to(&zeros, write)
+    }
+
+    pub fn written_to(&self, start: &Handle, write: &dyn Fn(&[Term], &Table)) -> Result<Handle> {
+        let body = function(&[&self.layout], &|element| {
+            write(element, &Table::destination(&start.layout));
+            Vec::new()
+        })?;
+        self.derive(
+            start.layout.clone(),
+            Recipe { body, ..Recipe::new(Operation::Write, &[self, start]) },
+        )
+    }
+
+    /// The indices below `len`, on this collection's device.
+    pub fn counting(&self, len: usize) -> Result<Handle> {
+        self.derive(
+            Layout::of([Ty::USIZE]),
+            Recipe::new(Operation::Indices { times: len as u128, per: 1 }, &[]),
+        )
+    }
+
+    /// The elements for which `f` gives a set flag, as what follows that.
+    pub fn filter_to(&self, layout: &Layout, f: Function) -> Result<Handle> {
+        self.step(Operation::Filter, layout, Keep::Never, f)
     }
 
     /// A map that is recomputed rather than kept, to elements that the user never sees.

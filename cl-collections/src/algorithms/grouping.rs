@@ -4,12 +4,12 @@
 use super::prefixes::{run_starts, scan_segments};
 use super::sort::sorted;
 use super::{Operator, Reducer, invalid, zip};
-use crate::error::{FaultKind, Result};
-use crate::graph::{Handle, Keep, Operation, Recipe, Segments, View};
-use crate::ir::{Cost, Layout, Ty};
+use crate::error::Result;
+use crate::graph::{Body, Handle, Keep, Operation, Query, View};
+use crate::ir::{Cost, Inst, Layout, Op, Ty};
 use crate::stage::Key;
 use crate::stage::erase::Equality;
-use crate::stage::untyped::{Table, Term, arguments, branch, call, function, len_of, select, when};
+use crate::stage::untyped::{Term, call, len_of};
 
 pub fn by_key(
     pairs: &Handle,
@@ -17,12 +17,65 @@ pub fn by_key(
     equality: &Equality,
     operator: &Operator,
 ) -> Result<Handle> {
-    let is_integer_sum = operator.checked.is_none() && operator.wrapping.function.is_integer_sum();
-    if !is_integer_sum || !equality.is_bitwise {
+    let function = &operator.wrapping.function;
+    let Cost { can_fault, has_loop, .. } = Cost::of([function]);
+    // A table combines a key's values one by one, where a sum of `f16`s soon stops growing.
+    let is_half = function.insts().any(|inst| matches!(inst, Inst::Apply(Op::ToHalf, _)));
+    if operator.checked.is_some() || can_fault || has_loop || is_half || !equality.is_bitwise {
         return runs(&sorted(pairs, key, usize::MAX)?, equality, operator);
     }
-    let operation = Operation::SumByKey { key_scalars: equality.scalars };
-    pairs.apply(operation, key.body, pairs.layout.clone(), Keep::Never)
+    let query = Query::ByKey { key_scalars: equality.scalars, order: key.body.function };
+    pairs.query(query, None, operator.wrapping.clone(), &pairs.layout)
+}
+
+fn with_count(element: &Layout) -> Layout {
+    Layout::joined([element, &Layout::of([Ty::USIZE])])
+}
+
+pub fn counts(input: &Handle, key: Key, equality: &Equality) -> Result<Handle> {
+    match equality.is_bitwise {
+        true => input.query(
+            Query::Counts { order: key.body.function },
+            None,
+            Body::default(),
+            &with_count(&input.layout),
+        ),
+        false => run_lengths(&sorted(input, key, usize::MAX)?, equality),
+    }
+}
+
+/// The first element of each run of equal ones, with the run's length.
+pub fn run_lengths(input: &Handle, equality: &Equality) -> Result<Handle> {
+    let (input, scalars) = (input.dense()?, input.scalars());
+    let layout = with_count(&input.layout);
+    let firsts = zip(&[&run_starts(&input, equality)?, &input, &input.indices(1, 1)?], true)?
+        .filter_to(&layout, &<[_]>::to_vec)?
+        .dense()?;
+    zip(&[&firsts, &firsts.view(View::Next)?], true)?.step(
+        Operation::Map,
+        &layout,
+        Keep::IfReused,
+        &|both| {
+            let (start, next) = (both[scalars], both[2 * scalars + 1]);
+            [&both[..scalars], &[next.eq(start).select(len_of(&input), next) - start]].concat()
+        },
+    )
+}
+
+/// As `run_lengths`, with each length first.
+pub fn counted_runs(input: &Handle, equality: &Equality) -> Result<Handle> {
+    let (runs, scalars) = (run_lengths(input, equality)?, input.scalars());
+    zip(&[&runs.seconds(scalars)?, &runs.firsts(scalars)?], true)
+}
+
+pub fn intern(text: &Handle, ranges: &Handle, identity: &Body, is_bitwise: bool) -> Result<Handle> {
+    let identities = if is_bitwise { text.clone() } else { text.map(&|it| call(identity, it))? };
+    text.beside(ranges)?.query(
+        Query::Intern,
+        Some(&identities),
+        Body::default(),
+        &Layout::of([Ty::USIZE]),
+    )
 }
 
 pub fn runs(pairs: &Handle, equality: &Equality, operator: &Operator) -> Result<Handle> {
@@ -59,66 +112,4 @@ pub fn chunks(input: &Handle, len: usize, operator: &Operator) -> Result<Handle>
     })?;
     // The result is kept, and lets go of the whole scan.
     scan_segments(input, Some(&starts), operator, true)?.at(&ends, Keep::IfReused)
-}
-
-/// `init` has the scalars of an element.
-pub fn segments(input: &Handle, offsets: &Handle, init: &[u64], op: &Operator) -> Result<Handle> {
-    // A segmented reduce also combines elements across segments, and drops those results.
-    let Cost { can_fault, has_loop, .. } = Cost::of([&op.as_written().function]);
-    if can_fault || has_loop {
-        return scanned_segments(input, offsets, init, op);
-    }
-    let offsets = input.beside(offsets)?.dense()?;
-    let pairs = zip(&[&offsets.view(View::Previous)?, &offsets], true)?;
-    let offsets = pairs.step(Operation::Map, &Layout::of([Ty::USIZE]), Keep::Always, &|pair| {
-        pair[1].lt(pair[0]).fault_if(FaultKind::IndexOutOfRange);
-        vec![pair[1].checked_index(len_of(input) + Term::index(1))]
-    })?;
-    let totals =
-        Reducer::new(op.wrapping.clone()).of_segments(Segments::Uneven, &[input, &offsets])?;
-    totals.step(Operation::Map, &input.layout, Keep::IfReused, &|total| {
-        let ((total, has_any), init) =
-            (total.split_at(input.scalars()), arguments(&input.layout, init));
-        let with_init = call(&op.wrapping, &[&init, total].concat());
-        has_any.first().map_or(with_init.clone(), |&has_any| select(has_any, &with_init, &init))
-    })
-}
-
-fn scanned_segments(
-    input: &Handle,
-    offsets: &Handle,
-    init: &[u64],
-    op: &Operator,
-) -> Result<Handle> {
-    let (layout, one) = (&input.layout, || Term::index(1));
-    let offsets = input.beside(offsets)?;
-    let offsets = offsets.map(&|offset| vec![offset[0].checked_index(len_of(input) + one())])?;
-    let bounds = zip(&[&offsets, &offsets.view(View::Skip(1))?], false)?;
-
-    let zeros = input.indices(1, 1)?.map(&|_| vec![Term::constant(Ty::U32, 0)])?;
-    let body = function(&[&bounds.layout], &|bounds| {
-        let marks = Table::destination(&zeros.layout);
-        bounds[1].lt(bounds[0]).fault_if(FaultKind::IndexOutOfRange);
-        when(bounds[0].lt(bounds[1]), || marks.set(bounds[0], &[Term::constant(Ty::U32, 1)]));
-        Vec::new()
-    })?;
-    let write = Recipe { body, ..Recipe::new(Operation::Write, &[&bounds, &zeros]) };
-    let are_first = input.derive(zeros.layout.clone(), write)?.map(&|mark| vec![!mark[0].is(0)])?;
-
-    // Each element outside all segments is one by itself, so that the operator never sees it.
-    let starts = are_first.enumerate()?.map(&|row| {
-        let offsets = Table::of(&offsets);
-        let ends = || [offsets.get(Term::index(0)), offsets.get(offsets.len() - one())].concat();
-        let ends = branch(!offsets.len().is(0), &ends, &[Term::index(0); 2]);
-        vec![row[1] | row[0].lt(ends[0]) | ends[1].le(row[0])]
-    })?;
-    let opened = zip(&[&are_first, input], true)?.map_to(layout, &|row| {
-        let with_init = || call(op.as_written(), &[&arguments(layout, init), &row[1..]].concat());
-        branch(row[0], &with_init, &row[1..])
-    })?;
-    let scanned = scan_segments(&opened, Some(&starts), op, true)?;
-    bounds.step(Operation::Map, layout, Keep::Always, &|bounds| {
-        let total = || Table::of(&scanned).get(bounds[1] - one());
-        branch(bounds[0].lt(bounds[1]), &total, &arguments(layout, init))
-    })
 }

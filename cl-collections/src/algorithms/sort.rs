@@ -6,12 +6,17 @@
 //! significant digit, if that spreads them, and then sorts each bucket by itself.
 
 use super::counting::count_into;
+use super::ranking::narrowed;
 use super::{Evaluator, zip};
 use crate::device::Limits;
+use crate::element::Plain;
 use crate::error::Result;
-use crate::graph::{Handle, Keep, Operation, Recipe, View};
+use crate::graph::{Handle, Keep, Operation, View};
+use crate::ir::Layout;
 use crate::ir::{Arguments, Cost, Function, Primitive, Ty};
+use crate::random::draws::draw;
 use crate::stage::Key;
+use crate::stage::erase::staged;
 use crate::stage::untyped::{Term, function};
 
 const DIGITS: usize = 256;
@@ -21,7 +26,9 @@ const MAX_RECOMPUTED_OPERATIONS: usize = 20;
 /// A larger element is moved once, by its sorted index.
 const MAX_MOVED_BYTES: usize = 16;
 /// Sorting this many more than were asked for is quicker than narrowing them down.
-const SPARE_CANDIDATES: usize = 1 << 12;
+const SPARE_CANDIDATES_ON_GPU: usize = 1 << 20;
+const SPARE_CANDIDATES_ON_CPU: usize = 1 << 12;
+const MAX_WORDS_APART: usize = 3;
 const QUICK_BUCKET: usize = 1 << 16;
 /// With fewer elements, starting on each bucket costs more than plain passes do.
 const MIN_FOR_BUCKETS: usize = 1 << 15;
@@ -32,6 +39,15 @@ const MIN_HUGE: usize = 1 << 30;
 /// The first `limit` elements in the order of their keys.
 pub fn sorted(input: &Handle, Key { body, floats, .. }: Key, limit: usize) -> Result<Handle> {
     input.apply(Operation::Sort { floats, limit }, body, input.layout.clone(), Keep::Never)
+}
+
+/// Sorted by random keys, which are long enough for ties not to matter.
+pub fn shuffled(input: &Handle, seed: u64) -> Result<Handle> {
+    let draws =
+        staged(&[usize::describe], &|index| draw::<u64>(seed, index[0].retype()).untyped())?;
+    let keys =
+        input.indices(1, 1)?.apply(Operation::Map, draws, Layout::of([Ty::U64]), Keep::Never)?;
+    sorted(&zip(&[&keys, input], true)?, Key::of_words(&keys.layout)?, usize::MAX)?.seconds(1)
 }
 
 /// Chooses what the passes move: elements, elements with their keys, or keys with indices.
@@ -57,16 +73,24 @@ pub fn lower(
 }
 
 /// One byte of a key's words; 0 is the least significant. With `Term::argument`, the digits of one
-/// word share a kernel.
+/// word share a kernel, and so do all of a key that has many words.
 fn digit(words: &[Term], mut position: usize, shift: fn(Ty, u64) -> Term) -> Term {
-    for &word in words.iter().rev() {
+    for (number, &word) in words.iter().enumerate().rev() {
         if position < word.ty.size() {
+            let word = if words.len() > MAX_WORDS_APART { chosen(words, number) } else { word };
             let low = (word >> shift(Ty::U32, 8 * position as u64)).cast(Ty::U32);
             return low & low.like(255);
         }
         position -= word.ty.size();
     }
     Term::constant(Ty::U32, 0)
+}
+
+/// One of the words, by a number that is passed at the launch.
+fn chosen(words: &[Term], number: usize) -> Term {
+    let ty = if words.iter().any(|word| word.ty == Ty::U64) { Ty::U64 } else { Ty::U32 };
+    let (number, zero) = (Term::argument(Ty::U32, number as u64), Term::constant(ty, 0));
+    (0..).zip(words).fold(zero, |other, (at, word)| number.is(at).select(word.cast(ty), other))
 }
 
 /// Whether no bucket of these lengths would keep the other threads waiting.
@@ -89,6 +113,7 @@ struct Sort<'a> {
 
 impl Sort<'_> {
     fn run(mut self, elements: Handle) -> Result<Handle> {
+        let elements = narrowed(self.evaluator, elements, &self.key, self.limit)?;
         let candidates = self.candidates(elements)?;
         let candidates = self.evaluator.compute(&{ candidates })?;
         self.all(candidates)?.view(View::Take(self.limit))
@@ -144,7 +169,11 @@ impl Sort<'_> {
 
     /// How many elements have each value of so many digits, from `first` up.
     fn count(&mut self, elements: &Handle, first: usize, digits: usize) -> Result<Handle> {
-        let shift = if digits == 1 { Term::argument } else { Term::constant };
+        let shift = if digits == 1 || self.key.word_types().count() > MAX_WORDS_APART {
+            Term::argument
+        } else {
+            Term::constant
+        };
         let counts = count_into(elements, digits * DIGITS, &|element| {
             let words = self.key.words(element);
             let bin = |n: usize| digit(&words, first + n, shift) + Term::index(n * DIGITS);
@@ -185,9 +214,7 @@ impl Sort<'_> {
             is_short,
         };
         let arguments = Arguments { first_bin: earlier * DIGITS, ..arguments(&[len]) };
-        let recipe =
-            Recipe::new(Operation::Primitive(Box::new((pass, arguments))), &[elements, bins]);
-        self.evaluator.compute(&elements.derive(layout, Recipe { body, ..recipe })?)
+        self.evaluator.compute(&elements.primitive_with(bins, (pass, arguments), body, layout)?)
     }
 
     /// `counts` are those of the last of `key_bytes`.
@@ -216,9 +243,14 @@ impl Sort<'_> {
     /// most significant digit, those before the last wanted are set aside, and those after dropped.
     fn candidates(&mut self, mut undecided: Handle) -> Result<Handle> {
         let (mut sure, mut wanted) = (undecided.view(View::Take(0))?, self.limit);
+        let spare = if self.evaluator.limits().is_cpu {
+            SPARE_CANDIDATES_ON_CPU
+        } else {
+            SPARE_CANDIDATES_ON_GPU
+        };
         for position in (0..self.key.bytes()).rev() {
             let len = undecided.len_or_expected();
-            if len <= wanted.saturating_mul(2).saturating_add(SPARE_CANDIDATES) {
+            if len <= wanted.saturating_mul(2).saturating_add(spare) {
                 return sure.chain(&undecided);
             }
             let (counts, mut boundary) = (self.counts_at(&undecided, position)?, 0);

@@ -27,18 +27,40 @@ pub fn gather(source: &Handle, indices: &Handle) -> Result<Handle> {
 }
 
 pub fn array_chunks(input: &Handle, chunk: usize) -> Result<Handle> {
-    let mut layout = Layout::default();
-    layout.push_array(&input.layout, chunk);
     match chunk {
         0 => invalid("`array_chunks` needs chunks of at least 1"),
-        1..=MAX_FUSED_CHUNK => {
-            let items = (0..chunk).map(|at| input.view(View::Item { at, chunk }));
-            let items = items.collect::<Result<Vec<_>>>()?;
-            zip(&Vec::from_iter(&items), true)?.map_to(&layout, &<[_]>::to_vec)
-        }
-        _ => input.indices(1, chunk)?.map_to(&layout, &|number| {
-            let (items, first) = (Table::of(input), number[0] * Term::index(chunk));
-            (0..chunk).flat_map(|at| items.get(first + Term::index(at))).collect()
-        }),
+        1..=MAX_FUSED_CHUNK => of_views(input, (0..chunk).map(|at| View::Item { at, chunk })),
+        _ => arrays_at(
+            input,
+            &input.indices(1, chunk)?.map(&|number| vec![number[0] * Term::index(chunk)])?,
+            chunk,
+        ),
     }
+}
+
+/// Each `len` neighbours, as an array.
+pub fn array_windows(input: &Handle, len: usize) -> Result<Handle> {
+    match len {
+        0 => invalid("`map_windows` needs windows of at least 1"),
+        1..=MAX_FUSED_CHUNK => of_views(input, (0..len).map(View::Skip)),
+        _ => arrays_at(input, &input.view(View::Skip(len - 1))?.indices(1, 1)?, len),
+    }
+}
+
+fn array_of(input: &Handle, len: usize) -> Layout {
+    let mut layout = Layout::default();
+    layout.push_array(&input.layout, len);
+    layout
+}
+
+fn of_views(input: &Handle, views: impl Iterator<Item = View>) -> Result<Handle> {
+    let items = views.map(|view| input.view(view)).collect::<Result<Vec<_>>>()?;
+    zip(&Vec::from_iter(&items), false)?.map_to(&array_of(input, items.len()), &<[_]>::to_vec)
+}
+
+fn arrays_at(input: &Handle, starts: &Handle, len: usize) -> Result<Handle> {
+    starts.map_to(&array_of(input, len), &|start| {
+        let items = Table::of(input);
+        (0..len).flat_map(|at| items.get(start[0] + Term::index(at))).collect()
+    })
 }

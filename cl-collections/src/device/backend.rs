@@ -22,6 +22,9 @@ pub struct Limits {
     pub max_kept_bytes: usize,
     /// The counts and sums that fit a GPU's local memory, or a CPU's cache.
     pub max_dense_totals: usize,
+    /// The totals that each work-item of a keyed reduce has room for.
+    pub keyed_bytes: usize,
+    pub has_wide_atomics: bool,
     pub sorts_buckets: bool,
     /// A CPU loses little by waiting for a launch.
     pub is_cpu: bool,
@@ -120,6 +123,8 @@ impl Backend {
                 buffers_per_kernel: MAX_BUFFERS_PER_KERNEL,
                 max_kept_bytes: MAX_KEPT_ON_HOST.min(memory_limit() / 4),
                 max_dense_totals: 1 << 17,
+                keyed_bytes: 1 << 17,
+                has_wide_atomics: true,
                 sorts_buckets: true,
                 is_cpu: true,
                 small_sort: (1 << 12, 8),
@@ -130,6 +135,10 @@ impl Backend {
                 buffers_per_kernel: device.column_arguments().min(MAX_BUFFERS_PER_KERNEL),
                 max_kept_bytes: device.largest_allocation.min(memory / 8),
                 max_dense_totals: 1 << 12,
+                keyed_bytes: (device.local_memory / if device.is_cpu() { 2 } else { 40 })
+                    .min(1 << 16),
+                has_wide_atomics: device.has("cl_khr_int64_base_atomics")
+                    && device.has("cl_khr_int64_extended_atomics"),
                 sorts_buckets: false,
                 is_cpu: device.is_cpu(),
                 small_sort: (device.longest_small_sort(), if device.has_int64 { 8 } else { 4 }),

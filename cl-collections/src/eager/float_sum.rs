@@ -19,10 +19,6 @@ const MAX_DEPTH: f64 = 128.0;
 const DIGIT_BITS: i64 = 24;
 const DIGITS_PER_PASS: i64 = 6;
 
-pub fn value(ty: Ty, bits: u64) -> f64 {
-    if ty == Ty::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
-}
-
 fn rounded(ty: Ty, value: f64) -> u64 {
     if ty == Ty::F32 { (value as f32).to_bits().into() } else { value.to_bits() }
 }
@@ -78,7 +74,7 @@ pub fn sum(elements: &Handle) -> Result<Option<Vec<u64>>> {
         if !ty.is_float() {
             return Ok(totals.next().map_or(0, |(_, bits)| bits));
         }
-        let mut next = || totals.next().map_or(0.0, |(ty, bits)| value(ty, bits));
+        let mut next = || totals.next().map_or(0.0, |(ty, bits)| ty.float(bits));
         let (high, low, magnitude) = (next(), if widens(ty) { 0.0 } else { next() }, next());
         let error = match ty {
             _ if widens(ty) => magnitude * MAX_DEPTH * f64::EPSILON / 2.0,
@@ -90,7 +86,7 @@ pub fn sum(elements: &Handle) -> Result<Option<Vec<u64>>> {
         };
         match [low - error, low + error].map(|low| rounded(ty, high + low)) {
             _ if magnitude == 0.0 => Ok(rounded(ty, high)),
-            [least, most] if least == most && value(ty, least).is_finite() => Ok(least),
+            [least, most] if least == most && ty.float(least).is_finite() => Ok(least),
             _ => exact(&elements.map(&|element| vec![element[at]])?, ty),
         }
     };
@@ -119,7 +115,7 @@ fn exact(floats: &Handle, ty: Ty) -> Result<u64> {
     })?;
     let operator = scalar_wise(&survey.layout, &|at| [Op::Add, Op::Min, Op::Max][at])?;
     let found = reduce(&survey, operator, None)?.unwrap_or_else(|| vec![0; 3]);
-    let (infinities, first, last) = (value(ty, found[0]), found[1] as i64, found[2] as i64);
+    let (infinities, first, last) = (ty.float(found[0]), found[1] as i64, found[2] as i64);
     if infinities != 0.0 {
         return Ok(rounded(ty, if infinities.is_nan() { f64::NAN } else { infinities }));
     }

@@ -29,8 +29,7 @@ pub fn reduce(elements: &Handle, operator: &Body) -> Reduced {
     let reorders = reducer.grouping.commutes && operator.function.applies_to_floats(Op::Add);
     let total = exec::reduce(&reducer.of(elements)?)?;
     // Floats are summed fastest out of order, where large ones may miss the neighbours that cancel them.
-    let is_finite =
-        |(ty, &bits): (Ty, &u64)| !ty.is_float() || float_sum::value(ty, bits).is_finite();
+    let is_finite = |(ty, &bits): (Ty, &u64)| !ty.is_float() || ty.float(bits).is_finite();
     if !reorders || elements.layout.scalar_types().zip(total.iter().flatten()).all(is_finite) {
         return Ok(total);
     }
@@ -68,6 +67,16 @@ pub fn extreme(elements: &Handle, key: &Key, is_largest: bool) -> Reduced {
         true => only(&extremes::extreme(elements, key, is_largest)?).map(Some),
         false => Reduction::of_extreme(&elements.layout, key, is_largest)?.of(elements),
     }
+}
+
+/// The first of the smallest or the last of the largest, where `compare` gives an `Ordering`.
+pub fn extreme_by(elements: &Handle, compare: &Body, is_largest: bool) -> Reduced {
+    let operator = function(&[&elements.layout; 2], &|both| {
+        let ((earlier, later), order) = (both.split_at(both.len() / 2), call(compare, both)[0]);
+        let is_greater = order.like(0).lt(order);
+        select(if is_largest { !is_greater } else { is_greater }, later, earlier)
+    })?;
+    reduce(elements, &operator)
 }
 
 /// A reduce of what a map gives. Shards can each take a part of it.

@@ -1,5 +1,6 @@
 //! Changing a collection.
 
+use super::accumulating::Increments;
 use super::reading::positions;
 use crate::algorithms::sources::indices;
 use crate::algorithms::views::checked_indices;
@@ -7,7 +8,7 @@ use crate::algorithms::{Operator, grouping, zip};
 use crate::error::{Error, FaultKind, Result};
 use crate::exec::{self, Writers};
 use crate::graph::{Body, Handle, Keep};
-use crate::ir::{Layout, Ty};
+use crate::ir::{AtomicOp, Layout, Ty};
 use crate::stage::Key;
 use crate::stage::erase::Equality;
 use crate::stage::untyped::{Table, Term, arguments, call, function, when};
@@ -77,7 +78,9 @@ pub fn scatter(out: &mut Handle, at: &Handle, values: &Handle) -> Result<()> {
     let ty = if positions(&writes)? < u32::MAX as usize { Ty::U32 } else { Ty::U64 };
     let number = |row: &[Term]| row[0].cast(ty) + Term::constant(ty, 1);
     let (mut last, writes) = (places.map(&|_| vec![Term::constant(ty, 0)])?, writes.enumerate()?);
-    write_each(&writes, &mut last, &|row, last| last.raise(row[1], number(row)))?;
+    write_each(&writes, &mut last, &|row, last| {
+        _ = last.atomic(AtomicOp::Max, row[1], number(row))
+    })?;
     write_each(&writes, out, &|row, out| {
         when(Table::of(&last).get(row[1])[0].eq(number(row)), || out.set(row[1], &row[2..]));
     })
@@ -85,6 +88,11 @@ pub fn scatter(out: &mut Handle, at: &Handle, values: &Handle) -> Result<()> {
 
 pub fn scatter_reduce(out: &mut Handle, at: &Handle, values: &Handle, op: &Operator) -> Result<()> {
     let (writes, places) = addressed(out, at, values)?;
+    if let Some(increments) = Increments::of(&writes, out, op)? {
+        return write_each(&places, out, &|place, out| {
+            out.set(place[0], &[increments.added(place[0], out.get(place[0])[0])])
+        });
+    }
     let by_index = |writes: &Handle, op: &Operator| by_index(writes, places.len_or_expected(), op);
     if op.checked.is_none() {
         return write_each(&by_index(&writes, op)?, out, &|total, out| {

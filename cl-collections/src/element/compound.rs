@@ -6,6 +6,7 @@ use std::num::FpCategory;
 use super::{Plain, from_bits, layout_of, transpose};
 use crate::error::Result;
 use crate::ir::{Layout, Ty};
+use crate::storage::Shared;
 use crate::storage::Stored;
 
 /// Calls `$then!` for each size of tuple, with its type parameters and indices.
@@ -83,6 +84,13 @@ impl<T: Plain, const N: usize> Plain for [T; N] {
         match (Self::SCALARS, values.len()) {
             (0, _) => transpose::to_columns(&values),
             (_, len) => regrouped::<Self>(T::store_vec(values.into_flattened())?, len),
+        }
+    }
+
+    fn store_shared(values: Shared<Self>) -> Result<Stored> {
+        match (Self::SCALARS, values.len()) {
+            (0, _) => transpose::to_columns(&values),
+            (_, len) => regrouped::<Self>(T::store_shared(values.flattened())?, len),
         }
     }
 

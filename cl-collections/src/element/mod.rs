@@ -4,13 +4,12 @@ mod compound;
 mod scalar;
 mod transpose;
 
-use std::sync::Arc;
-
 pub(crate) use compound::{for_each_tuple, stored_as};
 pub use scalar::Scalar;
 
 use crate::error::Result;
 use crate::ir::{Layout, Ty};
+use crate::storage::Shared;
 use crate::storage::Stored;
 
 /// A type that is a fixed list of scalars.
@@ -34,7 +33,7 @@ pub trait Plain: Copy + Send + Sync + 'static {
         Self::store_slice(&values)
     }
 
-    fn store_shared(values: Arc<[Self]>) -> Result<Stored> {
+    fn store_shared(values: Shared<Self>) -> Result<Stored> {
         Self::store_slice(&values)
     }
 

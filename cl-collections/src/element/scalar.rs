@@ -1,13 +1,12 @@
 //! The types that are one scalar.
 
-use std::sync::Arc;
-
 use bytemuck::NoUninit;
 use half::f16;
 
 use super::{Plain, transpose};
 use crate::error::Result;
 use crate::ir::{ColumnType, Layout, Ty};
+use crate::storage::Shared;
 use crate::storage::{HostData, Stored};
 
 /// One blanket impl serves all of these, which is what lets `vec![0.0, 1.0]` infer its type.
@@ -123,7 +122,7 @@ impl<T: Scalar> Plain for T {
         one_column::<T>(values.len(), T::into_data(values))
     }
 
-    fn store_shared(values: Arc<[Self]>) -> Result<Stored> {
+    fn store_shared(values: Shared<Self>) -> Result<Stored> {
         one_column::<T>(values.len(), HostData::Shared(Box::new(values)))
     }
 

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use super::run::Run;
+use super::search;
 use super::write::{Write, Writers};
 use crate::algorithms::sources::repeated;
-use crate::algorithms::{Evaluator, arrays, sort, sum_by_key};
+use crate::algorithms::{Evaluator, Purpose, arrays, queries, sort};
 use crate::device::{Device, Fallback, Limits};
 use crate::error::Result;
-use crate::graph::{Handle, Node, Operation, Recipe};
+use crate::graph::{Body, Handle, Keep, Node, Operation, Query, Recipe, View};
 use crate::ir::Layout;
-use crate::plan::inner_concat;
+use crate::plan::{Task, inner_concat};
 use crate::site;
 use crate::stage::Key;
 use crate::stage::untyped::{Table, Term, function};
@@ -24,47 +25,79 @@ impl Run {
         result
     }
 
-    /// A sort, a sum by key, or a scan along an axis.
+    /// A sort, a query, or a scan along an axis.
     pub(super) fn lowered(
         &mut self,
         device: &Device,
         node: &Node,
         recipe: &Recipe,
     ) -> Result<Stored> {
-        let input = Handle::of(recipe.inputs[0].node());
-        if let Operation::AxisScan { len, inner } = recipe.operation {
-            return self.at(device, recipe, |run| {
-                let scanned = arrays::lower_scan(&input, [len, inner], &recipe.body, run.limits());
-                run.compute(scanned?.node()).map(Arc::unwrap_or_clone)
-            });
-        }
-        let mut key = Key { body: recipe.body.clone(), floats: Vec::new(), rounds: false };
-        let name = match &recipe.operation {
-            Operation::Sort { floats, .. } => {
-                key.floats.clone_from(floats);
-                "a radix sort, which may skip the digits that all keys share, unless one launch does"
+        let is_foreseeable = match recipe.operation {
+            Operation::Sort { limit: usize::MAX, .. } => {
+                recipe.body.function.outputs.len() == 1 && recipe.inputs[0].length.is_static
             }
-            _ => "a sum by key, in a table if the keys lie close together",
+            _ => matches!(recipe.operation, Operation::AxisScan { .. }),
         };
-        let is_foreseeable = key.body.function.outputs.len() == 1
-            && input.length.is_static
-            && matches!(recipe.operation, Operation::Sort { limit: usize::MAX, .. });
-        match &mut self.description {
-            Some(description) if description.kernels.is_some() && !is_foreseeable => {
-                return Ok(Stored::placeholder(node.len_or_expected()));
-            }
-            description => description.iter_mut().for_each(|it| it.note(name)),
+        if self.description.as_ref().is_some_and(|it| it.kernels.is_some()) && !is_foreseeable {
+            return Ok(Stored::placeholder(node.len_or_expected()));
         }
         self.at(device, recipe, |run| {
-            let lowered = match recipe.operation {
-                Operation::SumByKey { key_scalars } => {
-                    sum_by_key::lower(run, &input, key, key_scalars)
-                }
-                Operation::Sort { limit, .. } => sort::lower(run, &input, key, limit),
-                _ => Err(node.not_stored()),
-            };
-            run.compute(lowered?.node()).map(Arc::unwrap_or_clone)
+            let lowered = run.lower(node, recipe, Purpose::Store)?;
+            run.compute(lowered.node()).map(Arc::unwrap_or_clone)
         })
+    }
+
+    fn lower(&mut self, node: &Node, recipe: &Recipe, purpose: Purpose) -> Result<Handle> {
+        let (input, body) = (Handle::of(recipe.inputs[0].node()), &recipe.body);
+        let mut note = |text| self.description.iter_mut().for_each(|it| it.note(text));
+        match &recipe.operation {
+            &Operation::AxisScan { len, inner } => {
+                arrays::lower_scan(&input, [len, inner], body, self.limits())
+            }
+            Operation::Sort { floats, limit } => {
+                note(
+                    "a radix sort, which may skip the digits that all keys share, unless one launch does",
+                );
+                sort::lower(
+                    self,
+                    &input,
+                    Key { body: body.clone(), floats: floats.clone(), rounds: false },
+                    *limit,
+                )
+            }
+            Operation::Query(query) => {
+                note(query.description());
+                match *query {
+                    Query::Prefix(len) if self.description.is_none() => {
+                        // Each window is a read of its own, which sees only the graph.
+                        self.commit()?;
+                        self.device.install(|| search::prefix(&input, len))
+                    }
+                    _ => queries::lower(self, query, recipe, &node.layout, purpose),
+                }
+            }
+            _ => Err(node.not_stored()),
+        }
+    }
+
+    /// Makes a query's tables, so that for this read the rest of it fuses.
+    pub(super) fn unfold(&mut self, Task { node, placement, .. }: &Task) -> Result<()> {
+        let Some(recipe) = node.recipe() else { return Ok(()) };
+        let rest = self
+            .at(&Device::at(*placement), &recipe, |run| run.lower(node, &recipe, Purpose::Fuse))?;
+        let (operation, body) = if rest.length.is_static && self.description.is_none() {
+            node.length.learn(rest.length.expected);
+            (Operation::View(View::Take(usize::MAX)), Body::default())
+        } else {
+            (
+                Operation::Filter,
+                function(&[&rest.layout], &|it| [&[Term::flag(true)], it].concat())?,
+            )
+        };
+        let (keep, site) = (Keep::IfReused, recipe.site);
+        self.overlay
+            .unfold(node.clone(), Recipe { body, keep, site, ..Recipe::new(operation, &[&rest]) });
+        Ok(())
     }
 
     /// An `Operation::Write` to its own second input.
@@ -146,6 +179,11 @@ impl Evaluator for Run {
     fn read(&mut self, collection: &Handle) -> Result<Option<Vec<u64>>> {
         let stored = Run::compute(self, collection.node())?;
         self.description.is_none().then(|| stored.to_scalars(&collection.layout)).transpose()
+    }
+
+    fn element(&mut self, collection: &Handle, index: usize) -> Result<Option<Vec<u64>>> {
+        let stored = Run::compute(self, collection.node())?;
+        self.description.is_none().then(|| stored.scalars(&collection.layout, index)).transpose()
     }
 
     fn reduce(&mut self, reduced: &Handle) -> Result<Option<Vec<u64>>> {

@@ -9,6 +9,7 @@ mod lanes;
 mod lowering;
 mod replay;
 mod run;
+mod search;
 mod step;
 mod stream;
 mod tasks;
@@ -22,8 +23,10 @@ pub use self::journal::note;
 pub use self::lanes::{Combine, Crew, Job, Jobs, Pass, Results, idle};
 use self::run::Run;
 pub use self::run::device_of;
+pub use self::search::search;
 pub use self::totals::reduce;
 pub use self::write::Writers;
+use crate::algorithms::Evaluator;
 use crate::device;
 use crate::error::Result;
 use crate::graph::{Body, Handle, Keep, Node, Operation, Recipe, State};
@@ -42,6 +45,14 @@ pub fn len(node: &Arc<Node>, need: Need) -> Result<usize> {
 /// Computes the elements, which the node then keeps. After a failure it is still pending.
 pub fn store(node: &Arc<Node>) -> Result<Arc<Stored>> {
     Run::read(node, &mut |run| run.store(node))
+}
+
+/// Lets an algorithm compute on a collection's device.
+pub fn evaluate<R>(
+    collection: &Node,
+    work: &mut dyn FnMut(&mut dyn Evaluator) -> Result<R>,
+) -> Result<R> {
+    Run::read(collection, &mut |run| work(run))
 }
 
 /// As `store`, and waits until the elements are on the node's device.

@@ -10,7 +10,7 @@ use super::journal;
 use super::replay::Scripts;
 use crate::device::{self, Device, Limits, Placement};
 use crate::error::{Error, Result};
-use crate::graph::{Node, Overlay, RunId};
+use crate::graph::{Node, Overlay, RunId, State};
 use crate::plan::{self, Context, Launched, Need, Plan, Stretch, Task};
 use crate::site;
 use crate::storage::Stored;
@@ -162,14 +162,24 @@ impl Run {
         plan
     }
 
-    pub(super) fn plan(&mut self, node: &Arc<Node>, need: Need) -> Plan {
-        let placement = self.device.placement();
-        self.planned(&mut |context| plan::plan(node, need, placement, context))
+    /// A query that it would store only for a later step is unfolded, and the plan made again.
+    pub(super) fn plan(&mut self, node: &Arc<Node>, need: Need) -> Result<Plan> {
+        loop {
+            let (placement, overreached) = (self.device.placement(), self.overreached.len());
+            let plan = self.planned(&mut |context| plan::plan(node, need, placement, context));
+            let unfolds = |task: &&Task| {
+                (need != Need::Elements || !Arc::ptr_eq(&task.node, node))
+                    && matches!(self.overlay.state(&task.node), State::Pending(it) if it.operation.unfolds())
+            };
+            let Some(query) = plan.tasks.iter().find(unfolds) else { return Ok(plan) };
+            self.overreached.truncate(overreached);
+            self.unfold(query)?;
+        }
     }
 
     /// Gives the node's elements if it had to compute them, and leaves it to the caller to keep those.
     pub fn prepare(&mut self, node: &Arc<Node>, need: Need) -> Result<Option<Arc<Stored>>> {
-        let tasks = self.plan(node, need).tasks;
+        let tasks = self.plan(node, need)?.tasks;
         self.perform(&mut tasks.into(), 0, (need == Need::Elements).then_some(node))
     }
 

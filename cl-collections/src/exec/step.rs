@@ -120,8 +120,9 @@ pub fn run(
     dispatch(device, on_opencl, |host, fallback| {
         let buffers = inputs.iter().map(|column| column.host_bytes().map(Memory::shared));
         let buffers = buffers.collect::<Result<Vec<_>>>()?;
-        let offsets =
-            counts.as_ref().filter(|_| matches!(step.kernel.primitive, Primitive::Segmented(_)));
+        let offsets = counts
+            .as_ref()
+            .filter(|_| !matches!(step.kernel.primitive, Primitive::RadixPass { .. }));
         let offsets = offsets.map(|column| column.host_bytes().map(Memory::shared)).transpose()?;
         let launch = Launch { counts: offsets.as_ref(), ..launch(step, &buffers) };
         let outcome = timed(step, "host", || host.run(&launch))?;

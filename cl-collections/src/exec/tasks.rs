@@ -125,11 +125,6 @@ impl Run {
             Action::Total => return self.total(&device, node).map(|_| None),
             _ if node.len().is_some() || self.description.is_some() => None,
             Action::Count => Some(self.count(&device, node)?),
-            Action::Measure if recipe.operation.length_depends_on_data() => {
-                let stored = self.overlay.stored(&recipe.inputs[0])?;
-                let last = stored.scalars(&recipe.inputs[0].layout, stored.len - 1)?[0];
-                Some(Operation::Indices { times: last.into(), per: 1 }.length(&[])?)
-            }
             Action::Measure => Some(recipe.length(Node::len_or_expected)?),
         };
         len.map(|len| node.length.learn(len));
@@ -241,7 +236,7 @@ impl Run {
 
     /// The step of an `Operation::Write`, with all that it reads.
     pub fn write(&mut self, node: &Arc<Node>, destinations: usize) -> Result<Write> {
-        let tasks = self.plan(node, Need::Elements).tasks;
+        let tasks = self.plan(node, Need::Elements)?.tasks;
         self.perform(&mut tasks.into(), 1, None)?;
         let recipe = node.recipe().ok_or_else(|| node.not_stored())?;
         Write::new(node, &recipe, &self.overlay, destinations)

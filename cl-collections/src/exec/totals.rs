@@ -30,7 +30,7 @@ fn element_of(reduced: &Node, mut item: Vec<u64>) -> Option<Vec<u64>> {
 
 impl Run {
     pub(super) fn reduced(&mut self, reduced: &Arc<Node>) -> Result<Option<Vec<u64>>> {
-        let plan = self.plan(reduced, Need::Elements);
+        let plan = self.plan(reduced, Need::Elements)?;
         let may_hurry =
             self.limits().reads_lengths && !self.is_cautious && self.description.is_none();
         let hurried =
@@ -76,7 +76,7 @@ impl Run {
         if let Some(description) = &mut self.description {
             return description.add(device, &step, &self.overlay).map(|()| None);
         }
-        if !stream::fits(device, &step, &self.overlay) {
+        if !stream::fits(device, &step, &self.overlay) && !self.overlay.has_unfolded() {
             self.commit()?;
             if let Some(windows) = stream::windows(device, reduced, &step)? {
                 return stream::reduce(device, &windows, reduce);

@@ -3,9 +3,11 @@
 mod node;
 mod operation;
 mod overlay;
+mod query;
 mod usage;
 
 pub use node::{Body, Handle, Keep, Loops, Node, Recipe, State};
 pub use operation::{Fold, Grouping, Operation, Segments, Taps, View};
 pub use overlay::Overlay;
+pub use query::{Join, Query};
 pub use usage::RunId;

@@ -54,6 +54,10 @@ impl Recipe {
         self.operation.fuses() && self.keep != Keep::Always
     }
 
+    fn may_fuse(&self) -> bool {
+        self.fuses() || self.operation.unfolds()
+    }
+
     pub fn dependencies(&self) -> impl Iterator<Item = &Edge> {
         self.inputs.iter().chain(&self.body.tables)
     }
@@ -269,7 +273,7 @@ impl Handle {
             let cost = Cost::of([&recipe.body.function]);
             let fused = recipe.inputs.iter().filter(|input| input.loops > Loops::None);
             loops = match fused
-                .filter(|input| input.recipe().is_some_and(|it| it.fuses()))
+                .filter(|input| input.recipe().is_some_and(|it| it.may_fuse()))
                 .map(|it| it.loops)
                 .max()
             {
@@ -279,7 +283,7 @@ impl Handle {
                 }
             };
             // Any read of a filter computes all of its input.
-            can_fault = recipe.fuses()
+            can_fault = recipe.may_fuse()
                 && !matches!(recipe.operation, Operation::Filter)
                 && (recipe.inputs.iter().any(|input| input.can_fault) || cost.can_fault);
         }

@@ -1,5 +1,6 @@
 //! What a recipe does with its inputs and its body.
 
+use super::Query;
 use crate::error::{Error, Result};
 use crate::ir::{Arguments, Cost, Function, IndexMap, Op, Primitive};
 
@@ -11,8 +12,6 @@ pub enum Operation {
         times: u128,
         per: usize,
     },
-    /// The indices below the input's last element.
-    IndicesUpToLast,
     /// The scalars of all inputs, side by side.
     Zip {
         needs_equal: bool,
@@ -55,10 +54,7 @@ pub enum Operation {
         floats: Vec<usize>,
         limit: usize,
     },
-    /// Pairs' integer sums by key. The body is a `Key`'s, on so many scalars.
-    SumByKey {
-        key_scalars: usize,
-    },
+    Query(Query),
 }
 
 #[derive(Clone, Hash)]
@@ -161,7 +157,7 @@ impl Operation {
     /// Whether it can be part of a consumer's producer.
     pub fn fuses(&self) -> bool {
         use Operation::*;
-        matches!(self, Indices { .. } | IndicesUpToLast | Zip { .. } | View(_) | Concat | Gather)
+        matches!(self, Indices { .. } | Zip { .. } | View(_) | Concat | Gather)
             || matches!(self, Alias | Map | Filter | Reindex(_) | Stencil(_))
     }
 
@@ -180,10 +176,11 @@ impl Operation {
 
     /// Whether it chooses its kernels when it is read.
     pub fn is_lowered(&self) -> bool {
-        matches!(
-            self,
-            Operation::Sort { .. } | Operation::SumByKey { .. } | Operation::AxisScan { .. }
-        )
+        matches!(self, Operation::Sort { .. } | Operation::Query(_) | Operation::AxisScan { .. })
+    }
+
+    pub fn unfolds(&self) -> bool {
+        matches!(self, Operation::Query(query) if query.unfolds())
     }
 
     /// Whether a filter before it has to close its gaps.
@@ -191,7 +188,8 @@ impl Operation {
         use Operation::*;
         match self {
             Primitive(primitive) => primitive.0.bins_per_item(1) == 0,
-            _ => !matches!(self, Alias | Map | Filter | Reduce(_) | Write | SumByKey { .. }),
+            Query(query) => query.keeps_count(),
+            _ => !matches!(self, Alias | Map | Filter | Reduce(_) | Write),
         }
     }
 
@@ -204,7 +202,10 @@ impl Operation {
     }
 
     pub fn length_depends_on_data(&self) -> bool {
-        matches!(self, Operation::Filter | Operation::IndicesUpToLast | Operation::SumByKey { .. })
+        match self {
+            Operation::Query(query) => !query.keeps_count(),
+            _ => matches!(self, Operation::Filter),
+        }
     }
 
     /// The length, unless it depends on that of an input.
@@ -230,8 +231,12 @@ impl Operation {
                 Some(&right) if needs_equal => Err(Error::LengthMismatch { left: first, right })?,
                 _ => inputs.iter().copied().fold(first, usize::min),
             },
-            Operation::Concat => return checked(first as u128 + inputs[1] as u128),
-            Operation::View(View::Take(limit)) | Operation::Sort { limit, .. } => first.min(limit),
+            Operation::Concat | Operation::Query(Query::Merge) => {
+                return checked(first as u128 + inputs[1] as u128);
+            }
+            Operation::View(View::Take(limit))
+            | Operation::Sort { limit, .. }
+            | Operation::Query(Query::Prefix(limit)) => first.min(limit),
             Operation::View(View::Skip(skipped)) => first.saturating_sub(skipped),
             Operation::View(View::StepBy(step)) => first.div_ceil(step),
             Operation::View(View::Item { chunk, .. }) => first / chunk,

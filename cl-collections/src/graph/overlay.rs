@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::node::{Node, State};
+use super::node::{Node, Recipe, State};
 use crate::error::Result;
 use crate::storage::Stored;
 
@@ -13,14 +13,27 @@ pub struct Overlay {
     /// Each with its place in the order of their launches.
     entries: FxHashMap<usize, (usize, Arc<Node>, Arc<Stored>)>,
     inserted: usize,
+    /// For each query that has made its tables, a recipe that fuses.
+    unfolded: Vec<(Arc<Node>, Arc<Recipe>)>,
 }
 
 impl Overlay {
     pub fn state(&self, node: &Node) -> State {
         match self.entries.get(&node.id()) {
             Some((.., stored)) => State::Stored(stored.clone()),
-            None => node.state(),
+            None => match (node.state(), self.unfolded.iter().find(|it| it.0.id() == node.id())) {
+                (State::Pending(_), Some((_, recipe))) => State::Pending(recipe.clone()),
+                (state, _) => state,
+            },
         }
+    }
+
+    pub fn unfold(&mut self, query: Arc<Node>, recipe: Recipe) {
+        self.unfolded.push((query, recipe.into()));
+    }
+
+    pub fn has_unfolded(&self) -> bool {
+        !self.unfolded.is_empty()
     }
 
     /// The elements of a node that the plan has stored.

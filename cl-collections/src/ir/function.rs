@@ -33,6 +33,8 @@ pub enum AtomicOp {
     Add,
     Min,
     Max,
+    /// As adding its operand, which is 0, but it may give an earlier value.
+    Peek,
     /// Stores if the old value is this one.
     CompareExchange(Value),
 }

@@ -1,7 +1,8 @@
 //! A kernel: one primitive with a producer fused in front. It is the key of every cache.
 
 use super::{
-    ColumnType, Contraction, Cost, Function, Inst, Layout, Segmented, Site, Tiled, Ty, Walk,
+    ColumnType, Contraction, Cost, Expansion, Function, Inst, Keyed, Layout, Merge, Segmented,
+    Site, Tiled, Ty, Walk,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +35,9 @@ pub enum Primitive {
     Tiled(Tiled),
     Segmented(Box<Segmented>),
     Contraction(Box<Contraction>),
+    Keyed(Box<Keyed>),
+    Merge(Merge),
+    Expansion(Expansion),
     /// Those are stored whose last scalar, which is not stored, is true.
     Select(Layout),
     /// As a select into the first half of the columns, with the others in the second half.
@@ -146,6 +150,9 @@ impl Primitive {
             Primitive::Tiled(_) => "tiled map",
             Primitive::Segmented(_) => "segmented reduce",
             Primitive::Contraction(_) => "contraction",
+            Primitive::Keyed(_) => "keyed reduce",
+            Primitive::Merge(_) => "merge",
+            Primitive::Expansion(_) => "expansion",
             Primitive::Select(_) => "select",
             Primitive::Partition(_) => "partition",
             Primitive::SmallSort { .. } => "small sort",
@@ -162,6 +169,8 @@ impl Primitive {
             Primitive::Reduce(monoid, _)
             | Primitive::Scan(monoid, _)
             | Primitive::AxisScan(monoid, _) => Some(&monoid.operator),
+            Primitive::Keyed(it) => Some(&it.monoid.operator),
+            Primitive::Expansion(it) => Some(&it.item),
             Primitive::RadixPass { digit: key, .. }
             | Primitive::BucketSort { key, .. }
             | Primitive::SmallSort { key, .. } => Some(key),
@@ -174,6 +183,7 @@ impl Primitive {
         let (monoids, others): (&[Monoid], &[Function]) = match self {
             Primitive::Segmented(it) => (&it.monoids, &it.later),
             Primitive::Contraction(it) => (&[], &it.functions),
+            Primitive::Merge(it) => (&[], &it.functions),
             _ => (&[], self.function().map_or(&[], std::slice::from_ref)),
         };
         monoids.iter().map(|monoid| &monoid.operator).chain(others)
@@ -184,6 +194,9 @@ impl Primitive {
         let (monoids, others): (&mut [Monoid], &mut [Function]) = match self {
             Primitive::Segmented(it) => (&mut it.monoids, &mut it.later),
             Primitive::Contraction(it) => (&mut [], &mut it.functions),
+            Primitive::Merge(it) => (&mut [], &mut it.functions),
+            Primitive::Keyed(it) => (from_mut(&mut it.monoid), &mut []),
+            Primitive::Expansion(it) => (&mut [], from_mut(&mut it.item)),
             Primitive::Reduce(monoid, _)
             | Primitive::Scan(monoid, _)
             | Primitive::AxisScan(monoid, _) => (from_mut(monoid), &mut []),
@@ -195,12 +208,22 @@ impl Primitive {
         monoids.iter_mut().map(|monoid| &mut monoid.operator).chain(others)
     }
 
+    /// The inputs of its first function, where the producer gives these scalars.
+    pub fn operands(&self, item: &[Ty]) -> Vec<Ty> {
+        match self {
+            Primitive::AxisScan(..) | Primitive::Merge(_) => item.repeat(2),
+            Primitive::Keyed(_) => item[1..].repeat(2),
+            Primitive::Expansion(_) => [item, &[Ty::USIZE]].concat(),
+            _ => item.into(),
+        }
+    }
+
     /// How many of an item's first scalars name a bin. An element that a filter drops names none,
     /// so such a primitive needs no positions.
     pub fn bins_per_item(&self, scalars: usize) -> usize {
         match self {
             Primitive::Histogram => scalars,
-            Primitive::DenseSum => 1,
+            Primitive::DenseSum | Primitive::Keyed(_) => 1,
             _ => 0,
         }
     }
@@ -223,6 +246,8 @@ impl Primitive {
             | Primitive::Scan(_, layout)
             | Primitive::AxisScan(_, layout)
             | Primitive::Tiled(Tiled { layout, .. })
+            | Primitive::Merge(Merge { layout, .. })
+            | Primitive::Expansion(Expansion { layout, .. })
             | Primitive::Select(layout)
             | Primitive::Partition(layout)
             | Primitive::BucketSort { layout, .. }
@@ -230,6 +255,7 @@ impl Primitive {
             | Primitive::RadixPass { layout, .. } => &layout.columns,
             Primitive::Segmented(it) => &it.layout.columns,
             Primitive::Contraction(it) => &it.layout.columns,
+            Primitive::Keyed(it) => &it.layout.columns,
             Primitive::Histogram | Primitive::DenseSum => &[],
         }
     }

@@ -105,6 +105,11 @@ impl Ty {
         bytes[..self.size()].copy_from_slice(&bits.to_ne_bytes()[self.significant_bytes()]);
     }
 
+    /// The value of a float type's bits.
+    pub fn float(self, bits: u64) -> f64 {
+        if self == Ty::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
+    }
+
     /// The value of an integer type's bits.
     pub const fn integer(self, bits: u64) -> i128 {
         bits as i128 - 2 * (bits & self.min_bits()) as i128

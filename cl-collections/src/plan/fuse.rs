@@ -244,7 +244,7 @@ impl<'a> Fuser<'a> {
         let (mut input, Place { index, mut guard }) = (recipe.inputs.get(inputs.len())?, *at);
         let len = |input: usize| recipe.inputs[input].len_or_expected();
         let index = match (&recipe.operation, &inputs[..]) {
-            (Operation::Indices { .. } | Operation::IndicesUpToLast, _) => return None,
+            (Operation::Indices { .. }, _) => return None,
             (Operation::View(view), _) => self.map_index(*view, index, len(0)),
             (Operation::Reindex(map), _) if !map.is_identity() => self.locate(map, None, index),
             (Operation::Gather, [_]) if len(1) == 0 => return None,

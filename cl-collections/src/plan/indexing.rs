@@ -219,8 +219,11 @@ impl Fuser<'_> {
         index: Value,
     ) -> (Value, Digits) {
         let axes = if shifts.is_some() { map.axes.clone() } else { map.merged().axes };
-        let reach =
-            axes.iter().map(|it| it.beyond.map_or(0, |_| it.len.saturating_add(it.period())));
+        let reach = axes.iter().map(|it| {
+            it.beyond.map_or(0, |_| {
+                it.len.saturating_add(it.period()).saturating_add(it.start.unsigned_abs())
+            })
+        });
         let ty = type_for(reach.fold(map.len().max(map.source_len()), usize::max));
         let lens =
             SmallVec::<[_; 6]>::from_iter(axes.iter().map(|it| it.len).filter(|&len| len > 1));

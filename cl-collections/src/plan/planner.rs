@@ -16,7 +16,9 @@ use super::sharing::Pass;
 use super::task::{Action, Plan, Task};
 use super::weight::{MAX_NODES, Weight, moves_index, read_inputs};
 use crate::device::{Limits, Placement};
-use crate::graph::{Body, Keep, Loops, Node, Operation, Overlay, Recipe, RunId, State, View};
+use crate::graph::{
+    Body, Keep, Loops, Node, Operation, Overlay, Query, Recipe, RunId, State, View,
+};
 
 /// How much larger a kernel may grow where a cut would overreach.
 const CAUTIOUS_FACTOR: usize = 16;
@@ -46,6 +48,8 @@ pub enum Need {
     Length,
     /// The length, for a step that will go by position: a filter is stored.
     Positions,
+    /// Only what is worth keeping, for a read that goes on by itself.
+    Reuse,
 }
 
 /// How a consumer reads a node.
@@ -100,6 +104,7 @@ pub fn plan(root: &Arc<Node>, need: Need, placement: Placement, context: &Contex
     let mut planner = Planner::new(context);
     planner.run(match need {
         Need::Elements => Work::Enter(root.clone(), Demand::whole(placement, true)),
+        Need::Reuse => Work::Enter(root.clone(), Demand::whole(placement, false)),
         _ => Work::Measure(root.clone(), placement, need),
     });
     planner.finish()
@@ -244,7 +249,6 @@ impl<'a> Planner<'a> {
             Operation::Filter if need == Need::Length => {
                 self.work.extend([learn(Action::Count), whole(&node, false)]);
             }
-            Operation::IndicesUpToLast => self.work.push(whole(&node, false)),
             operation if operation.length_depends_on_data() => self.work.push(whole(&node, true)),
             _ => self.work.extend([learn(Action::Measure)].into_iter().chain(inputs)),
         }
@@ -302,9 +306,9 @@ impl<'a> Planner<'a> {
         demand.is_covered = action.is_some() || (demand.is_covered && !is_shared);
 
         self.work.push(Work::Leave(id, action));
-        let is_stored =
-            matches!(recipe.operation, Operation::Sort { .. } | Operation::IndicesUpToLast);
+        let is_stored = matches!(recipe.operation, Operation::Sort { .. });
         let reads_only_length = matches!(recipe.operation, Operation::Indices { .. });
+        let plans_itself = matches!(recipe.operation, Operation::Query(Query::Prefix(_)));
         let mut enter = |node: &Arc<Node>, is_stored, is_partial| {
             self.work.push(Work::Enter(node.clone(), Demand { is_stored, is_partial, ..demand }));
         };
@@ -312,7 +316,7 @@ impl<'a> Planner<'a> {
             enter(recipe.body.tables[number].node(), false, true);
         }
         for (number, input) in recipe.inputs.iter().enumerate() {
-            if !reads_only_length || node.len().is_none() {
+            if !plans_itself && (!reads_only_length || node.len().is_none()) {
                 let is_partial = demand.is_partial || skips(&node, &recipe, (number, input));
                 enter(input.node(), is_stored, is_partial);
             }
@@ -341,7 +345,7 @@ impl<'a> Planner<'a> {
         self.simplify_producer(&recipe, demand.placement);
         self.spare_repeats(&recipe, demand);
         let is_derived = !operation.keeps_length() && !operation.length_depends_on_data();
-        if node.len().is_none() && (is_derived || matches!(operation, Operation::IndicesUpToLast)) {
+        if node.len().is_none() && is_derived {
             self.push(node.clone(), demand.placement, Action::Measure);
         }
         let weight = self.cut_to_size(&node, &recipe, demand, false);
@@ -412,7 +416,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// A fixed tree does not make way for a costly producer, and a sum by key reads its input twice.
+    /// A fixed tree does not make way for a costly producer, and a reduce by key reads its input twice.
     fn simplify_producer(&mut self, recipe: &Recipe, placement: Placement) {
         let (max_instructions, input) = match (&recipe.operation, &recipe.inputs[..]) {
             (Operation::Reduce(grouping), [input]) if grouping.is_fixed => {
@@ -425,7 +429,9 @@ impl<'a> Planner<'a> {
             (Operation::Scan { .. }, [input]) if recipe.body.function.rounds() => {
                 (MAX_INSTRUCTIONS_BEFORE_FIXED_SCAN, input)
             }
-            (Operation::SumByKey { .. }, [input]) => (usize::MAX, input),
+            (Operation::Query(Query::ByKey { .. } | Query::Counts { .. }), [input]) => {
+                (usize::MAX, input)
+            }
             _ => return,
         };
         let is_costly = |it: &Visit| it.has_loop || it.weight.instructions > max_instructions;
@@ -447,7 +453,10 @@ impl<'a> Planner<'a> {
             _ => return,
         };
         for (input, times) in recipe.inputs.iter().zip(repeats).filter(|&(_, times)| times > 1) {
-            let is_view = |it: &&Visit| matches!(it.recipe.operation, Operation::Reindex(_));
+            let is_view = |it: &&Visit| {
+                matches!(it.recipe.operation, Operation::Reindex(_))
+                    && it.node.loops != Loops::Skipped
+            };
             let below =
                 |it: &&Visit| is_view(it).then(|| self.fused(&it.recipe.inputs[0])).flatten();
             let source = std::iter::successors(self.fused(input), below).find(|it| !is_view(it));

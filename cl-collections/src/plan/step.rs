@@ -180,11 +180,10 @@ impl Fuser<'_> {
                     input.scalars[..bins].copy_from_slice(&kept);
                 }
                 let producer = self.take_function(&input.scalars);
-                let operands = 1 + usize::from(matches!(primitive, Primitive::AxisScan(..)));
-                for function in primitive.functions_mut() {
-                    let element =
-                        self.inputs(&Vec::from_iter(producer.output_types()).repeat(operands));
-                    let outputs = self.inline(body, &element);
+                let operands = primitive.operands(&Vec::from_iter(producer.output_types()));
+                if let Some(function) = primitive.functions_mut().next() {
+                    let operands = self.inputs(&operands);
+                    let outputs = self.inline(body, &operands);
                     *function = self.take_function(&outputs);
                 }
                 (producer, primitive, arguments)

@@ -40,7 +40,7 @@ pub fn moves_index(recipe: &Recipe, input: usize) -> bool {
 
 /// The inputs whose elements a recipe reads, each with its number, as often as it does.
 pub fn read_inputs(recipe: &Recipe) -> impl Iterator<Item = (usize, &Node)> {
-    let reads = !matches!(recipe.operation, Operation::Indices { .. } | Operation::IndicesUpToLast);
+    let reads = !matches!(recipe.operation, Operation::Indices { .. });
     let times = if let Operation::Stencil(taps) = &recipe.operation {
         taps.shifts.len()
     } else {

@@ -111,7 +111,20 @@ impl Windows {
     pub fn unfused(&self) -> impl Iterator<Item = &Arc<Node>> {
         let is_unfused =
             |node: &&Arc<Node>| matches!(node.state(), State::Pending(recipe) if !recipe.fuses());
-        self.pieces.iter().map(|(node, _)| node).filter(is_unfused)
+        self.nodes().filter(is_unfused)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Arc<Node>> {
+        self.pieces.iter().map(|(node, _)| node)
+    }
+
+    /// What goes by position and has no length yet. With any, `extent` is only a guess.
+    pub fn unmeasured(&self) -> impl Iterator<Item = &Arc<Node>> {
+        let passes_gaps = |piece: &Piece| matches!(piece, Piece::Step(recipe, _) if !recipe.operation.needs_positions());
+        self.pieces
+            .iter()
+            .filter(move |(node, piece)| node.len().is_none() && !passes_gaps(piece))
+            .map(|(node, _)| node)
     }
 
     /// Whether a window takes only its own part of this source.

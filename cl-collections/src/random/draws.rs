@@ -3,7 +3,7 @@
 use super::philox;
 use crate::element::{Scalar, for_each_tuple};
 use crate::ir::Ty;
-use crate::stage::{Element, Staged, Val};
+use crate::stage::{Element, Float, Num, Staged, Val};
 
 type Words<'a> = &'a mut dyn FnMut() -> Val<u32>;
 
@@ -31,6 +31,21 @@ pub fn draw<T: Random>(seed: u64, index: Val<usize>) -> Val<T> {
         }
         words.remove(0)
     })
+}
+
+/// By Box and Muller's transform, in `f32` or `f64`.
+pub fn normal<T: Float>(seed: u64, index: Val<usize>) -> Val<T> {
+    fn transformed<F: Float>(seed: u64, index: Val<usize>) -> Val<F> {
+        let (bits, turn) = <(u64, F)>::unpack(draw(seed, index));
+        let number = |value: f64| Val::constant(&value.cast::<F>());
+        // All 64 bits reach the tails, and it is never 0.
+        let uniform = (bits.cast::<F>() + number(1.0)) * number(0.5f64.powi(64));
+        (uniform.ln() * number(-2.0)).abs().sqrt() * (turn * number(std::f64::consts::TAU)).cos()
+    }
+    match T::TY {
+        Ty::F64 => transformed::<f64>(seed, index).cast(),
+        _ => transformed::<f32>(seed, index).cast(),
+    }
 }
 
 #[diagnostic::do_not_recommend]

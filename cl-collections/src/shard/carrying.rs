@@ -131,6 +131,10 @@ impl Steps<'_> {
         self.derive(move |cluster, part| carried(cluster, part, carry.clone()?))
     }
 
+    pub fn enumerate(&self) -> Self {
+        self.carrying(Ok(Carry::Position))
+    }
+
     pub fn scan(&self, operator: Result<Operator>) -> Self {
         self.carrying(operator.map(Box::new).map(Carry::Scan))
     }
@@ -168,7 +172,7 @@ impl<'a, T: Element> ShardedVec<'a, T> {
     /// As [`CLVec::enumerate`](crate::CLVec::enumerate), counting through all shards and ranks.
     #[must_use]
     pub fn enumerate(&self) -> ShardedVec<'a, (usize, T)> {
-        self.steps.carrying(Ok(Carry::Position)).typed()
+        self.steps.enumerate().typed()
     }
 
     /// As [`CLVec::inclusive_scan`](crate::CLVec::inclusive_scan).

@@ -16,10 +16,12 @@ mod carrying;
 mod cluster;
 mod elementwise;
 mod file;
+mod joining;
 mod launcher;
 mod link;
 #[cfg(feature = "mpi")]
 mod mpi;
+mod order;
 mod part;
 mod ranks;
 mod reduce;

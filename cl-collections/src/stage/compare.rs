@@ -9,11 +9,13 @@ use super::term::Term;
 use super::value::{Val, item, read};
 use crate::element::{Scalar, for_each_tuple, layout_of};
 
+/// What a kernel can compare with `==`, as a bound for generic code.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be compared with `==` in a kernel",
     note = "compare its fields, or write `impl PartialEq` yourself and put `#[cl_fn]` on it"
 )]
 pub trait Equal: Element {
+    #[doc(hidden)]
     fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool>;
 
     #[doc(hidden)]

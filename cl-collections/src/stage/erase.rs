@@ -4,7 +4,7 @@
 use super::builder::{self, Staging};
 use super::compare::Equal;
 use super::flatten::Flatten;
-use super::untyped::{Term, function, inputs};
+use super::untyped::{are_equal, function, inputs};
 use super::user::twice_if_bare;
 use super::value::{Untyped, terms_of};
 use super::{Element, Staged, Val};
@@ -105,8 +105,7 @@ impl Equality {
     pub fn of_bits(layout: &Layout) -> Result<Equality> {
         let scalars = layout.scalars.len();
         let body = function(&[layout, layout], &|both| {
-            let are_equal = both.iter().zip(&both[scalars..]).map(|(a, &b)| a.eq(b));
-            vec![are_equal.reduce(|all, next| all & next).unwrap_or_else(|| Term::flag(true))]
+            vec![are_equal(&both[..scalars], &both[scalars..])]
         })?;
         Ok(Equality { body, scalars, is_bitwise: true })
     }

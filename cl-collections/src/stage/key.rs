@@ -8,6 +8,7 @@ use super::erase::{relaxed, staged, unary};
 use super::untyped::{Term, call, function};
 use super::value::{Untyped, item};
 use super::{Element, Int, Staged, Val};
+use super::{builder, words};
 use crate::element::{Describe, Scalar, for_each_tuple, layout_of};
 use crate::error::Result;
 use crate::graph::Body;
@@ -19,22 +20,39 @@ pub struct KeyWords {
     words: Vec<Term>,
     /// Each float, with the position of the word that came from it.
     floats: Vec<(usize, Term)>,
+    /// Integers that are equal exactly if the keys are.
+    identity: Vec<Term>,
+    /// Whether it has an enum whose `==` no identity can stand for.
+    pub(super) is_irregular: bool,
 }
 
 impl KeyWords {
-    pub(super) fn push(&mut self, word: Term) {
+    pub(super) fn push(&mut self, word: Term, identity: Term) {
         self.words.push(word);
+        self.identity.push(identity);
+    }
+
+    fn identity(self) -> Vec<Term> {
+        if self.is_irregular {
+            builder::refuse(
+                "its key has an enum whose `==` is no equivalence; cast that with `as`",
+            );
+        }
+        words::pack(&self.identity)
     }
 }
 
+/// What a collection can be sorted by, as a bound for generic code.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a sort key",
     note = "use numbers, `bool`, fieldless enums, tuples or arrays of them, or `Reverse` of one; sort a struct with `sorted_by_key`"
 )]
 pub trait SortKey: Element {
+    #[doc(hidden)]
     fn encode(key: Val<Self>, words: &mut KeyWords);
 }
 
+/// What pairs can be grouped and joined by, as a bound for generic code.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a key to group by",
     note = "use integers, `bool`, fieldless enums, or tuples or arrays of them; for a float, `to_bits`"
@@ -46,7 +64,8 @@ impl<T: Scalar> SortKey for T {
     fn encode(key: Val<T>, words: &mut KeyWords) {
         let is_float = T::TY.is_float() || T::IS_HALF;
         words.floats.extend(is_float.then(|| (words.words.len(), key.number())));
-        words.push(ordered_bits(key));
+        let bits = ordered_bits(key);
+        words.push(bits, bits);
     }
 }
 
@@ -69,6 +88,18 @@ fn in_order(term: Term, is_float: bool) -> Term {
 #[diagnostic::do_not_recommend]
 impl<T: Int> GroupKey for T {}
 impl GroupKey for bool {}
+
+/// Words that are equal exactly if the keys are.
+pub(super) fn identity_of<K: GroupKey>(key: Val<K>) -> Vec<Term> {
+    let mut words = KeyWords::default();
+    K::encode(key, &mut words);
+    words.identity()
+}
+
+/// Those of any element that starts with a `K`.
+pub fn identity<K: GroupKey>() -> Result<Body> {
+    staged(&[K::describe], &|key| Val::from_terms(identity_of::<K>(key[0].retype())))
+}
 
 /// A staged function from an element to its key.
 #[derive(Clone)]
@@ -153,9 +184,19 @@ impl Key {
         self.floats.iter().fold(Term::flag(false), |any, &at| any | words[at].is(-1))
     }
 
+    /// The function that says whether an element sorts before another.
+    pub fn less(&self, element: &Layout) -> Result<Body> {
+        function(&[element, element], &|both| {
+            let (a, b) = both.split_at(both.len() / 2);
+            vec![Key::is_less(&self.words(a), &self.words(b))]
+        })
+    }
+
     /// Whether words `a` sort before `b`.
     pub fn is_less(a: &[Term], b: &[Term]) -> Term {
-        a.iter().zip(b).rfold(Term::flag(false), |rest, (a, &b)| a.lt(b) | (a.eq(b) & rest))
+        let mut pairs = a.iter().zip(b);
+        let last = pairs.next_back().map_or_else(|| Term::flag(false), |(a, &b)| a.lt(b));
+        pairs.rfold(last, |rest, (a, &b)| a.lt(b) | (a.eq(b) & rest))
     }
 }
 

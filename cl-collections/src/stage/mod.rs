@@ -14,6 +14,7 @@ mod flatten;
 mod iter;
 mod key;
 mod limits;
+pub mod lookup;
 mod methods;
 mod operator;
 mod output;
@@ -29,12 +30,13 @@ mod value;
 mod variants;
 pub mod vector;
 mod witness;
+pub mod words;
 
 pub use capture::{Capture, Source, collection};
 pub use compare::{Equal, Ordered};
 pub use element::{Arithmetic, Element, Float, Int, Num, Staged};
 pub use flatten::Flatten;
-pub use key::{GroupKey, Key, SortKey};
+pub use key::{GroupKey, Key, SortKey, identity};
 pub use methods::scalar::{Held, held};
 pub use output::output;
 pub use sequence::{Output, Slice};
@@ -67,6 +69,7 @@ pub mod expansion {
     /// The traits that hold the staged forms of built-in methods.
     pub mod twins {
         pub use super::super::call::{CloneTwin as _, Dummy as _};
+        pub use super::super::lookup::MappedTwins as _;
         pub use super::super::methods::twins::*;
         pub use super::super::shaped::ShapedTwins as _;
         pub use super::super::vector::twins::*;

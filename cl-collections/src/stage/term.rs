@@ -217,7 +217,7 @@ impl Label {
         statement(Inst::Exit(self.0));
     }
 
-    pub(super) fn exit_if(self, condition: Term) {
+    pub fn exit_if(self, condition: Term) {
         when(condition, || self.exit());
     }
 }

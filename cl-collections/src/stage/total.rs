@@ -142,6 +142,20 @@ impl Total {
         self.narrowed(&Vec::from_iter(totals.iter().map(divided)))
     }
 
+    /// The same in 64 bits, where a mean's sum has room.
+    pub fn with_wide_integers(&self) -> Total {
+        let wide = |&ty: &Ty| {
+            if ty.is_float() {
+                ty
+            } else if ty.is_signed_int() {
+                Ty::I64
+            } else {
+                Ty::U64
+            }
+        };
+        Total { computed: self.computed.iter().map(wide).collect(), ..self.clone() }
+    }
+
     pub fn is_exact(&self) -> bool {
         self.is_exact
     }
@@ -189,9 +203,10 @@ impl Total {
     }
 }
 
-/// Applies `op` to the scalars that do not have their type yet, which are the halves.
+/// Gives the scalars these types: an integer by a cast, and a half by `op`.
 fn converted(terms: &[Term], op: Op, types: &[Ty]) -> Vec<Term> {
-    let convert =
-        |(&term, &ty): (&Term, &Ty)| if term.ty == ty { term } else { term.convert(op, ty) };
+    let convert = |(&term, &ty): (&Term, &Ty)| {
+        if term.ty.is_float() == ty.is_float() { term.cast(ty) } else { term.convert(op, ty) }
+    };
     terms.iter().zip(types).map(convert).collect()
 }

@@ -1,8 +1,7 @@
 //! What the library's own algorithms stage their functions with: scalars, and no Rust types.
 
 use super::builder::{self, Cell, Sequence, Staging, Target, push};
-use super::term::Var;
-pub use super::term::{Term, partition_point, when};
+pub use super::term::{Term, Var, forever, partition_point, when};
 use crate::error::{FaultKind, Result};
 use crate::graph::{Body, Handle};
 use crate::ir::{AtomicOp, Inst, Layout, Op, Param, Ty};
@@ -53,6 +52,18 @@ pub fn select(condition: Term, then: &[Term], otherwise: &[Term]) -> Vec<Term> {
         .collect()
 }
 
+pub fn are_equal(a: &[Term], b: &[Term]) -> Term {
+    a.iter()
+        .zip(b)
+        .map(|(a, &b)| a.eq(b))
+        .reduce(|all, next| all & next)
+        .unwrap_or_else(|| Term::flag(true))
+}
+
+pub fn zeros(types: impl Iterator<Item = Ty>) -> Vec<Term> {
+    types.map(|ty| Term::constant(ty, 0)).collect()
+}
+
 /// As `select`, where `then` must not run unless it is chosen.
 pub fn branch(condition: Term, then: &dyn Fn() -> Vec<Term>, otherwise: &[Term]) -> Vec<Term> {
     let variables = Vec::from_iter(otherwise.iter().copied().map(Var::new));
@@ -73,7 +84,7 @@ pub fn len_of(collection: &Handle) -> Term {
 }
 
 /// A collection that is read or written at indices which the caller knows to be in range.
-pub struct Table(Sequence);
+pub struct Table(pub(super) Sequence);
 
 impl Table {
     pub fn of(collection: &Handle) -> Table {
@@ -102,11 +113,13 @@ impl Table {
         self.0.cells_at(index).into_iter().zip(element).for_each(|(cell, &term)| cell.store(term));
     }
 
-    /// Raises an integer to at least `value`, atomically.
-    pub fn raise(&self, index: Term, Term { value, ty }: Term) {
-        if let [cell @ Cell { target: Target::Buffer(buffer), .. }] = self.0.cells_at(index)[..] {
-            let offset = cell.full_offset();
-            push(ty, Inst::Atomic { op: AtomicOp::Max, buffer, offset, value });
+    /// Applies an operation to an element of one scalar, and gives its old value.
+    pub fn atomic(&self, op: AtomicOp, index: Term, operand @ Term { value, ty }: Term) -> Term {
+        match self.0.cells_at(index)[..] {
+            [cell @ Cell { target: Target::Buffer(buffer), .. }] => {
+                push(ty, Inst::Atomic { op, buffer, offset: cell.full_offset(), value })
+            }
+            _ => operand,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! How a fieldless enum compares: by its own `PartialEq` and `Ord`, which the host asks once
 //! about every pair of variants.
 
-use super::key::{KeyWords, SortKey};
+use super::key::{KeyWords, ordered_bits};
 use super::operator::Castable;
 use super::term::Term;
 use super::value::Val;
@@ -98,10 +98,12 @@ impl Variants {
 
     pub fn encode<T: Castable>(&self, key: Val<T>, words: &mut KeyWords) {
         let discriminant = key.retype::<T::Scalar>();
-        match self.ranks.is_empty() {
-            true => SortKey::encode(discriminant, words),
-            false => words.push(looked_up(discriminant.term().unsigned(), &self.ranks)),
-        }
+        let rank = match self.ranks.is_empty() {
+            true => ordered_bits(discriminant),
+            false => looked_up(discriminant.term().unsigned(), &self.ranks),
+        };
+        words.push(rank, looked_up(discriminant.term(), &self.synonyms));
+        words.is_irregular |= !self.exceptions.is_empty();
     }
 }
 

@@ -1,8 +1,6 @@
 //! A column's bytes in the host's memory.
 
-use std::sync::Arc;
-
-use bytemuck::{NoUninit, Pod, allocation};
+use bytemuck::{Pod, allocation};
 
 use super::reserved::zeroed_vec;
 use crate::error::{Error, Result};
@@ -20,12 +18,6 @@ pub enum HostData {
 /// Scalars that the user can still read, and so nobody writes.
 pub trait SharedBytes: Send + Sync {
     fn bytes(&self) -> &[u8];
-}
-
-impl<T: NoUninit + Send + Sync> SharedBytes for Arc<[T]> {
-    fn bytes(&self) -> &[u8] {
-        bytemuck::cast_slice(self)
-    }
 }
 
 pub fn out_of_host_memory(len: usize, stride: usize) -> Error {

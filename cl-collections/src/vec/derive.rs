@@ -39,6 +39,10 @@ impl<T: Element> CLVec<T> {
         relaxed(erase::unary::<T, R>(f), self.has_fast_math)
     }
 
+    pub(super) fn of_two<R: Staged>(&self, f: impl Fn(T::Sym, T::Sym) -> R) -> Result<Body> {
+        relaxed(erase::binary::<T, R>(f), self.has_fast_math)
+    }
+
     pub(super) fn operator<U: Element, R: Staged<Elem = U>>(
         &self,
         op: impl Fn(U::Sym, U::Sym) -> R,

@@ -1,15 +1,17 @@
 //! Reduces over groups.
 
 use super::CLVec;
-use crate::algorithms::grouping;
+use crate::algorithms::{grouping, segments};
 use crate::element::to_bits;
+use crate::graph::Query;
 use crate::stage::erase::Equality;
+use crate::stage::identity;
 use crate::stage::{Element, Equal, GroupKey, Int, Key, Staged};
 
 impl<K: Element, V: Element> CLVec<(K, V)> {
     /// One pair for each distinct key, in key order, with its values combined in their order.
     ///
-    /// It sorts, unless it adds integers and the keys lie close together, which takes one pass.
+    /// Few keys take a pass or two, and many a sort.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -82,7 +84,80 @@ impl<T: Element> CLVec<T> {
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Self {
         self.derive(|it| {
-            grouping::segments(it, &offsets.handle, &to_bits(&init), &self.operator(op)?)
+            segments::reduce(it, &offsets.handle, &to_bits(&init), &self.operator(op)?)
+        })
+    }
+
+    /// Each distinct element with how often it occurs, in the order of the elements.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::from([7, 3, 7]).counts().to_vec()?, [(3, 1), (7, 2)]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    #[must_use]
+    pub fn counts(&self) -> CLVec<(T, usize)>
+    where
+        T: GroupKey,
+    {
+        self.derive(|input| grouping::counts(input, Key::of::<T>()?, &Equality::of::<T>()?))
+    }
+
+    /// The first occurrence of each element, in their order.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::from([7, 3, 7]).unique().to_vec()?, [7, 3]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    #[must_use]
+    pub fn unique(&self) -> Self
+    where
+        T: GroupKey,
+    {
+        self.derive(|input| input.query(Query::Unique, None, identity::<T>()?, &input.layout))
+    }
+
+    /// The length of each run of equal elements, with its first one.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::from([7, 7, 3]).dedup_with_count().to_vec()?, [(2, 7), (1, 3)]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    #[must_use]
+    pub fn dedup_with_count(&self) -> CLVec<(usize, T)>
+    where
+        T: Equal,
+    {
+        self.derive(|input| grouping::counted_runs(input, &Equality::of::<T>()?))
+    }
+
+    /// For each `(start, end)` of these elements, the index of the first range with equal contents.
+    /// So words or names become keys. A range that runs backwards or past the end is a fault.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// let (text, words) = (CLVec::from(b"to be to"), CLVec::from([(0u32, 2), (3, 5), (6, 8)]));
+    /// assert_eq!(text.intern(&words).to_vec()?, [0, 1, 0]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    #[must_use]
+    pub fn intern<I: Int>(&self, ranges: &CLVec<(I, I)>) -> CLVec<usize>
+    where
+        T: GroupKey,
+    {
+        self.derive(|text| {
+            grouping::intern(
+                text,
+                &ranges.handle,
+                &identity::<T>()?,
+                Equality::of::<T>()?.is_bitwise,
+            )
         })
     }
 }

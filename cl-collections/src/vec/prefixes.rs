@@ -2,7 +2,9 @@
 
 use super::CLVec;
 use crate::algorithms::prefixes::{scan, scan_runs, shifted};
+use crate::algorithms::segments;
 use crate::element::to_bits;
+use crate::stage::Int;
 use crate::stage::erase::Equality;
 use crate::stage::{Element, Equal, Staged};
 
@@ -36,6 +38,25 @@ impl<T: Element> CLVec<T> {
         op: impl Fn(T::Sym, T::Sym) -> R,
     ) -> Self {
         self.derive(|input| scan(&shifted(input, &to_bits(&init))?, &self.operator(op)?))
+    }
+
+    /// An inclusive scan that starts afresh between each two neighbouring `offsets`. Elements outside
+    /// them stay as they are. Offsets that decrease or pass the end are a fault.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// let sums = CLVec::from([1, 2, 3, 4]).scan_segments(&CLVec::from([0u32, 3, 4]), |a, b| a + b);
+    /// assert_eq!(sums.to_vec()?, [1, 3, 6, 4]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    #[must_use]
+    pub fn scan_segments<I: Int, R: Staged<Elem = T>>(
+        &self,
+        offsets: &CLVec<I>,
+        op: impl Fn(T::Sym, T::Sym) -> R,
+    ) -> Self {
+        self.derive(|input| segments::scan(input, &offsets.handle, &self.operator(op)?))
     }
 }
 

@@ -1,12 +1,14 @@
 //! Combining all elements into one.
 
+use std::cmp::Ordering;
+
 use super::CLVec;
-use crate::eager::reducing::{Reduction, Total, extreme, fold, reduce};
+use crate::eager::reducing::{Total, extreme, extreme_by, fold, reduce};
 use crate::element::{from_bits, last_from_bits};
 use crate::error::Result;
 use crate::ir::Op;
 use crate::site;
-use crate::stage::{Arithmetic, Element, Key, Ordered, SortKey, Staged, erase};
+use crate::stage::{Arithmetic, Element, Float, Key, Num, Ordered, SortKey, Staged, erase};
 
 impl<T: Element> CLVec<T> {
     /// Combines the elements with `op`, or gives `None` if there are none.
@@ -30,46 +32,36 @@ impl<T: Element> CLVec<T> {
         site::at_caller(|| fold(&self.handle, &self.operator(op)?)).map(last_from_bits)
     }
 
-    /// Whether `predicate` holds for some element.
+    /// The first of the smallest elements by `compare`.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
-    /// assert!(CLVec::from([1, -2]).any(cl!(|x| x < 0))?);
+    /// assert_eq!(CLVec::from([2.0f32, -1.0]).min_by(cl!(|a, b| a.total_cmp(&b)))?, Some(-1.0));
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     #[track_caller]
-    pub fn any<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Result<bool> {
-        let any = Reduction::of_flags(self.body(predicate)?, Op::Max)?;
-        Ok(last_from_bits(site::at_caller(|| any.of(&self.handle))?).unwrap_or(false))
-    }
-
-    /// Whether `predicate` holds for every element.
-    ///
-    /// ```
-    /// # use cl_collections::prelude::*;
-    /// assert!(!CLVec::from([1, -2]).all(cl!(|x| x < 0))?);
-    /// # Ok::<(), cl_collections::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn all<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Result<bool> {
-        let all = Reduction::of_flags(self.body(predicate)?, Op::Min)?;
-        Ok(last_from_bits(site::at_caller(|| all.of(&self.handle))?).unwrap_or(true))
-    }
-
-    /// The index of the first element for which `predicate` holds.
-    ///
-    /// ```
-    /// # use cl_collections::prelude::*;
-    /// assert_eq!(CLVec::from([1, -2, -3]).position(cl!(|x| x < 0))?, Some(1));
-    /// # Ok::<(), cl_collections::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn position<R: Staged<Elem = bool>>(
+    pub fn min_by<R: Staged<Elem = Ordering>>(
         &self,
-        predicate: impl Fn(T::Sym) -> R,
-    ) -> Result<Option<usize>> {
-        let first = Reduction::of_position(&self.handle.layout, &self.body(predicate)?)?;
-        site::at_caller(|| first.of(&self.handle.enumerate()?)).map(last_from_bits)
+        compare: impl Fn(T::Sym, T::Sym) -> R,
+    ) -> Result<Option<T>> {
+        let compare = self.of_two(compare)?;
+        site::at_caller(|| extreme_by(&self.handle, &compare, false)).map(last_from_bits)
+    }
+
+    /// The last of the largest elements by `compare`.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::from([2.0f32, -1.0]).max_by(cl!(|a, b| a.total_cmp(&b)))?, Some(2.0));
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn max_by<R: Staged<Elem = Ordering>>(
+        &self,
+        compare: impl Fn(T::Sym, T::Sym) -> R,
+    ) -> Result<Option<T>> {
+        let compare = self.of_two(compare)?;
+        site::at_caller(|| extreme_by(&self.handle, &compare, true)).map(last_from_bits)
     }
 
     /// The first element with the smallest key. One whose key holds a NaN is skipped, unless all do.
@@ -163,5 +155,38 @@ impl<T: Ordered> CLVec<T> {
     #[track_caller]
     pub fn max(&self) -> Result<Option<T>> {
         site::at_caller(|| reduce(&self.handle, &erase::of_pair(T::greatest)?)).map(last_from_bits)
+    }
+}
+
+impl<T: Num + Arithmetic> CLVec<T> {
+    /// The sum of the products of the elements. Unequal lengths are an error.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::from([1, 2]).dot(&CLVec::from([10, 20]))?, 50);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn dot(&self, other: &Self) -> Result<T> {
+        self.zip_eq(other).map(|(a, b)| a * b).sum()
+    }
+}
+
+impl<T: Float + Arithmetic> CLVec<T> {
+    /// The sum divided by the number of elements, or `None` if there are none.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::from([1.0, 2.0]).mean()?, Some(1.5));
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn mean(&self) -> Result<Option<T>> {
+        let sum: f64 = if T::IS_HALF {
+            self.map(|x| x.cast::<f32>()).sum()?.into()
+        } else {
+            self.sum()?.cast()
+        };
+        Ok(Some(self.len()?).filter(|&len| len > 0).map(|len| (sum / len as f64).cast()))
     }
 }

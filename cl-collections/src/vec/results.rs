@@ -1,7 +1,7 @@
 //! Reading elements back.
 
 use super::CLVec;
-use crate::eager::reading;
+use crate::eager::{reading, searching};
 use crate::element::last_from_bits;
 use crate::error::{Error, Result};
 use crate::plan::Need;
@@ -34,7 +34,7 @@ impl<T: Element> CLVec<T> {
         self.len()
     }
 
-    /// Whether there are no elements.
+    /// Whether there are no elements. A filter is run only until it keeps one.
     ///
     /// ```
     /// # use cl_collections::prelude::*;
@@ -43,7 +43,7 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn is_empty(&self) -> Result<bool> {
-        Ok(self.len()? == 0)
+        site::at_caller(|| searching::is_empty(&self.handle))
     }
 
     /// The element at `index`, or `None` past the end. The first call computes only that element.
@@ -57,6 +57,18 @@ impl<T: Element> CLVec<T> {
     #[track_caller]
     pub fn get(&self, index: usize) -> Result<Option<T>> {
         site::at_caller(|| reading::get(&self.handle, index)).map(last_from_bits)
+    }
+
+    /// The last element.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::range(0..10).last()?, Some(9));
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn last(&self) -> Result<Option<T>> {
+        site::at_caller(|| reading::last(&self.handle)).map(last_from_bits)
     }
 
     /// Copies the elements to a `Vec`.

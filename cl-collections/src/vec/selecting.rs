@@ -1,7 +1,8 @@
 //! Steps that keep some elements, or make several of one.
 
 use super::CLVec;
-use crate::algorithms::selecting::{dedup, filter, flat_map, link_halves};
+use crate::algorithms::flattening::flat_map;
+use crate::algorithms::selecting::{dedup, filter, link_halves};
 use crate::element::layout_of;
 use crate::graph::{Keep, Operation};
 use crate::stage::erase::{self, Equality};

@@ -8,9 +8,9 @@ use crate::algorithms::sources;
 use crate::element::{Plain, layout_of, to_bits};
 use crate::error::Result;
 use crate::graph::Handle;
-use crate::random::draws::{Random, draw};
-use crate::stage::{Element, Int, erase};
-use crate::storage::Stored;
+use crate::random::draws::{Random, draw, normal};
+use crate::stage::{Element, Float, Int, erase};
+use crate::storage::{Shared, Stored};
 use crate::{device, site};
 
 /// `a..b` or `a..=b`.
@@ -40,6 +40,21 @@ impl<T: Element> CLVec<T> {
         CLVec::new(
             stored.map(|stored| Handle::stored(layout_of::<T>(), device::installed(), stored)),
         )
+    }
+
+    /// The elements of anything that has a slice of them, such as a mapped file. Numbers, and arrays
+    /// of them, are read where they lie.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// let owner: Box<[u8]> = Box::new([1, 2]);
+    /// assert_eq!(CLVec::from_owner(owner).sum()?, 3);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    #[must_use]
+    pub fn from_owner(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
+        CLVec::from_stored(T::store_shared(Shared::new(owner)))
     }
 
     /// `len` copies of `value`. Nothing is stored.
@@ -72,6 +87,24 @@ impl<T: Random> CLVec<T> {
     pub fn random(seed: u64, len: usize) -> Self {
         let body =
             erase::staged(&[usize::describe], &|it| draw::<T>(seed, it[0].retype()).untyped());
+        CLVec::new(site::at_caller(|| sources::tabulated(layout_of::<T>(), body?, len)))
+    }
+}
+
+impl<T: Float> CLVec<T> {
+    /// `len` random floats from the standard normal distribution. Nothing is stored, and devices
+    /// differ only as their logarithms and cosines round.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert!(CLVec::<f32>::normal(7, 100_000).mean()? < Some(0.02));
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    #[must_use]
+    pub fn normal(seed: u64, len: usize) -> Self {
+        let body =
+            erase::staged(&[usize::describe], &|it| normal::<T>(seed, it[0].retype()).untyped());
         CLVec::new(site::at_caller(|| sources::tabulated(layout_of::<T>(), body?, len)))
     }
 }
@@ -117,7 +150,7 @@ impl<T: Element> From<Vec<T>> for CLVec<T> {
 /// Shares numbers without a copy. Other elements are split into columns.
 impl<T: Element> From<Arc<[T]>> for CLVec<T> {
     fn from(values: Arc<[T]>) -> Self {
-        CLVec::from_stored(T::store_shared(values))
+        CLVec::from_owner(values)
     }
 }
 

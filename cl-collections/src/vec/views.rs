@@ -1,8 +1,10 @@
 //! Views, which move no data: they only change which index a later step reads.
 
 use super::CLVec;
-use crate::algorithms::views::{array_chunks, gather, step_by};
+use crate::algorithms::selecting;
+use crate::algorithms::views::{array_chunks, array_windows, gather, step_by};
 use crate::graph::View;
+use crate::stage::Staged;
 use crate::stage::{Element, Int};
 
 impl<T: Element> CLVec<T> {
@@ -16,7 +18,7 @@ impl<T: Element> CLVec<T> {
     #[must_use]
     #[track_caller]
     pub fn take(&self, n: usize) -> Self {
-        self.derive(|input| input.view(View::Take(n)))
+        self.derive(|input| selecting::take(input, n))
     }
 
     /// The elements after the first `n`.
@@ -97,5 +99,21 @@ impl<T: Element> CLVec<T> {
     #[track_caller]
     pub fn array_chunks<const N: usize>(&self) -> CLVec<[T; N]> {
         self.derive(|input| array_chunks(input, N))
+    }
+
+    /// What `f` gives for each `N` neighbours, which it takes as an array.
+    ///
+    /// ```
+    /// # use cl_collections::prelude::*;
+    /// assert_eq!(CLVec::from([1, 4, 9]).map_windows(cl!(|[a, b]| b - a)).to_vec()?, [3, 5]);
+    /// # Ok::<(), cl_collections::Error>(())
+    /// ```
+    #[track_caller]
+    #[must_use]
+    pub fn map_windows<R: Staged, const N: usize>(
+        &self,
+        f: impl Fn([T::Sym; N]) -> R,
+    ) -> CLVec<R::Elem> {
+        self.derive::<[T; N]>(|input| array_windows(input, N)).map(f)
     }
 }

@@ -2,13 +2,13 @@
 
 use super::Array;
 use crate::algorithms::prefixes::{scan, scan_segments};
-use crate::algorithms::sort::sorted;
+use crate::algorithms::segments;
 use crate::algorithms::{Operator, Reducer, extremes, invalid, zip};
 use crate::device::Limits;
 use crate::error::Result;
 use crate::graph::{Body, Handle, Keep, Operation};
 use crate::ir::{Arguments, Layout, Monoid, Primitive, Ty};
-use crate::stage::untyped::{Term, call, function};
+use crate::stage::untyped::Term;
 use crate::stage::{Key, Total};
 
 /// So many scans side by side keep a device busy, though each runs in order.
@@ -19,7 +19,7 @@ const MAX_SHORT_SCAN: usize = 16;
 
 /// The narrowest type for indices below `len`.
 fn index_type(len: usize) -> Ty {
-    [Ty::U8, Ty::U16, Ty::U32].into_iter().find(|ty| len as u64 <= ty.mask()).unwrap_or(Ty::USIZE)
+    if len <= u32::MAX as usize { Ty::U32 } else { Ty::USIZE }
 }
 
 impl Array {
@@ -57,6 +57,7 @@ impl Array {
         if len == 0 && !is_mean {
             return self.zeros(layout, &self.shape_without(axis));
         }
+        let total = &if is_mean { total.with_wide_integers() } else { total.clone() };
         let start = |start| {
             self.elements.apply(Operation::Map, start?, total.partial_layout(), Keep::Never)
         };
@@ -76,7 +77,7 @@ impl Array {
 
     /// The first position with the largest or the smallest key. A NaN loses.
     pub fn position_of_extreme(&self, axis: usize, key: &Key, is_largest: bool) -> Result<Array> {
-        let ty = index_type(self.filled_axis(axis)?[1]).widened();
+        let ty = index_type(self.filled_axis(axis)?[1]);
         let ranks = zip(&[&self.coordinate(axis)?, &self.elements], true)?.map(&|row| {
             // As `==` has it, the zeros are equal. Adding 0.0 makes them one.
             let unsigned = |&x: &Term| if x.ty.is_float() { x + x.like(0) } else { x };
@@ -109,7 +110,6 @@ impl Array {
         }))
     }
 
-    /// One sort of all elements, by their row and then their key.
     pub fn sorted(&self, axis: usize, key: &Key) -> Result<Array> {
         let [outer, len, inner] = self.around(axis)?;
         if self.len() == 0 || len == 1 {
@@ -117,15 +117,11 @@ impl Array {
         }
         let rows =
             self.reshape(&[outer, len, inner])?.moved(1, 2)?.reshape(&[outer * inner, len])?;
-        let numbers =
-            rows.coordinate(0)?.map(&|row| vec![row[0].cast(index_type(outer * inner))])?;
-        let pairs = zip(&[&numbers, &rows.elements], true)?;
-        let body = function(&[&pairs.layout], &|pair| {
-            [&pair[..1], &call(&key.body, &pair[1..])].concat()
-        })?;
-        let key =
-            Key { body, floats: key.floats.iter().map(|word| word + 1).collect(), rounds: false };
-        let rows = sorted(&pairs, key, usize::MAX)?.seconds(1)?;
+        let offsets = rows
+            .elements
+            .counting(outer * inner + 1)?
+            .map(&|row| vec![row[0] * Term::count(len)])?;
+        let rows = segments::sort(&rows.elements, &offsets, key.clone())?;
         Array::new(rows, &[outer, inner, len]).moved(2, 1)?.reshape(&self.shape)
     }
 }
@@ -141,7 +137,7 @@ pub fn lower_scan(
     let (all, layout) = (input.len_or_expected(), input.layout.clone());
     let is_in_order = len <= MAX_SHORT_SCAN
         || match limits.is_cpu {
-            true => all / len >= MIN_SCANS_ON_CPU || operator.function.is_sum(),
+            true => all / len >= MIN_SCANS_ON_CPU || (inner == 1 && operator.function.is_sum()),
             false => all / len >= MIN_SCANS_ON_GPU && inner > 1,
         };
     let sizes = [all / len / inner, len, inner];

@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::graph::{Body, Fold, Keep, Operation, Recipe};
 use crate::ir::{Layout, Op};
 use crate::stage::Total;
+use crate::stage::untyped::call;
 
 /// With fewer results than this a long product is cut into parts, to keep a device busy.
 const MIN_RESULTS: usize = 1 << 19;
@@ -105,18 +106,18 @@ impl Factors {
             (matrix.as_it_lies()?, if matrix.is_transposed { 3 - axis } else { axis });
         let vector =
             vector.reshape(&if axis == 1 { [batches, depth, 1] } else { [batches, 1, depth] })?;
-        let pairs = matrix.zip(&vector)?;
-        let products = self
-            .left
-            .elements
-            .beside(&pairs.elements)?
-            .map(&|pair| vec![pair[0].binary(Op::Mul, pair[1])])?;
+        let (pairs, with_product) = (matrix.zip(&vector)?, total.with_product()?);
+        let products =
+            self.left.elements.beside(&pairs.elements)?.map(&|pair| match total.is_exact() {
+                true => call(&with_product, &[pair[0].like(0), pair[0], pair[1]]),
+                false => vec![pair[0].binary(Op::Mul, pair[1])],
+            })?;
         pairs.with(products).sum(axis, total, false)
     }
 
     fn product(&self, total: &Total) -> Result<Array> {
         let ([batches, rows, columns, depth], layout) = (self.sizes(), &self.left.elements.layout);
-        if !total.is_exact() && (rows == 1 || columns == 1) {
+        if rows == 1 || columns == 1 {
             return self.by_vector(total);
         }
         let results =

@@ -7,7 +7,7 @@ use crate::algorithms::sources::indices;
 use crate::algorithms::views::checked_indices;
 use crate::algorithms::{invalid, zip};
 use crate::error::Result;
-use crate::graph::{Body, Handle, Keep, Operation, Recipe};
+use crate::graph::{Body, Handle, Keep, Loops, Operation, Recipe};
 use crate::ir::{Axis, Beyond, IndexMap};
 use crate::stage::untyped::{Term, arguments, function};
 
@@ -22,6 +22,8 @@ impl Array {
             && let Operation::Reindex(inner) = &recipe.operation
             && recipe.body.function.outputs.is_empty()
             && recipe.inputs[0].length.is_static
+            // The planner stores a costly part that is repeated, if it is a step of its own.
+            && (source.loops != Loops::Skipped || map.len() <= map.source_len())
             && let Some(both) = map.then(inner)
         {
             (source, map) = (Handle::of(recipe.inputs[0].node()), both);

@@ -7,9 +7,12 @@ mod axis_scan;
 mod bucket_sort;
 mod cascade;
 mod contraction;
+mod expansion;
 mod folding;
 mod histogram;
+mod keyed;
 mod map;
+mod merge;
 mod nested_scan;
 mod output;
 mod radix_pass;
@@ -63,6 +66,9 @@ pub fn run(work: &Work) -> Result<Outcome<HostData>> {
             nested_scan::run(work, monoid, layout)
         }
         Primitive::Scan(monoid, layout) => scan::run(work, monoid, layout),
+        Primitive::Keyed(keyed) => keyed::run(work, keyed),
+        Primitive::Merge(merge) => merge::run(work, merge),
+        Primitive::Expansion(expansion) => expansion::run(work, expansion),
         Primitive::Histogram => histogram::count(work, len),
         Primitive::DenseSum => histogram::sum(work, len),
         Primitive::BucketSort { layout, .. } => bucket_sort::run(work, layout),
@@ -146,6 +152,10 @@ impl<'a> Work<'a> {
         )
     }
 
+    fn counts(&self) -> &'a [usize] {
+        bytemuck::cast_slice(self.launch.counts.map_or(&[], |it| it.bytes()))
+    }
+
     fn sizes<const N: usize>(&self) -> [usize; N] {
         std::array::from_fn(|axis| self.launch.arguments.sizes[axis])
     }
@@ -216,4 +226,16 @@ impl<'a> Work<'a> {
 
 fn cut(indices: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
     indices.clone().step_by(len).map(move |start| start..indices.end.min(start + len))
+}
+
+/// Where items are merged with the `ends` of the segments that they lie in: the first segment that
+/// ends at `place` or after it.
+fn first_to_end_from(place: usize, ends: &[usize]) -> usize {
+    let mut range = 0..ends.len();
+    while !range.is_empty() {
+        let middle = range.start.midpoint(range.end);
+        range =
+            if ends[middle] + middle < place { middle + 1..range.end } else { range.start..middle };
+    }
+    range.start
 }

@@ -3,9 +3,9 @@
 
 use std::ops::Range;
 
-use super::Work;
 use super::folding::Folder;
 use super::output::Output;
+use super::{Work, first_to_end_from};
 use crate::error::Result;
 use crate::ir::Segmented;
 use crate::storage::HostData;
@@ -21,22 +21,14 @@ struct Shared {
 }
 
 pub fn run(work: &Work, segmented: &Segmented) -> Result<Vec<HostData>> {
-    let offsets: &[usize] = bytemuck::cast_slice(work.launch.counts.map_or(&[], |it| it.bytes()));
+    let offsets = work.counts();
     let ([count], segments, monoid) =
         (work.sizes(), work.launch.arguments.output_len, &segmented.monoids[0]);
     let output = Output::new(&segmented.layout, segments)?;
     // The first segment that ends in a tile or after it, and the tile's first element.
     let corner = |tile: usize| {
-        let mut range = 0..segments;
-        while !range.is_empty() {
-            let middle = range.start.midpoint(range.end);
-            range = if offsets[middle + 1] + middle < tile * TILE {
-                middle + 1..range.end
-            } else {
-                range.start..middle
-            };
-        }
-        (range.start, count.min(tile * TILE - range.start))
+        let first = first_to_end_from(tile * TILE, offsets.get(1..).unwrap_or_default());
+        (first, count.min(tile * TILE - first))
     };
     let job = |_, tiles: Range<usize>| {
         let (mut producer, mut finish) = (work.producer(), work.machine(2));

@@ -19,7 +19,12 @@ pub struct Framed<'a> {
     pub inputs: &'a [(String, &'a Function)],
 }
 
-impl Framed<'_> {
+impl<'a> Framed<'a> {
+    /// It is given nothing further.
+    pub fn alone(function: &'a Function, name: &'a str, result: &'a str) -> Self {
+        Framed { function, name, result, rank: 0, given: "", inputs: &[] }
+    }
+
     fn coordinates(&self, each: impl Fn(usize) -> String) -> String {
         (0..self.rank).map(each).collect()
     }

@@ -211,7 +211,11 @@ impl Body<'_> {
     fn atomic(&self, op: AtomicOp, ty: Ty, buffer: u32, offset: Value, value: Value) -> String {
         let is_core = ty.size() == 4 && self.emitter.device.version >= (1, 1);
         let (name, expected) = match op {
-            AtomicOp::Add => ("add", String::new()),
+            // NVIDIA's loads are whole, and a cell that all read then stays in the cache.
+            AtomicOp::Peek if self.emitter.device.has_warps => {
+                return format!("b{buffer}[{}]", self.offset(offset));
+            }
+            AtomicOp::Add | AtomicOp::Peek => ("add", String::new()),
             AtomicOp::Min => ("min", String::new()),
             AtomicOp::Max => ("max", String::new()),
             AtomicOp::CompareExchange(expected) => ("cmpxchg", self.operand(expected) + ", "),

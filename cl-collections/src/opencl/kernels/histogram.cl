@@ -3,7 +3,7 @@
 #define TILE (GROUP * RUNS * RUN)
 
 INLINE void count_tile(Index first, int valid, bool is_near, local uint *near, uint copies,
-                       uint bins, global uint *counts, PARAMS)
+                       uint bins, global uint *counts, bool may_carry, PARAMS)
 {
     Run runs[RUNS];
     _Pragma("unroll")
@@ -20,7 +20,10 @@ INLINE void count_tile(Index first, int valid, bool is_near, local uint *near, u
         for (uint k = 0; k < RUN * sizeof(Item) / 4; k++) {
             if (named.bins[k] >= bins)
                 continue;
-            if (!is_near)
+            // An atomic whose old value is not wanted takes no waiting.
+            if (!is_near && !may_carry)
+                ATOMIC_ADD(counts + (Index)named.bins[k] * COUNT_WORDS + LOW_WORD, 1u);
+            else if (!is_near)
                 add_count(counts, named.bins[k], 1u);
             else if (GROUP == 1)
                 near[named.bins[k]]++;
@@ -37,7 +40,7 @@ void count_bins(Index first_group, Index count, Index groups, uint bins, global 
     local uint near[LOCAL_BINS];
     global uint *counts = sheet ? (global uint *)(sheet + start) : result;
     const uint id = get_local_id(0);
-    const bool is_near = bins <= LOCAL_BINS;
+    const bool is_near = bins <= LOCAL_BINS, may_carry = count > UINT_MAX / (sizeof(Item) / 4);
     const uint copies = is_near ? min(1u << (31 - clz(LOCAL_BINS / bins)), min(32u, (uint)GROUP)) : 0;
     for (uint slot = id; slot < bins * copies; slot += GROUP)
         near[slot] = 0;
@@ -50,9 +53,9 @@ void count_bins(Index first_group, Index count, Index groups, uint bins, global 
         const int valid = (int)min(count - tile * TILE, (Index)TILE) - (int)(id * RUN);
         const Index first = tile * TILE + id * RUN;
         if (is_near && count - tile * TILE >= TILE)
-            count_tile(first, TILE, true, near + (id & (copies - 1)), copies, bins, counts, ARGS);
+            count_tile(first, TILE, true, near + (id & (copies - 1)), copies, bins, counts, may_carry, ARGS);
         else
-            count_tile(first, valid, is_near, near + (is_near ? id & (copies - 1) : 0), copies, bins, counts, ARGS);
+            count_tile(first, valid, is_near, near + (is_near ? id & (copies - 1) : 0), copies, bins, counts, may_carry, ARGS);
     }
 
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -25,19 +25,6 @@ Item0 name(space const Item0 *tree, Count leaves, Count first, Count last, PARAM
 DEFINE_RANGE(range_in_tile, local, uint, 8, PADDED)
 DEFINE_RANGE(range_of_tails, global, Index, RADIX, AS_IT_IS)
 
-Index first_to_end_from(Index place, global const Index *offsets, Index segments)
-{
-    Index low = 0, high = segments;
-    while (low < high) {
-        const Index middle = low + (high - low) / 2;
-        if (offsets[middle + 1] + middle < place)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 void fill_tile(local Item0 *tree, Index start, uint len, PARAMS)
 {
     _Pragma("unroll 1")
@@ -122,7 +109,7 @@ void uneven(Index first_group, uint phase, Index count, Index segments, global c
         const Item0 earlier = range_of_tails(tails, tiles, (offsets[first] + first) / TILE, tile, ARGS);
         store(finish(first, combine0(earlier, heads[tile], ARGS), ARGS), first OUTPUT_ARGS);
     } else if (phase == 0 && is_sound && tile <= tiles) {
-        firsts[tile] = first_to_end_from(tile * TILE, offsets, segments);
+        firsts[tile] = first_to_end_from(tile * TILE, offsets + 1, segments);
     } else if (phase > 2 && is_sound) {
         fill_tails(tails, tiles, phase - 3, tile, ARGS);
     }

@@ -3,8 +3,11 @@
 mod axis_scan;
 mod contraction;
 mod dense_sum;
+mod expansion;
 mod histogram;
+mod keyed;
 mod map;
+mod merge;
 mod radix_pass;
 mod reduce;
 mod scan;
@@ -34,6 +37,9 @@ fn module(kernel: &Kernel) -> Result<Box<dyn Module + '_>, String> {
         Primitive::Segmented(it) if it.form == SegmentForm::Uneven => Box::new(uneven::Uneven(it)),
         Primitive::Segmented(segmented) => Box::new(segmented::Even(segmented)),
         Primitive::Contraction(contraction) => Box::new(contraction::Contract(contraction)),
+        Primitive::Keyed(keyed) => Box::new(keyed::KeyedReduce(keyed)),
+        Primitive::Merge(merge) => Box::new(merge::Merging(merge)),
+        Primitive::Expansion(expansion) => Box::new(expansion::Expand(expansion)),
         Primitive::Select(layout) => {
             Box::new(select::Select { layout: layout.clone(), keeps_rest: false })
         }

@@ -39,10 +39,7 @@ impl Skeleton for Uneven<'_> {
         let (function, finish) = (&emitter.kernel.producer, self.0.finish());
         declare(emitter, self.0, finish);
         emitter.runs_for([function]);
-        emitter.for_run(
-            Framed { function, name: "produce", result: "Item0", rank: 0, given: "", inputs: &[] },
-            0,
-        );
+        emitter.for_run(Framed::alone(function, "produce", "Item0"), 0);
         let inputs = &[("total".into(), &self.0.monoids[0].operator)];
         emitter.at_index(Framed {
             function: finish,
@@ -53,7 +50,8 @@ impl Skeleton for Uneven<'_> {
             inputs,
         });
         emitter.define("RADIX", RADIX);
-        emitter.add(&[include_str!("../kernels/uneven.cl")]);
+        emitter
+            .add(&[include_str!("../kernels/merge_path.cl"), include_str!("../kernels/uneven.cl")]);
         "uneven"
     }
 }

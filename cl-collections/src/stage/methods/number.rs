@@ -9,9 +9,11 @@ use super::overflow;
 use crate::element::Scalar;
 use crate::error::FaultKind;
 use crate::ir::{Op, Ty};
+use crate::stage::control::{branch, select};
 use crate::stage::element::HasSign;
 use crate::stage::operator::{check_division, check_overflow};
 use crate::stage::term::{Term, Var, forever, when};
+use crate::stage::value::read;
 use crate::stage::{Num, Staged, Val};
 
 pub fn ordering(a: Term, b: Term) -> Val<Ordering> {
@@ -158,6 +160,19 @@ impl<T: Num> Val<T> {
 
 #[builtin(OrderingTwins)]
 impl Val<Ordering> {
+    fn reverse(self) -> Val<Ordering> {
+        Val::from_term(-self.retype::<i8>().term())
+    }
+
+    fn then(self, other: Val<Ordering>) -> Val<Ordering> {
+        select(self.is_eq(), other, self)
+    }
+
+    fn then_with<F: Fn() -> Val<Ordering>>(self, other: F) -> Val<Ordering> {
+        let own = read(self);
+        branch(own.is_eq(), other, || own)
+    }
+
     fn is_eq(self) -> Val<bool> {
         Val::from_term(self.retype::<i8>().term().is(0))
     }

@@ -97,10 +97,9 @@ impl<'a> Side<'a> {
                 let walk = &launch.arguments.walks[walk];
                 let [map] = &walk.maps[..] else { return None };
                 // Rows that start alike in the map's last axis are alike throughout.
-                let last = map.axes.last()?.len;
-                (map.axes.iter().all(|it| it.beyond.is_none())
-                    && (pitch.is_multiple_of(last) || map.axes.len() == 1))
-                    .then_some(())?;
+                let mut lens = map.axes.iter().rev().map(|it| it.len).filter(|&len| len > 1);
+                let starts_alike = pitch.is_multiple_of(lens.next()?) || lens.next().is_none();
+                (starts_alike && map.axes.iter().all(|it| it.beyond.is_none())).then_some(())?;
                 (buffer, along.map(|run| walk.follow(run)))
             }
             _ => return None,

@@ -1,0 +1,113 @@
+//! Several items for each element.
+
+use super::prefixes::scan;
+use super::{Evaluator, Operator, Purpose, zip};
+use crate::error::Result;
+use crate::graph::{Body, Handle, Keep, Operation, Query};
+use crate::ir::{Arguments, Expansion, Function, Layout, Primitive, Ty};
+use crate::stage::untyped::{Table, Term, call, function, partition_point, select};
+
+/// The owner of every so many items is found first, and bounds the search for the others'.
+const MIN_STRIDE: usize = 32;
+
+/// `picker` is from `stage::erase`. With a `count`, every element has that many items.
+pub fn flat_map(
+    input: &Handle,
+    picker: &Body,
+    count: Option<usize>,
+    item: &Layout,
+) -> Result<Handle> {
+    // What the closure does before its iterator is done once for each element.
+    let (input, picker) = &match picker.function.split_before_input(input.scalars() as u32) {
+        Some([early, late]) => {
+            let layout = Layout::of(early.output_types());
+            let early = Body { function: early, ..picker.clone() };
+            let input = input.dense()?.apply(Operation::Map, early, layout, Keep::Always)?;
+            (input, Body { function: late, ..picker.clone() })
+        }
+        None => (input.dense()?, picker.clone()),
+    };
+    let has_gaps =
+        count.is_none() && picker.function.constant(picker.function.outputs[1]) != Some(1);
+    let picked = function(&[&input.layout, &Layout::of([Ty::USIZE])], &|row| {
+        call(picker, row).split_off(if has_gaps { 1 } else { 2 })
+    })?;
+    if let Some(count) = count {
+        let places = input.indices(count, 1)?.map(&|index| index[0].div_rem(count).into())?;
+        return Items { of: input.clone(), picker: &picked, has_gaps, layout: item }
+            .at(&places, Keep::IfReused);
+    }
+    let counts = input.map(&|element| {
+        call(picker, &[element, &[Term::index(usize::MAX)]].concat())[..1].into()
+    })?;
+    input.query(Query::FlatMap { has_gaps }, Some(&ends_of(&counts)?), picked, item)
+}
+
+/// Their running sums. Those saturate, so that an impossible total is an error and not a small one.
+pub fn ends_of(counts: &Handle) -> Result<Handle> {
+    let add = function(&[&counts.layout, &counts.layout], &|both| {
+        let sum = both[0] + both[1];
+        vec![sum.lt(both[0]).select(sum.like(-1), sum)]
+    })?;
+    scan(counts, &Operator::trusted(add))
+}
+
+pub struct Items<'a> {
+    pub of: Handle,
+    /// As in `Query::FlatMap`.
+    pub picker: &'a Body,
+    pub has_gaps: bool,
+    pub layout: &'a Layout,
+}
+
+impl Items<'_> {
+    /// `places` have the index of an element, and a position among its items.
+    fn at(&self, places: &Handle, keep: Keep) -> Result<Handle> {
+        let rows =
+            zip(&[&self.of.at(&places.firsts(1)?, Keep::Never)?, &places.seconds(1)?], true)?;
+        let operation = if self.has_gaps { Operation::Filter } else { Operation::Map };
+        rows.apply(operation, self.picker.clone(), self.layout.clone(), keep)
+    }
+
+    pub fn lower(
+        &self,
+        evaluator: &mut dyn Evaluator,
+        ends: &Handle,
+        purpose: Purpose,
+    ) -> Result<Handle> {
+        let ends = evaluator.compute(ends)?;
+        let len = ends.len_or_expected();
+        let last = len.checked_sub(1).map(|last| evaluator.element(&ends, last)).transpose()?;
+        let items = self.of.counting(last.flatten().map_or(len, |total| total[0] as usize))?;
+        let total = items.len_or_expected();
+        if purpose == Purpose::Store && !self.has_gaps && total > 0 {
+            let expansion = Primitive::Expansion(Expansion {
+                item: Function::default(),
+                layout: self.layout.clone(),
+            });
+            let arguments = Arguments { output_len: total, ..Arguments::default() };
+            return self.of.primitive_with(
+                &ends,
+                (expansion, arguments),
+                self.picker.clone(),
+                self.layout.clone(),
+            );
+        }
+        let stride = (total / len.max(1)).max(MIN_STRIDE).next_power_of_two();
+        let owner = |item: Term, from: Term, to: Term| {
+            from + partition_point(to - from, &|at| Table::of(&ends).get(from + at)[0].le(item))
+        };
+        let marks = self.of.counting(total / stride + 2)?;
+        let marks = marks.map(&|mark| {
+            vec![owner(mark[0] * Term::count(stride), Term::index(0), Term::count(len))]
+        })?;
+        let places = items.map(&|item| {
+            let (marks, mark) =
+                (Table::of(&marks), item[0] >> Term::argument(Ty::U32, stride.ilog2().into()));
+            let owner = owner(item[0], marks.get(mark)[0], marks.get(mark + Term::index(1))[0]);
+            let before = Table::of(&ends).get(owner - !owner.is(0));
+            vec![owner, item[0] - select(owner.is(0), &[Term::index(0)], &before)[0]]
+        })?;
+        self.at(&places, Keep::Never)
+    }
+}

@@ -1,0 +1,218 @@
+//! Reduces by key. Keys that lie close together name their bins directly; a few that do not get
+//! bins through a hash table; and many are sorted.
+
+use super::binned::{Binned, Totals};
+use super::slots::{Keys, MAX_ROWS, Slots, ends};
+use crate::algorithms::sample::Sample;
+use crate::algorithms::sort::sorted;
+use crate::algorithms::{Evaluator, Operator, grouping};
+use crate::device::Device;
+use crate::element::Plain;
+use crate::error::Result;
+use crate::graph::{Body, Handle};
+use crate::ir::{Layout, Op, Ty};
+use crate::stage::erase::Equality;
+use crate::stage::untyped::{Table, Term, scalar_wise};
+use crate::stage::{Key, words};
+use crate::storage::Stored;
+
+const SAMPLE: usize = 1 << 10;
+/// Fewer are sorted in one launch, with no wait for a sample.
+const MIN_SAMPLED: usize = 1 << 12;
+/// For so many, a sample's range is tried before a pass finds the true one.
+const MIN_GUESSED: usize = 1 << 20;
+const MAX_RANGED_SCALARS: usize = 8;
+
+pub fn reduce(
+    evaluator: &mut dyn Evaluator,
+    pairs: &Handle,
+    (order, scalars): (Key, usize),
+    operator: &Body,
+) -> Result<Handle> {
+    // Gaps would change which values meet first.
+    let has_gaps = operator.function.rounds() && !pairs.length.is_static;
+    let mut pairs = if has_gaps { evaluator.compute(pairs)? } else { pairs.clone() };
+    if let Some(totals) = in_a_table(evaluator, &mut pairs, (&order, scalars), operator)? {
+        return Ok(totals);
+    }
+    let equality = Equality::of_bits(&pairs.layout.split_at(scalars)[0])?;
+    let in_order = evaluator.compute(&sorted(&{ pairs }, order, usize::MAX)?)?;
+    grouping::runs(&in_order, &equality, &Operator::trusted(operator.clone()))
+}
+
+/// `layout` is that of a key with its count.
+pub fn counts(
+    evaluator: &mut dyn Evaluator,
+    keys: &Handle,
+    order: Key,
+    layout: &Layout,
+) -> Result<Handle> {
+    let mut pairs = keys.map_to(layout, &|key| [key, &[Term::index(1)]].concat())?;
+    let add = scalar_wise(&Layout::of([Ty::USIZE]), &|_| Op::Add)?;
+    if let Some(counts) = in_a_table(evaluator, &mut pairs, (&order, keys.scalars()), &add)? {
+        return Ok(counts);
+    }
+    let in_order =
+        evaluator.compute(&sorted(&{ pairs }.firsts(keys.scalars())?, order, usize::MAX)?)?;
+    grouping::run_lengths(&in_order, &Equality::of_bits(&keys.layout)?)
+}
+
+/// For each scalar of a key, its least value, and how many values lie from there.
+struct Ranges(Vec<(i128, usize)>);
+
+impl Ranges {
+    fn between(ends: impl Iterator<Item = (i128, i128)>) -> Ranges {
+        Ranges(
+            ends.map(|(least, greatest)| {
+                (least, usize::try_from(greatest - least + 1).unwrap_or(usize::MAX))
+            })
+            .collect(),
+        )
+    }
+
+    fn of_rows<'a>(key: &Layout, rows: impl Iterator<Item = &'a [u64]>) -> Ranges {
+        let mut ends = vec![(i128::MAX, i128::MIN); key.scalars.len()];
+        for row in rows {
+            for ((least, greatest), (ty, &bits)) in ends.iter_mut().zip(key.scalar_types().zip(row))
+            {
+                (*least, *greatest) =
+                    (ty.integer(bits).min(*least), ty.integer(bits).max(*greatest));
+            }
+        }
+        Ranges::between(ends.into_iter())
+    }
+
+    fn bins(&self) -> usize {
+        self.0.iter().fold(1, |bins, &(_, len)| bins.saturating_mul(len))
+    }
+
+    /// A key outside them gets the bin after the last.
+    fn bin(&self, key: &[Term]) -> Term {
+        let (mut bin, mut is_inside) = (Term::constant(Ty::U32, 0), Term::flag(true));
+        for (&scalar, &(least, len)) in key.iter().zip(&self.0) {
+            let wide = scalar.cast(scalar.ty.widened()).unsigned();
+            let (offset, len) =
+                (wide - Term::argument(wide.ty, least as u64), Term::argument(Ty::U32, len as u64));
+            (bin, is_inside) = (bin * len + offset, is_inside & offset.lt(len.cast(wide.ty)));
+        }
+        is_inside.select(bin, Term::argument(Ty::U32, self.bins() as u64))
+    }
+
+    fn key(&self, mut bin: usize) -> Vec<u64> {
+        let mut key = vec![0; self.0.len()];
+        for (scalar, &(least, len)) in key.iter_mut().zip(&self.0).rev() {
+            (*scalar, bin) = ((least + (bin % len) as i128) as u64, bin / len);
+        }
+        key
+    }
+}
+
+/// It leaves `pairs` computed, if it had to compute them.
+fn in_a_table(
+    evaluator: &mut dyn Evaluator,
+    pairs: &mut Handle,
+    (order, scalars): (&Key, usize),
+    operator: &Body,
+) -> Result<Option<Handle>> {
+    let ([key, values], layout) = (pairs.layout.split_at(scalars), pairs.layout.clone());
+    let (binned, is_static, len) =
+        (Binned { operator, values }, pairs.length.is_static, pairs.len_or_expected());
+    let is_short = is_static && len < MIN_SAMPLED;
+    if is_short && !operator.function.is_integer_sum() {
+        return Ok(None);
+    }
+    let max_bins = binned.max_bins(evaluator.limits(), len);
+    // The bins are not in the order of the keys.
+    let in_order = |totals: Vec<(usize, Vec<u64>)>, key: &dyn Fn(usize) -> Vec<u64>| {
+        let totals =
+            Vec::from_iter(totals.into_iter().map(|(bin, total)| [key(bin), total].concat()));
+        let totals = Handle::stored(
+            layout.clone(),
+            Some(Device::host().placement()),
+            Stored::of_scalars(&layout, &totals)?,
+        );
+        sorted(&totals, order.clone(), usize::MAX).map(Some)
+    };
+
+    let every_value = |ty: Ty| (ty.integer(ty.min_bits()), ty.integer(ty.max_bits()));
+    let mut ranges = Some(Ranges::between(key.scalar_types().map(every_value)));
+    ranges = ranges.filter(|it| {
+        key.stride() <= 1 && it.bins() < max_bins && operator.function.is_integer_sum()
+    });
+    let (mut sample, mut may_be_close) = (None, scalars <= MAX_RANGED_SCALARS);
+    if ranges.is_none() && is_static && !is_short {
+        sample = Sample::of(evaluator, &pairs.firsts(scalars)?, SAMPLE)?;
+        ranges = sample.as_ref().map(|sample| Ranges::of_rows(&key, sample.rows()));
+        may_be_close &= ranges.as_ref().is_none_or(|it| it.bins() < max_bins);
+        ranges = ranges.filter(|_| may_be_close && len >= MIN_GUESSED);
+    }
+    for guess in [ranges.map(Some), may_be_close.then_some(None)].into_iter().flatten() {
+        let ranges = match guess {
+            Some(guess) => guess,
+            None => {
+                let ends = ends(evaluator, &pairs.firsts(scalars)?)?
+                    .unwrap_or_else(|| [vec![0; scalars], vec![0; scalars]]);
+                Ranges::of_rows(&key, ends.iter().map(Vec::as_slice))
+            }
+        };
+        if ranges.bins() >= max_bins {
+            break;
+        }
+        let rows = pairs.map(&|pair| [&[ranges.bin(pair)], &pair[scalars..]].concat())?;
+        match binned.totals(evaluator, &rows, ranges.bins() + 1)? {
+            Totals::Found(totals) if totals.iter().any(|&(bin, _)| bin == ranges.bins()) => {}
+            Totals::Found(totals) => return in_order(totals, &|bin| ranges.key(bin)),
+            Totals::Unknown => return Ok(None),
+        }
+    }
+
+    if !is_static {
+        *pairs = evaluator.compute(pairs)?;
+        if pairs.len_or_expected() >= MIN_SAMPLED {
+            sample = Sample::of(evaluator, &pairs.firsts(scalars)?, SAMPLE)?;
+        }
+    }
+    let distinct = sample
+        .map(|it| it.distinct())
+        .filter(|&it| it <= max_bins && pairs.len_or_expected() <= MAX_ROWS);
+    let Some(distinct) = distinct else { return Ok(None) };
+    *pairs = evaluator.compute(pairs)?;
+    let Some((keys, rows)) = numbered(evaluator, pairs, scalars, [distinct, max_bins])? else {
+        return Ok(None);
+    };
+    match binned.totals(evaluator, &rows, keys.len())? {
+        Totals::Found(totals) => in_order(totals, &|bin| keys[bin].clone()),
+        Totals::Unknown => Ok(None),
+    }
+}
+
+/// The distinct keys, and the pairs with their key's number in its place, unless there are too many.
+fn numbered(
+    evaluator: &mut dyn Evaluator,
+    pairs: &Handle,
+    scalars: usize,
+    [estimate, most]: [usize; 2],
+) -> Result<Option<(Vec<Vec<u64>>, Handle)>> {
+    let slots = Slots::of(
+        evaluator,
+        Keys::new(pairs, &|pair| words::pack(&pair[..scalars]))?,
+        Some(estimate),
+    )?;
+    let layout = Layout::joined([&Layout::of([Ty::USIZE; 2]), &pairs.layout.split_at(scalars)[0]]);
+    let taken = evaluator.compute(&slots.taken(&layout, &|slot, cell| {
+        [&[Slots::row(cell), slot], &Table::of(pairs).get(Slots::row(cell))[..scalars]].concat()
+    })?)?;
+    let taken = if taken.len_or_expected() <= most { evaluator.read(&taken)? } else { None };
+    let Some(taken) = taken else { return Ok(None) };
+    // By their first rows, since their slots differ between runs.
+    let mut taken = Vec::from_iter(taken.chunks(layout.scalars.len()));
+    taken.sort_unstable();
+    let mut numbers = vec![0u32; slots.capacity + 1];
+    (0..).zip(&taken).for_each(|(number, key)| numbers[key[1] as usize] = number);
+    let numbers = Handle::stored(Layout::of([Ty::U32]), None, u32::store_vec(numbers)?);
+    let rows = pairs.map(&|pair| {
+        [&Table::of(&numbers).get(slots.find(&words::pack(&pair[..scalars])).0), &pair[scalars..]]
+            .concat()
+    })?;
+    Ok(Some((taken.iter().map(|key| key[2..].into()).collect(), rows)))
+}

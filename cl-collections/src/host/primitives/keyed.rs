@@ -1,0 +1,170 @@
+//! Reduces into a few bins. Each part of the input has a table of its own, which compiled loops fill
+//! for a plain operation. For any other, a tile is dealt out by bin, and each bin folded as a segment.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::folding::{Columns, Folder};
+use super::output::Output;
+use super::{MAX_JOBS, Work, cut};
+use crate::error::Result;
+use crate::host::lanes::CHUNK;
+use crate::host::rows::Rows;
+use crate::ir::{Keyed, Op, Ty};
+use crate::storage::HostData;
+
+const MIN_PART: usize = 1 << 16;
+const MIN_TILE: usize = 1 << 12;
+/// A table takes about as long to start and to combine as so many elements for each bin.
+const ELEMENTS_PER_BIN: usize = 16;
+
+/// The totals of a part, and whether each bin has any.
+type Table = (Rows, Vec<u32>);
+
+pub fn run(work: &Work, keyed @ Keyed { monoid, layout, .. }: &Keyed) -> Result<Vec<HostData>> {
+    let (len, bins) = (work.launch.len, work.launch.arguments.output_len);
+    let is_plain = !keyed.operations.is_empty() && layout.scalar_types().all(|ty| ty.size() >= 4);
+    let fill = |_, part| {
+        if is_plain { by_loops(work, keyed, part) } else { by_folding(work, keyed, part) }
+    };
+    let part = MIN_PART.max(len / MAX_JOBS).max(4 * ELEMENTS_PER_BIN * bins);
+    let (mut all, mut seen) = (Columns::new(work, monoid, bins), vec![0; bins]);
+    all.totals.fill(0, bins, &monoid.identity);
+    for (totals, own) in Work::jobs(len, part, fill)? {
+        all.add_row(&totals, bins)?;
+        seen.iter_mut().zip(own).for_each(|(seen, own)| *seen |= own);
+    }
+    let output = Output::new(layout, bins)?;
+    // SAFETY: no other thread has the output, and each scalar is written whole.
+    unsafe {
+        output.write(0, 0, bins, cast_slice(&seen));
+        (1..output.scalars()).for_each(|it| output.write(it, 0, bins, all.totals.lanes(it - 1, 0)));
+        Ok(output.finish())
+    }
+}
+
+/// Each of `bins` is below the table's length.
+fn update<T: Copy, V: Pod>(
+    table: &mut [T],
+    bins: &[u32],
+    values: &[u8],
+    combine: impl Fn(T, V) -> T,
+) {
+    for (&bin, &value) in bins.iter().zip(cast_slice(values)) {
+        table[bin as usize] = combine(table[bin as usize], value);
+    }
+}
+
+fn by_loops(
+    work: &Work,
+    Keyed { monoid, operations, .. }: &Keyed,
+    part: Range<usize>,
+) -> Result<Table> {
+    // One more bin takes what is in none.
+    let (bins, types) =
+        (work.launch.arguments.output_len, Vec::from_iter(monoid.operator.output_types()));
+    let (mut totals, mut seen, mut producer) =
+        (work.room(1, bins + 1), vec![0; bins + 1], work.producer());
+    totals.fill(0, bins + 1, &monoid.identity);
+    let is_sum = |at: &usize| types[*at].is_float() && operations[*at] == Op::Add;
+    let sums = Vec::from_iter((0..operations.len()).filter(is_sum));
+    // Each sum with its excess, in `f64`.
+    let (mut wide, mut named) = (vec![vec![[-0.0f64, 0.0]; bins + 1]; sums.len()], Vec::new());
+    for block in work.blocks(part) {
+        producer.produce(block.clone())?;
+        named.clear();
+        named.extend(
+            cast_slice::<u8, u32>(producer.output(0))[..block.len()]
+                .iter()
+                .map(|&bin| bin.min(bins as u32)),
+        );
+        named.iter().for_each(|&bin| seen[bin as usize] = 1);
+        for (table, &at) in wide.iter_mut().zip(&sums) {
+            match types[at] {
+                Ty::F32 => {
+                    update(table, &named, producer.output(1 + at), |[sum, none], value: f32| {
+                        [sum + f64::from(value), none]
+                    })
+                }
+                _ => update(table, &named, producer.output(1 + at), |[old, excess], value: f64| {
+                    let (sum, from_value) = (old + value, old + value - old);
+                    [sum, excess - ((old - (sum - from_value)) + (value - from_value))]
+                }),
+            }
+        }
+        for at in (0..operations.len()).filter(|at| !is_sum(at)) {
+            let (table, values) = (totals.lanes_mut(at, 0), producer.output(1 + at));
+            macro_rules! by_type {
+                ($($ty:ident $number:ty, $add:expr;)*) => {
+                    match (types[at], operations[at]) {
+                        $((Ty::$ty, Op::Min) => update(cast_slice_mut(table), &named, values, <$number>::min),
+                        (Ty::$ty, Op::Max) => update(cast_slice_mut(table), &named, values, <$number>::max),
+                        (Ty::$ty, _) => update(cast_slice_mut(table), &named, values, $add),)*
+                        _ => {}
+                    }
+                };
+            }
+            by_type! {
+                U32 u32, u32::wrapping_add; I32 i32, i32::wrapping_add; U64 u64, u64::wrapping_add;
+                I64 i64, i64::wrapping_add; F32 f32, |a: f32, b: f32| a + b; F64 f64, |a: f64, b: f64| a + b;
+            }
+        }
+    }
+    for ((table, &at), error) in wide.iter().zip(&sums).zip(operations.len()..) {
+        let exact =
+            table.iter().map(|&[sum, excess]| (sum - excess, (sum - excess - sum) + excess));
+        for (bin, (sum, excess)) in exact.enumerate() {
+            if types[at] == Ty::F32 {
+                cast_slice_mut(totals.lanes_mut(at, 0))[bin] = sum as f32;
+                cast_slice_mut(totals.lanes_mut(error, 0))[bin] =
+                    (f64::from(sum as f32) - sum) as f32;
+            } else {
+                cast_slice_mut(totals.lanes_mut(at, 0))[bin] = sum;
+                cast_slice_mut(totals.lanes_mut(error, 0))[bin] = excess;
+            }
+        }
+    }
+    Ok((totals, seen))
+}
+
+fn by_folding(work: &Work, Keyed { monoid, .. }: &Keyed, part: Range<usize>) -> Result<Table> {
+    let bins = work.launch.arguments.output_len;
+    let tile = MIN_TILE.max(ELEMENTS_PER_BIN * bins).min(part.len());
+    let (mut producer, mut values, mut named) =
+        (work.producer(), work.room(1, tile), vec![0; tile]);
+    let (mut folder, mut all) =
+        (Folder::new(work, monoid, 1, tile + bins), Columns::new(work, monoid, bins));
+    let (mut seen, mut order, mut segments) =
+        (vec![0; bins], vec![0; tile + CHUNK], vec![(0, 0); bins + 1]);
+    all.totals.fill(0, bins, &monoid.identity);
+    for tile in cut(part, tile) {
+        segments.fill((0, 0));
+        for block in work.blocks(tile.clone()) {
+            let at = block.start - tile.start;
+            producer.produce(block.clone())?;
+            (0..monoid.identity.len())
+                .for_each(|it| values.set(it, at, block.len(), producer.output(1 + it)));
+            for (named, &bin) in
+                named[at..][..block.len()].iter_mut().zip(cast_slice::<u8, u32>(producer.output(0)))
+            {
+                *named = bins.min(bin as usize);
+                segments[*named].1 += 1;
+            }
+        }
+        segments
+            .iter_mut()
+            .fold(0, |start, segment| start + std::mem::replace(segment, (start, start)).1);
+        for (position, &bin) in named[..tile.len()].iter().enumerate() {
+            order[segments[bin].1] = position;
+            segments[bin].1 += 1;
+        }
+        seen.iter_mut()
+            .zip(&segments)
+            .for_each(|(seen, (start, end))| *seen |= u32::from(start < end));
+        folder.items.gather(work.level, &values, 0, &order[..tile.len().next_multiple_of(CHUNK)]);
+        folder.fold_uneven(&mut segments[..bins])?;
+        all.add_row(&folder.items, bins)?;
+    }
+    Ok((all.totals, seen))
+}
