@@ -121,14 +121,20 @@ fn totals<T: Sync, V: Copy + Send>(
     pair: impl Fn(&T) -> (u32, V) + Sync,
     op: impl Fn(V, V) -> V + Sync,
 ) -> Vec<(u32, V)> {
-    let add = |mut table: HashMap<u32, V>, (key, value)| {
+    let add = |table: &mut HashMap<u32, V>, (key, value)| {
         table.entry(key).and_modify(|total| *total = op(*total, value)).or_insert(value);
+    };
+    let table = |rows: &[T]| {
+        let mut table = HashMap::new();
+        rows.iter().for_each(|row| add(&mut table, pair(row)));
+        table
+    };
+    let merge = |mut table, other: HashMap<_, _>| {
+        other.into_iter().for_each(|total| add(&mut table, total));
         table
     };
     let shares = rows.par_chunks(rows.len().div_ceil(rayon::current_num_threads()));
-    let tables = shares.map(|rows| rows.iter().map(&pair).fold(HashMap::new(), add));
-    let mut totals =
-        Vec::from_iter(tables.reduce_with(|a, b| b.into_iter().fold(a, add)).unwrap_or_default());
+    let mut totals = Vec::from_iter(shares.map(table).reduce_with(merge).unwrap_or_default());
     totals.par_sort_unstable_by_key(|total| total.0);
     totals
 }
@@ -243,7 +249,12 @@ fn position(bench: &mut Bench, len: usize, at: usize) -> Result<()> {
     let (mut plain, _) = random(1, len, |random| random.u32(1..))?;
     plain[at.min(len - 1)] = 0;
     let values = CLVec::from(&plain).eval()?;
-    let rayon = || plain.par_iter().position_first(|&x| x == 0);
+    let rayon = || {
+        let first = |(chunk, values): (usize, &[u32])| {
+            Some(chunk << 14 | values.iter().position(|&x| x == 0)?)
+        };
+        plain.par_chunks(1 << 14).enumerate().find_map_first(first)
+    };
     bench.compare_with_rayon(
         len,
         || values.position(cl!(|x| x == 0)),

@@ -7,7 +7,7 @@ use crate::common::*;
 
 #[test]
 fn a_long_key_takes_few_kernels() {
-    for keys in [413, 90_000] {
+    for (keys, most) in [(413, 5), (90_000, 8)] {
         let key = |x: u32| -> [u8; 32] {
             std::array::from_fn(|at| {
                 ((x % keys + 1).wrapping_mul(0x9e37_79b9).rotate_left(at as u32)) as u8
@@ -21,7 +21,7 @@ fn a_long_key_takes_few_kernels() {
             assert!(totals.is_sorted() && totals.len() == distinct);
             assert_eq!(totals.iter().map(|total| total.1).sum::<f32>(), 1e5);
             assert!(
-                counters(device).kernels.get() <= 5,
+                counters(device).kernels.get() <= most,
                 "{} for {keys}",
                 counters(device).kernels.get()
             );

@@ -100,10 +100,15 @@ fn plain_operations_and_structs_in_a_table() {
 fn a_key_that_the_sample_missed_is_found() {
     const LEN: u32 = 1 << 20;
     everywhere(|| {
-        let pairs = CLVec::range(0..LEN).map(cl!(|i| (if i == 777_777 { 11 } else { i % 4 }, i)));
+        let pairs = CLVec::range(0..LEN).map(cl!(|i| (if i == 777_778 { 11 } else { i % 4 }, i)));
         assert_holds(
             &pairs.reduce_by_key(|a, b| a.max(b)),
-            (0..4).zip(LEN - 4..).chain([(11, 777_777)]),
+            (0..4).zip(LEN - 4..).chain([(11, 777_778)]),
+        );
+        let far_apart = pairs.map(|(key, i)| (key * 1_000_003, i)).reduce_by_key(|a, b| a.min(b));
+        assert_holds(
+            &far_apart,
+            (0..4).map(|key| (key * 1_000_003, key)).chain([(11_000_033, 777_778)]),
         );
     });
 }
@@ -117,6 +122,10 @@ fn float_sums_by_key_are_accurate_and_keep_their_bits() {
         for (total, count) in totals.iter().zip_eq([LEN - 2000, 2000]) {
             assert!(ulps(total.1, f64::from(0.1f32) * f64::from(count)) <= 2, "{total:?}");
         }
+        let doubles = pairs()
+            .map(|(key, _)| (key, key.cast::<f64>() * 0.0 + 0.1))
+            .reduce_by_key(|a, b| a + b);
+        assert!((doubles.to_vec().unwrap()[0].1 - 199_800.0).abs() < 1e-10);
         let random = || CLVec::<(u8, f32)>::random(3, 50_000).filter(cl!(|(key, _)| key < 90));
         let [fused, stored] =
             [random(), random().eval().unwrap()].map(|it| it.reduce_by_key(|a, b| a + b).to_vec());

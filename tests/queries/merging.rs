@@ -26,7 +26,7 @@ fn merges_and_sets_on_each_kind_of_key() {
             let paired =
                 Vec::from_iter(a.iter().copied().merge_join_by(b.iter().copied(), u32::cmp));
             let kept = |keeps: fn(&EitherOrBoth<u32>) -> bool| {
-                paired.iter().filter(move |it| keeps(it)).map(|it| it.clone().into_left())
+                paired.iter().filter(move |it| keeps(it)).map(|it| it.into_left())
             };
             assert_holds(&ours.set_union(&theirs), kept(|_| true));
             assert_holds(&ours.set_intersection(&theirs), kept(EitherOrBoth::is_both));

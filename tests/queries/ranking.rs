@@ -24,6 +24,8 @@ fn ranks_on_each_kind_of_key() {
     everywhere(|| {
         for_each_kind(&[0, 1, SEVERAL_TILES], check);
         check(Kind::Sparse, 600_000);
+        let many = CLVec::range(0..17_000_000u32).rev().map(|x| x >> 1);
+        assert_eq!(many.nth_smallest(5_000_001), Ok(Some(2_500_000)));
     });
 }
 

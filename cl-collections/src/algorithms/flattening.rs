@@ -1,7 +1,6 @@
 //! Several items for each element.
 
-use super::prefixes::scan;
-use super::{Evaluator, Operator, Purpose, zip};
+use super::{Evaluator, Purpose, zip};
 use crate::error::Result;
 use crate::graph::{Body, Handle, Keep, Operation, Query};
 use crate::ir::{Arguments, Expansion, Function, Layout, Primitive, Ty};
@@ -49,7 +48,12 @@ pub fn ends_of(counts: &Handle) -> Result<Handle> {
         let sum = both[0] + both[1];
         vec![sum.lt(both[0]).select(sum.like(-1), sum)]
     })?;
-    scan(counts, &Operator::trusted(add))
+    counts.apply(
+        Operation::Scan { only_totals: false, starts_at_zero: true },
+        add,
+        counts.layout.clone(),
+        Keep::Never,
+    )
 }
 
 pub struct Items<'a> {

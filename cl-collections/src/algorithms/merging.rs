@@ -3,7 +3,7 @@
 use super::prefixes::scan;
 use super::{Evaluator, Operator, zip};
 use crate::error::{FaultKind, Result};
-use crate::graph::{Body, Handle, Keep, Operation, Query, View};
+use crate::graph::{Body, Handle, Keep, Loops, Operation, Query, View};
 use crate::ir::{Arguments, Function, Inst, Layout, Merge, MergeForm, Op, Primitive, Site, Ty};
 use crate::site;
 use crate::stage::Key;
@@ -30,12 +30,22 @@ pub fn lower(
     second: Option<&Handle>,
     less: &Body,
 ) -> Result<Handle> {
-    let first = evaluator.compute(input)?;
-    match second {
-        Some(second) => {
-            let both = first.chain(&evaluator.compute(second)?)?;
-            ordered(&both, less, (MergeForm::Pair, vec![first.len_or_expected()]), None)
+    // Finding where tiles start reads some elements again, and a fault or a loop there would show.
+    let mut ready = |side: &Handle| {
+        if side.length.is_static && side.loops == Loops::None && !side.can_fault {
+            Ok(side.clone())
+        } else {
+            evaluator.compute(side)
         }
+    };
+    let first = ready(input)?;
+    match second {
+        Some(second) => ordered(
+            &first.chain(&ready(second)?)?,
+            less,
+            (MergeForm::Pair, vec![first.len_or_expected()]),
+            None,
+        ),
         None => ordered(&first, less, (MergeForm::Sort, Vec::new()), None),
     }
 }

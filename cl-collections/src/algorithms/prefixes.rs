@@ -19,7 +19,8 @@ pub fn scan_segments(
     only_totals: bool,
 ) -> Result<Handle> {
     let items = starts.map_or_else(|| Ok(input.clone()), |starts| zip(&[input, starts], true))?;
-    let (scan, body) = (Operation::Scan { only_totals }, operator.wrapping.clone());
+    let (scan, body) =
+        (Operation::Scan { only_totals, starts_at_zero: false }, operator.wrapping.clone());
     let scanned = items.apply(scan, body, input.layout.clone(), Keep::Never)?;
     let Some(checked) = &operator.checked else { return Ok(scanned) };
     let is_first = || input.indices(1, 1)?.map(&|index| vec![index[0].is(0)]);

@@ -10,39 +10,33 @@ use crate::ir::{Op, Ty};
 use crate::stage::Key;
 use crate::stage::untyped::{Term, scalar_wise};
 
-/// A sort of so many takes about as long as the waits of one more round.
-const MAX_SORTED: [usize; 2] = [1 << 19, 1 << 13];
+/// On a GPU and on a CPU, a sort of so many takes about as long as one more round.
+const MAX_SORTED: [usize; 2] = [1 << 24, 1 << 13];
+const MIN_NARROWED: [usize; 2] = [1 << 19, 1 << 13];
 const SAMPLE: usize = 1 << 12;
 /// In standard deviations of a sample's rank.
-const MARGIN: f64 = 3.0;
+const MARGIN: f64 = 2.5;
 
 struct Pivots<'a> {
     key: &'a Key,
-    sample: Vec<Vec<u64>>,
+    sample: Sample,
     whole: usize,
 }
 
 impl<'a> Pivots<'a> {
-    /// There are none where the elements are few enough to sort.
     fn of(evaluator: &mut dyn Evaluator, elements: &Handle, key: &'a Key) -> Result<Option<Self>> {
         let whole = elements.len_or_expected();
-        if whole <= MAX_SORTED[usize::from(evaluator.limits().is_cpu)] {
-            return Ok(None);
-        }
         let sample = Sample::of(evaluator, &elements.map(&|it| key.words(it))?, SAMPLE)?;
-        Ok(sample.map(|sample| Pivots {
-            key,
-            sample: sample.rows().map(Vec::from).collect(),
-            whole,
-        }))
+        Ok(sample.map(|sample| Pivots { key, sample, whole }))
     }
 
     /// A key that is probably below the one at this rank, or with a `side` of 1 above it.
-    fn beside(&mut self, rank: usize, side: f64) -> Vec<u64> {
-        let (len, share) = (self.sample.len(), rank as f64 / self.whole as f64);
+    fn beside(&self, rank: usize, side: f64) -> Vec<u64> {
+        let mut rows = Vec::from_iter(self.sample.rows());
+        let (len, share) = (rows.len(), rank as f64 / self.whole as f64);
         let margin = MARGIN * ((len as f64 * share * (1.0 - share)).sqrt() + 1.0);
         let at = (len as f64 * share + side * margin) as usize;
-        self.sample.select_nth_unstable(at.min(len - 1)).1.clone()
+        rows.select_nth_unstable(at.min(len - 1)).1.to_vec()
     }
 
     /// Whether an element sorts before the pivot, and whether it does not sort after it.
@@ -63,12 +57,11 @@ pub fn narrowed(
     limit: usize,
 ) -> Result<Handle> {
     const MAX_SHARE: usize = 8;
-    let pivots = if limit <= elements.len_or_expected() / MAX_SHARE {
-        Pivots::of(evaluator, &elements, key)?
-    } else {
-        None
-    };
-    let Some(mut pivots) = pivots else { return Ok(elements) };
+    let len = elements.len_or_expected();
+    let is_worthwhile =
+        len > MIN_NARROWED[usize::from(evaluator.limits().is_cpu)] && limit <= len / MAX_SHARE;
+    let pivots = if is_worthwhile { Pivots::of(evaluator, &elements, key)? } else { None };
+    let Some(pivots) = pivots else { return Ok(elements) };
     let pivot = pivots.beside(limit, 1.0);
     let kept = elements
         .filter_to(&elements.layout, &|it| [&[pivots.compare(it, &pivot)[1]], it].concat())?;
@@ -87,7 +80,9 @@ pub fn nth(
     if rank >= elements.len_or_expected() {
         return elements.view(View::Take(0));
     }
-    while let Some(mut pivots) = Pivots::of(evaluator, &elements, key)? {
+    while elements.len_or_expected() > MAX_SORTED[usize::from(evaluator.limits().is_cpu)]
+        && let Some(pivots) = Pivots::of(evaluator, &elements, key)?
+    {
         let ends = [-1.0, 1.0].map(|side| pivots.beside(rank, side));
         // The two keys part the elements in five: below, at, between, at and above them.
         let are_up_to = |element: &[Term]| {

@@ -26,7 +26,7 @@ const MAX_RECOMPUTED_OPERATIONS: usize = 20;
 /// A larger element is moved once, by its sorted index.
 const MAX_MOVED_BYTES: usize = 16;
 /// Sorting this many more than were asked for is quicker than narrowing them down.
-const SPARE_CANDIDATES_ON_GPU: usize = 1 << 20;
+const SPARE_CANDIDATES_ON_GPU: usize = 1 << 21;
 const SPARE_CANDIDATES_ON_CPU: usize = 1 << 12;
 const MAX_WORDS_APART: usize = 3;
 const QUICK_BUCKET: usize = 1 << 16;

@@ -25,6 +25,7 @@ pub struct Limits {
     /// The totals that each work-item of a keyed reduce has room for.
     pub keyed_bytes: usize,
     pub has_wide_atomics: bool,
+    pub has_f64: bool,
     pub sorts_buckets: bool,
     /// A CPU loses little by waiting for a launch.
     pub is_cpu: bool,
@@ -125,6 +126,7 @@ impl Backend {
                 max_dense_totals: 1 << 17,
                 keyed_bytes: 1 << 17,
                 has_wide_atomics: true,
+                has_f64: true,
                 sorts_buckets: true,
                 is_cpu: true,
                 small_sort: (1 << 12, 8),
@@ -139,6 +141,7 @@ impl Backend {
                     .min(1 << 16),
                 has_wide_atomics: device.has("cl_khr_int64_base_atomics")
                     && device.has("cl_khr_int64_extended_atomics"),
+                has_f64: device.has("cl_khr_fp64"),
                 sorts_buckets: false,
                 is_cpu: device.is_cpu(),
                 small_sort: (device.longest_small_sort(), if device.has_int64 { 8 } else { 4 }),

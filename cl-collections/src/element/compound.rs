@@ -90,7 +90,9 @@ impl<T: Plain, const N: usize> Plain for [T; N] {
     fn store_shared(values: Shared<Self>) -> Result<Stored> {
         match (Self::SCALARS, values.len()) {
             (0, _) => transpose::to_columns(&values),
-            (_, len) => regrouped::<Self>(T::store_shared(values.flattened())?, len),
+            (_, len) => {
+                T::store_shared(values.flattened())?.regrouped(&layout_of::<Self>().columns, len)
+            }
         }
     }
 

@@ -32,6 +32,8 @@ pub enum Operation {
     /// By the body. If the input has one more scalar than the result, that flag starts a segment.
     Scan {
         only_totals: bool,
+        /// Whether zeros are an identity, where the body does not show that.
+        starts_at_zero: bool,
     },
     /// By the body, into one element, with the flag that the grouping may add.
     Reduce(Grouping),

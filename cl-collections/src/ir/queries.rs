@@ -11,8 +11,7 @@ pub struct Keyed {
     pub layout: Layout,
     /// A bound on the bins, from a few.
     pub capacity: usize,
-    /// Where the operator is a plain operation on each value, those. After the values it then has
-    /// a scalar for each sum of floats, with what rounding has added to that.
+    /// Where the operator only adds each scalar, or takes its minimum or maximum, which of those.
     pub operations: Vec<Op>,
 }
 

@@ -158,9 +158,13 @@ impl Fuser<'_> {
                     Arguments { tree_len, ..of_len(0) },
                 )
             }
-            Operation::Scan { only_totals } => {
+            Operation::Scan { only_totals, starts_at_zero } => {
                 let starts = input.scalars.drain(node.scalars()..).next();
-                let grouping = Grouping::of(&body.function);
+                let grouping = if *starts_at_zero {
+                    Grouping::free(Some(vec![0; node.scalars()]))
+                } else {
+                    Grouping::of(&body.function)
+                };
                 let (producer, mut monoid) = self.monoid(input, starts, body, &grouping);
                 monoid.commutes &= !body.function.applies_to_floats(Op::Add);
                 monoid.nests_carries = body.function.is_running_float_sum() && !only_totals;

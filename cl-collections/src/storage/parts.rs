@@ -22,6 +22,14 @@ impl Stored {
         self.columns.iter().all(|column| column.is_on_host())
     }
 
+    /// Shares the host's copy, as `len` elements of wider columns.
+    pub fn regrouped(&self, types: &[ColumnType], len: usize) -> Result<Stored> {
+        let shared = |column: &Arc<Column>| {
+            Ok(HostData::Shared(Box::new(Window(column.host_data()?.clone(), 0..column.size()))))
+        };
+        Ok(Stored::on_host(types, len, self.columns.iter().map(shared).collect::<Result<_>>()?))
+    }
+
     /// Shares the host's copy of these elements. What is uploaded of them goes when they do.
     pub fn window(&self, range: Range<usize>) -> Result<Stored> {
         let column = |column: &Arc<Column>| {

@@ -30,7 +30,7 @@ impl Binned<'_> {
         &self.operator.function
     }
 
-    /// A bin's values are added one after the other, so these also keep what rounding has added.
+    /// A bin's values are added one after the other, so these need twice the precision.
     fn float_sums(&self) -> Vec<usize> {
         let is_sum = |&(at, ty): &(usize, Ty)| {
             ty.is_float() && self.function().operation_on(at) == Some(Op::Add)
@@ -70,12 +70,21 @@ impl Binned<'_> {
                 );
                 (rows.primitive(sum, Body::default(), Layout::of([Ty::U64]))?, 1 + scalars)
             }
-            false => self.keyed(rows, bins, &sums).map(|table| (table.clone(), table.scalars()))?,
+            false => self
+                .keyed(rows, bins, evaluator.limits().has_f64)
+                .map(|table| (table.clone(), table.scalars()))?,
         };
         let Some(table) = evaluator.read(&table)? else { return Ok(Totals::Unknown) };
         let found = table.chunks(width).enumerate().filter(|(_, row)| row[0] > 0);
-        let found = Vec::from_iter(found.map(|(bin, row)| (bin, row[1..=scalars].to_vec())));
         let types = Vec::from_iter(self.values.scalar_types());
+        let is_widened =
+            |at: usize| types[at] == Ty::F32 && sums.contains(&at) && evaluator.limits().has_f64;
+        let scalar = |(at, &bits): (usize, &u64)| {
+            if is_widened(at) { (f64::from_bits(bits) as f32).to_bits().into() } else { bits }
+        };
+        let found = Vec::from_iter(found.map(|(bin, row)| {
+            (bin, Vec::from_iter(row[1..=scalars].iter().enumerate().map(scalar)))
+        }));
         let is_finite =
             |total: &[u64]| sums.iter().all(|&at| types[at].float(total[at]).is_finite());
         Ok(if found.iter().all(|(_, total)| is_finite(total)) {
@@ -85,25 +94,33 @@ impl Binned<'_> {
         })
     }
 
-    /// An item is a value, what rounding has added to each of its sums, and a flag if the operator has no identity.
-    fn keyed(&self, rows: &Handle, bins: usize, sums: &[usize]) -> Result<Handle> {
-        let (scalars, Grouping { identity, commutes, has_flag, .. }) =
-            (self.values.scalars.len(), Grouping::of(self.function()));
+    /// An item is a value, with its sums of `f32`s as `f64`s if the device has those. Then comes what
+    /// rounding has added to each other sum, and a flag if the operator has no identity.
+    fn keyed(&self, rows: &Handle, bins: usize, has_f64: bool) -> Result<Handle> {
+        let (types, Grouping { identity, commutes, has_flag, .. }) =
+            (Vec::from_iter(self.values.scalar_types()), Grouping::of(self.function()));
+        let (widened, paired): (Vec<_>, Vec<_>) =
+            self.float_sums().into_iter().partition(|&at| has_f64 && types[at] == Ty::F32);
+        let scalars = types.len();
         let rows = rows.map(&|row| {
-            let errors = zeros(sums.iter().map(|&at| row[1 + at].ty));
-            row.iter().copied().chain(errors).chain(has_flag.then(|| Term::flag(true))).collect()
+            let mut item = [row, &zeros(paired.iter().map(|&at| types[at]))].concat();
+            widened.iter().for_each(|&at| item[1 + at] = row[1 + at].cast(Ty::F64));
+            item.into_iter().chain(has_flag.then(|| Term::flag(true))).collect()
         })?;
         let item = Layout::of(rows.layout.scalar_types().skip(1));
         let operator = function(&[&item, &item], &|both| {
             let (left, right) = both.split_at(both.len() / 2);
             let combined = || {
-                let mut total =
-                    call(self.operator, &[&left[..scalars], &right[..scalars]].concat());
-                for (error, &at) in (scalars..).zip(sums) {
-                    let [sum, error] =
-                        compensated([left[at], left[error]], [right[at], right[error]]);
+                let values = [left, right]
+                    .into_iter()
+                    .flat_map(|item| item.iter().zip(&types).map(|(scalar, &ty)| scalar.cast(ty)));
+                let mut total = call(self.operator, &Vec::from_iter(values));
+                widened.iter().for_each(|&at| total[at] = left[at] + right[at]);
+                for (excess, &at) in (scalars..).zip(&paired) {
+                    let [sum, excess] =
+                        compensated([left[at], left[excess]], [right[at], right[excess]]);
                     total[at] = sum;
-                    total.push(error);
+                    total.push(excess);
                 }
                 total.into_iter().chain(has_flag.then(|| Term::flag(true))).collect()
             };
@@ -114,11 +131,13 @@ impl Binned<'_> {
                 None => combined(),
             }
         })?;
-        let is_plain = |op: &Op| matches!(op, Op::Add | Op::Min | Op::Max) && !has_flag;
+        let is_plain =
+            |op: &Op| matches!(op, Op::Add | Op::Min | Op::Max) && !has_flag && paired.is_empty();
         let operations: Option<_> =
             (0..scalars).map(|at| self.function().operation_on(at).filter(is_plain)).collect();
         let mut identity = identity.unwrap_or_default();
         identity.resize(item.scalars.len(), 0);
+        widened.iter().for_each(|&at| identity[at] = (-0.0f64).to_bits());
         let keyed = Keyed {
             monoid: Monoid { identity, commutes, ..Monoid::default() },
             layout: rows.layout.clone(),

@@ -1,15 +1,15 @@
 //! Reduces by key. Keys that lie close together name their bins directly; a few that do not get
-//! bins through a hash table; and many are sorted.
+//! bins through a dictionary; and many are sorted.
 
 use super::binned::{Binned, Totals};
+use super::dictionary::Dictionary;
 use super::slots::{Keys, MAX_ROWS, Slots, ends};
 use crate::algorithms::sample::Sample;
 use crate::algorithms::sort::sorted;
 use crate::algorithms::{Evaluator, Operator, grouping};
 use crate::device::Device;
-use crate::element::Plain;
 use crate::error::Result;
-use crate::graph::{Body, Handle};
+use crate::graph::{Body, Handle, View};
 use crate::ir::{Layout, Op, Ty};
 use crate::stage::erase::Equality;
 use crate::stage::untyped::{Table, Term, scalar_wise};
@@ -176,43 +176,64 @@ fn in_a_table(
         .map(|it| it.distinct())
         .filter(|&it| it <= max_bins && pairs.len_or_expected() <= MAX_ROWS);
     let Some(distinct) = distinct else { return Ok(None) };
-    *pairs = evaluator.compute(pairs)?;
-    let Some((keys, rows)) = numbered(evaluator, pairs, scalars, [distinct, max_bins])? else {
-        return Ok(None);
-    };
-    match binned.totals(evaluator, &rows, keys.len())? {
-        Totals::Found(totals) => in_order(totals, &|bin| keys[bin].clone()),
-        Totals::Unknown => Ok(None),
+    match by_dictionary(evaluator, pairs, &binned, [distinct, max_bins])? {
+        Some((totals, dictionary)) => in_order(totals, &|bin| dictionary.key(bin).into()),
+        None => Ok(None),
     }
 }
 
-/// The distinct keys, and the pairs with their key's number in its place, unless there are too many.
-fn numbered(
+type Found = Vec<(usize, Vec<u64>)>;
+
+/// The keys come from some of the pairs. If that misses any, they come from the rest too, for a second pass.
+fn by_dictionary(
     evaluator: &mut dyn Evaluator,
     pairs: &Handle,
-    scalars: usize,
+    binned: &Binned,
+    [estimate, max_bins]: [usize; 2],
+) -> Result<Option<(Found, Dictionary)>> {
+    const SEEN_PER_KEY: usize = 32;
+    const MIN_SEEN: usize = 1 << 17;
+    let scalars = pairs.scalars() - binned.values.scalars.len();
+    let step = (pairs.len_or_expected() / (SEEN_PER_KEY * estimate).max(MIN_SEEN)).max(1) | 1;
+    let keys = pairs.firsts(scalars)?;
+    let (mut unseen, mut known) =
+        (if step > 1 { keys.view(View::StepBy(step))? } else { keys.clone() }, Vec::new());
+    for _ in 0..2 {
+        let Some(more) = distinct_keys(evaluator, &unseen, [estimate, max_bins])? else { break };
+        known.extend(more);
+        let Some(dictionary) =
+            Dictionary::of(&keys.layout, &known)?.filter(|it| it.bins() < max_bins)
+        else {
+            break;
+        };
+        let rows =
+            pairs.map(&|pair| [&[dictionary.bin(&pair[..scalars])], &pair[scalars..]].concat())?;
+        match binned.totals(evaluator, &rows, dictionary.bins() + 1)? {
+            Totals::Found(totals) if totals.iter().any(|&(bin, _)| bin == dictionary.bins()) => {}
+            Totals::Found(totals) => return Ok(Some((totals, dictionary))),
+            Totals::Unknown => break,
+        }
+        let is_missed = |key: &[Term]| {
+            dictionary.bin(key).eq(Term::argument(Ty::U32, dictionary.bins() as u64))
+        };
+        unseen = keys.filter_to(&keys.layout, &|key| [&[is_missed(key)], key].concat())?;
+    }
+    Ok(None)
+}
+
+/// Each distinct key after its hash, unless there are too many.
+fn distinct_keys(
+    evaluator: &mut dyn Evaluator,
+    keys: &Handle,
     [estimate, most]: [usize; 2],
-) -> Result<Option<(Vec<Vec<u64>>, Handle)>> {
-    let slots = Slots::of(
-        evaluator,
-        Keys::new(pairs, &|pair| words::pack(&pair[..scalars]))?,
-        Some(estimate),
-    )?;
-    let layout = Layout::joined([&Layout::of([Ty::USIZE; 2]), &pairs.layout.split_at(scalars)[0]]);
-    let taken = evaluator.compute(&slots.taken(&layout, &|slot, cell| {
-        [&[Slots::row(cell), slot], &Table::of(pairs).get(Slots::row(cell))[..scalars]].concat()
+) -> Result<Option<Vec<Vec<u64>>>> {
+    let keys = evaluator.compute(keys)?;
+    let slots = Slots::of(evaluator, Keys::new(&keys, &words::pack)?, Some(estimate))?;
+    let layout = Layout::joined([&Layout::of([Ty::U32]), &keys.layout]);
+    let taken = evaluator.compute(&slots.taken(&layout, &|cell| {
+        let key = Table::of(&keys).get(Slots::row(cell));
+        [&[Dictionary::hash(&key)], &key[..]].concat()
     })?)?;
     let taken = if taken.len_or_expected() <= most { evaluator.read(&taken)? } else { None };
-    let Some(taken) = taken else { return Ok(None) };
-    // By their first rows, since their slots differ between runs.
-    let mut taken = Vec::from_iter(taken.chunks(layout.scalars.len()));
-    taken.sort_unstable();
-    let mut numbers = vec![0u32; slots.capacity + 1];
-    (0..).zip(&taken).for_each(|(number, key)| numbers[key[1] as usize] = number);
-    let numbers = Handle::stored(Layout::of([Ty::U32]), None, u32::store_vec(numbers)?);
-    let rows = pairs.map(&|pair| {
-        [&Table::of(&numbers).get(slots.find(&words::pack(&pair[..scalars])).0), &pair[scalars..]]
-            .concat()
-    })?;
-    Ok(Some((taken.iter().map(|key| key[2..].into()).collect(), rows)))
+    Ok(taken.map(|taken| taken.chunks(layout.scalars.len()).map(Vec::from).collect()))
 }

@@ -12,7 +12,7 @@ use crate::stage::{Key, words};
 pub fn unique(evaluator: &mut dyn Evaluator, input: &Handle, identity: &Body) -> Result<Handle> {
     let (input, row) = (evaluator.compute(input)?, Layout::of([Ty::U32]));
     let slots = Slots::of(evaluator, Keys::new(&input, &|it| call(identity, it))?, None)?;
-    let firsts = slots.taken(&row, &|_, cell| vec![Slots::row(cell).cast(Ty::U32)])?;
+    let firsts = slots.taken(&row, &|cell| vec![Slots::row(cell).cast(Ty::U32)])?;
     let firsts = sorted(&firsts, Key::of_words(&row)?, usize::MAX)?;
     input.at(&firsts.map(&|row| vec![row[0].cast(Ty::USIZE)])?, Keep::Never)
 }

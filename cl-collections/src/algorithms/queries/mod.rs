@@ -2,6 +2,7 @@
 
 mod binned;
 mod by_key;
+mod dictionary;
 mod distinct;
 mod joins;
 mod slots;

@@ -271,11 +271,11 @@ impl Slots {
 
     /// Each row's number, and that of the first with its key.
     pub fn firsts(&self) -> Result<Handle> {
-        self.keys.rows.enumerate()?.map(&|row| vec![row[0], Slots::row(self.find(&row[1..]).1)])
+        self.keys.rows.enumerate()?.map(&|row| vec![row[0], Slots::row(self.find(&row[1..]))])
     }
 
-    /// The slot and the cell of a key that some row has.
-    pub fn find(&self, key: &[Term]) -> (Term, Term) {
+    /// The cell of a key that some row has.
+    fn find(&self, key: &[Term]) -> Term {
         let (cells, slot, cell) = (
             Table::of(&self.cells),
             Var::new(self.home(key)),
@@ -286,7 +286,7 @@ impl Slots {
             done.exit_if(self.holds(cell.get(), key));
             slot.set(words::next_slot(slot.get(), self.placing().capacity));
         });
-        (slot.get().cast(Ty::USIZE), cell.get())
+        cell.get()
     }
 
     /// Each slot's cell, the filler's last.
@@ -294,11 +294,11 @@ impl Slots {
         self.cells.view(View::Take(self.capacity + 1))
     }
 
-    /// What `f` makes of each slot that is not free, and of its cell.
-    pub fn taken(&self, layout: &Layout, f: &dyn Fn(Term, Term) -> Vec<Term>) -> Result<Handle> {
-        let slots = self.cells()?.enumerate()?;
-        let taken = slots.filter_to(&slots.layout, &|slot| [&[!slot[1].is(0)], slot].concat())?;
-        taken.map_to(layout, &|slot| f(slot[0], slot[1]))
+    /// What `f` makes of each cell that is not free.
+    pub fn taken(&self, layout: &Layout, f: &dyn Fn(Term) -> Vec<Term>) -> Result<Handle> {
+        let taken =
+            self.cells()?.filter_to(&self.cells.layout, &|cell| vec![!cell[0].is(0), cell[0]])?;
+        taken.map_to(layout, &|cell| f(cell[0]))
     }
 
     /// The entries that `Placing::find` searches, with the words that `payload` gives for a row.

@@ -31,20 +31,9 @@ pub fn run(work: &Work, Expansion { layout, .. }: &Expansion) -> Result<Vec<Host
             let own = std::mem::replace(&mut first, last)..count.min(last + 1);
             work.produce(&mut producer, own.clone(), &mut elements, 0)?;
 
-            // Each element marks its first item, so no branch depends on the counts.
-            owners[..=span.len()].fill(0);
-            (1..)
-                .zip(&ends[own.start..last])
-                .for_each(|(next, end)| owners[end - span.start] = next);
-            let (mut owner, mut start) =
-                (0, own.start.checked_sub(1).map_or(0, |before| ends[before]));
-            for ((item, mark), position) in
-                span.clone().zip(&mut owners).zip(cast_slice_mut(positions.lanes_mut(0, 0)))
-            {
-                start = if *mark != 0 { item } else { start };
-                owner = owner.max(*mark);
-                (*mark, *position) = (owner, item - start);
-            }
+            let start = own.start.checked_sub(1).map_or(0, |before| ends[before]);
+            let places = (&mut owners[..], cast_slice_mut(positions.lanes_mut(0, 0)));
+            locate(&ends[own.start..last], start, span.clone(), places);
             repeated.gather(
                 work.level,
                 &elements,
@@ -73,4 +62,36 @@ pub fn run(work: &Work, Expansion { layout, .. }: &Expansion) -> Result<Vec<Host
     )?;
     // SAFETY: the tiles cover all items, and none failed.
     Ok(unsafe { output.finish() })
+}
+
+/// Finds the element of each of `items`, and its position there. The first element's items begin at
+/// `start`, and all but the last end at `ends`.
+fn locate(
+    ends: &[usize],
+    mut start: usize,
+    items: Range<usize>,
+    (owners, positions): (&mut [usize], &mut [usize]),
+) {
+    const LONG_RUN: usize = 8;
+    if items.len() >= LONG_RUN * ends.len() {
+        for (owner, &end) in ends.iter().chain([&items.end]).enumerate() {
+            let run = start.max(items.start) - items.start..end - items.start;
+            owners[run.clone()].fill(owner);
+            positions[run]
+                .iter_mut()
+                .zip(items.start.saturating_sub(start)..)
+                .for_each(|(to, position)| *to = position);
+            start = end;
+        }
+        return;
+    }
+    // Each element marks its first item, so no branch depends on the counts.
+    owners[..=items.len()].fill(0);
+    (1..).zip(ends).for_each(|(next, end)| owners[end - items.start] = next);
+    let mut owner = 0;
+    for ((item, mark), position) in items.zip(owners).zip(positions) {
+        start = std::hint::select_unpredictable(*mark != 0, item, start);
+        owner = owner.max(*mark);
+        (*mark, *position) = (owner, item - start);
+    }
 }

@@ -45,12 +45,7 @@ pub fn run(work: &Work, keyed @ Keyed { monoid, layout, .. }: &Keyed) -> Result<
 }
 
 /// Each of `bins` is below the table's length.
-fn update<T: Copy, V: Pod>(
-    table: &mut [T],
-    bins: &[u32],
-    values: &[u8],
-    combine: impl Fn(T, V) -> T,
-) {
+fn update<T: Pod>(table: &mut [T], bins: &[u32], values: &[u8], combine: impl Fn(T, T) -> T) {
     for (&bin, &value) in bins.iter().zip(cast_slice(values)) {
         table[bin as usize] = combine(table[bin as usize], value);
     }
@@ -67,10 +62,7 @@ fn by_loops(
     let (mut totals, mut seen, mut producer) =
         (work.room(1, bins + 1), vec![0; bins + 1], work.producer());
     totals.fill(0, bins + 1, &monoid.identity);
-    let is_sum = |at: &usize| types[*at].is_float() && operations[*at] == Op::Add;
-    let sums = Vec::from_iter((0..operations.len()).filter(is_sum));
-    // Each sum with its excess, in `f64`.
-    let (mut wide, mut named) = (vec![vec![[-0.0f64, 0.0]; bins + 1]; sums.len()], Vec::new());
+    let mut named = Vec::new();
     for block in work.blocks(part) {
         producer.produce(block.clone())?;
         named.clear();
@@ -80,20 +72,7 @@ fn by_loops(
                 .map(|&bin| bin.min(bins as u32)),
         );
         named.iter().for_each(|&bin| seen[bin as usize] = 1);
-        for (table, &at) in wide.iter_mut().zip(&sums) {
-            match types[at] {
-                Ty::F32 => {
-                    update(table, &named, producer.output(1 + at), |[sum, none], value: f32| {
-                        [sum + f64::from(value), none]
-                    })
-                }
-                _ => update(table, &named, producer.output(1 + at), |[old, excess], value: f64| {
-                    let (sum, from_value) = (old + value, old + value - old);
-                    [sum, excess - ((old - (sum - from_value)) + (value - from_value))]
-                }),
-            }
-        }
-        for at in (0..operations.len()).filter(|at| !is_sum(at)) {
+        for at in 0..operations.len() {
             let (table, values) = (totals.lanes_mut(at, 0), producer.output(1 + at));
             macro_rules! by_type {
                 ($($ty:ident $number:ty, $add:expr;)*) => {
@@ -108,20 +87,6 @@ fn by_loops(
             by_type! {
                 U32 u32, u32::wrapping_add; I32 i32, i32::wrapping_add; U64 u64, u64::wrapping_add;
                 I64 i64, i64::wrapping_add; F32 f32, |a: f32, b: f32| a + b; F64 f64, |a: f64, b: f64| a + b;
-            }
-        }
-    }
-    for ((table, &at), error) in wide.iter().zip(&sums).zip(operations.len()..) {
-        let exact =
-            table.iter().map(|&[sum, excess]| (sum - excess, (sum - excess - sum) + excess));
-        for (bin, (sum, excess)) in exact.enumerate() {
-            if types[at] == Ty::F32 {
-                cast_slice_mut(totals.lanes_mut(at, 0))[bin] = sum as f32;
-                cast_slice_mut(totals.lanes_mut(error, 0))[bin] =
-                    (f64::from(sum as f32) - sum) as f32;
-            } else {
-                cast_slice_mut(totals.lanes_mut(at, 0))[bin] = sum;
-                cast_slice_mut(totals.lanes_mut(error, 0))[bin] = excess;
             }
         }
     }

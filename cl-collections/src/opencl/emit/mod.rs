@@ -216,6 +216,7 @@ impl Emitter<'_> {
             "typedef {} Index;\n",
             if self.device.has_int64 { "ulong" } else { "uint" }
         );
+        self.define("SYNC", if group > 1 { "barrier(CLK_LOCAL_MEM_FENCE);" } else { "" });
         emit!(self.text, "#define INLINE __attribute__((always_inline))");
         for helper in [include_str!("../kernels/status.cl")].iter().chain(&needs.helpers) {
             emit!(self.text, "{helper}");

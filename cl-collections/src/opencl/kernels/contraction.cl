@@ -27,12 +27,6 @@
     FETCH_SIDE(0, next_lefts, from, top, rows, TILE_ROWS, !LEFT_IS_TRANSPOSED) \
     FETCH_SIDE(1, next_rights, from, side, columns, TILE_COLUMNS, RIGHT_IS_TRANSPOSED)
 
-#if GROUP > 1
-#define SYNC barrier(CLK_LOCAL_MEM_FENCE);
-#else
-#define SYNC
-#endif
-
 #define STASH_SIDE(slabs, next, tile, is_deep) \
     _Pragma("unroll") \
     for (uint load = 0; load < LOADS(tile); load++) { \

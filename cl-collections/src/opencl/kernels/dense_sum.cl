@@ -4,11 +4,9 @@
 #if GROUP == 1
 #define NEAR private
 #define ADD_NEAR(word, amount) ((*(word) += (amount)) - (amount))
-#define WAIT_FOR_GROUP()
 #else
 #define NEAR local
 #define ADD_NEAR ATOMIC_ADD
-#define WAIT_FOR_GROUP() barrier(CLK_LOCAL_MEM_FENCE)
 #endif
 
 void add_far(global uint *totals, uint total, uint low, uint high)
@@ -34,7 +32,7 @@ void dense_sum(Index first_group, Index count, Index groups, uint size, global u
     const uint copies = size <= NEAR_TOTALS ? min(1u << (31 - clz(NEAR_TOTALS / size)), min(32u, (uint)GROUP)) : 0;
     for (uint slot = id; slot < size * copies; slot += GROUP)
         near[slot] = near[slot + NEAR_TOTALS] = 0;
-    WAIT_FOR_GROUP();
+    SYNC
 
     const Index chunk = ((count + groups - 1) / groups + GROUP - 1) / GROUP * GROUP;
     const Index start = min(count, (first_group + get_group_id(0)) * chunk);
@@ -59,7 +57,7 @@ void dense_sum(Index first_group, Index count, Index groups, uint size, global u
         }
     }
 
-    WAIT_FOR_GROUP();
+    SYNC
     for (uint total = id; copies != 0 && total < size; total += GROUP) {
         uint low = 0, high = 0;
         for (uint slot = total * copies; slot < (total + 1) * copies; slot++) {

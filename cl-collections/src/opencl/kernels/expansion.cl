@@ -6,7 +6,7 @@ void expand(Index first_group, uint phase, Index count, Index total, global cons
             global Index *firsts OUTPUT_PARAMS, PARAMS)
 {
     // Counted from the tile's first item.
-    local uint near[TILE];
+    local uint near[TILE], owners[TILE];
     const uint id = get_local_id(0);
     const Index tiles = (count + total + TILE - 1) / TILE, tile = first_group + get_group_id(0);
     const bool is_sound = !an_input_faulted(STATUS_ARGS), exists = is_sound && phase == 1;
@@ -17,19 +17,40 @@ void expand(Index first_group, uint phase, Index count, Index total, global cons
     _Pragma("unroll 4")
     for (uint element = id; element < elements; element += GROUP)
         near[element] = ends[first + element] - start;
-#if GROUP > 1
-    barrier(CLK_LOCAL_MEM_FENCE);
-#endif
+    SYNC
 
-    UNROLL
-    for (uint item = id; item < items; item += GROUP) {
-        uint owner = 0;
-        for (uint step = elements == 0 ? 0 : 1u << (31 - clz(elements)); step != 0; step /= 2) {
-            const uint next = min(owner + step, elements);
-            owner = near[next - 1] <= item ? next : owner;
+    // Each work-item walks ROWS steps of the same merge.
+    const uint from = min(id * ROWS, elements + items);
+    uint owner = from - min(from, items);
+    for (uint high = min(from, elements); owner < high;) {
+        const uint middle = (owner + high) / 2;
+        if (near[middle] + middle < from)
+            owner = middle + 1;
+        else
+            high = middle;
+    }
+    for (uint step = 0, item = from - owner; step < ROWS; step++) {
+        if (owner < elements && near[owner] <= item)
+            owner++;
+        else if (item < items)
+            owners[item++] = owner;
+    }
+    SYNC
+
+    // With no branch between them, all loads start before the first value is needed.
+    _Pragma("unroll 1")
+    for (uint item = id; item < items; item += RUNS * GROUP) {
+        Item picked[RUNS];
+        _Pragma("unroll")
+        for (uint run = 0; run < RUNS; run++) {
+            const uint own = min(item + run * GROUP, items - 1), element = owners[own];
+            const Position position = {element == 0 ? earlier + own : own - near[max(element, 1u) - 1]};
+            picked[run] = pick(produce(first + element, ARGS), position, ARGS);
         }
-        const Position position = {owner == 0 ? earlier + item : item - near[owner - 1]};
-        store(pick(produce(first + owner, ARGS), position, ARGS), start + item OUTPUT_ARGS);
+        _Pragma("unroll")
+        for (uint run = 0; run < RUNS; run++)
+            if (item + run * GROUP < items)
+                store(picked[run], start + item + run * GROUP OUTPUT_ARGS);
     }
     if (phase == 0 && is_sound && tile * GROUP + id <= tiles)
         firsts[tile * GROUP + id] = first_to_end_from((tile * GROUP + id) * TILE, ends, count);

@@ -1,10 +1,5 @@
 // A group takes one part of the elements and ROWS of the bins, and each work-item has totals of its
 // own. Later launches, which are given `partials`, combine FAN_IN parts each.
-#if GROUP > 1
-#define SYNC barrier(CLK_LOCAL_MEM_FENCE);
-#else
-#define SYNC
-#endif
 
 INLINE void take(const Item item, uint first_bin, local Item0 *own, local uint *seen, PARAMS)
 {

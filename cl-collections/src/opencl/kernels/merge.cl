@@ -3,11 +3,6 @@
 // and phase 2 merges it.
 #define TILE (GROUP * ROWS)
 #define LESS(a, b) (compare(a, b, ARGS).f0 != 0)
-#if GROUP > 1
-#define SYNC barrier(CLK_LOCAL_MEM_FENCE);
-#else
-#define SYNC
-#endif
 #if SORTS
 #define RUN_ITEM(i) from[i]
 #else
@@ -17,12 +12,13 @@
 // Two runs that lie side by side, and where a tile starts in their merge.
 typedef struct { Index start, left, right, diagonal; } Pair;
 
-// `run` is a first run's length, which in a sort is a whole number of tiles.
-Pair pair_of(Index tile, Index tiles_each, Index run, Index count, global const Index *offsets)
+// Where there are only two runs, `pass` is the first one's length.
+Pair pair_of(Index tile, Index tiles_each, Index pass, Index count, global const Index *offsets)
 {
-    const Index segment = tile / tiles_each, place = (tile - segment * tiles_each) * TILE;
+    const uint segment = offsets ? (uint)tile / (uint)tiles_each : 0, own = (uint)tile - segment * (uint)tiles_each;
     const Index first = offsets ? offsets[segment] : 0, len = offsets ? offsets[segment + 1] - first : count;
-    const Index skipped = SORTS ? min(len, place - place % (2 * run)) : 0;
+    const Index place = (Index)own * TILE, skipped = SORTS ? min(len, (Index)(own & -(2u << pass)) * TILE) : 0;
+    const Index run = SORTS ? (Index)TILE << pass : pass;
     Pair pair;
     pair.start = first + skipped;
     pair.left = min(run, len - skipped);
@@ -88,7 +84,7 @@ INLINE uint2 merge_own(Item *items, local const Item *runs, uint left, uint righ
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void merge(Index first_group, uint phase, Index count, Index tiles, Index tiles_each, Index run,
+void merge(Index first_group, uint phase, Index count, Index tiles, Index tiles_each, Index pass,
            global const Index *offsets, global Index *splits, global Item *scratch OUTPUT_PARAMS, PARAMS)
 {
     local Item all[TILE];
@@ -104,7 +100,7 @@ void merge(Index first_group, uint phase, Index count, Index tiles, Index tiles_
     const bool exists = tile < tiles && !an_input_faulted(STATUS_ARGS);
     Pair pair = {0, 0, 0, 0};
     if (exists)
-        pair = pair_of(tile, tiles_each, run, count, offsets);
+        pair = pair_of(tile, tiles_each, pass, count, offsets);
     const Index rest = pair.left + pair.right - pair.diagonal;
     const uint len = step == 1 ? 0 : min(rest, (Index)TILE);
 

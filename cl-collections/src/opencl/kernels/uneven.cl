@@ -85,14 +85,10 @@ void uneven(Index first_group, uint phase, Index count, Index segments, global c
     const uint len = phase == 1 && exists && start < end ? end - start : 0;
     fill_tile(tree, start, len, ARGS);
     for (uint level = 0, nodes = len == 0 ? 0 : TILE; nodes >= 8; level += nodes, nodes /= 8) {
-#if GROUP > 1
-        barrier(CLK_LOCAL_MEM_FENCE);
-#endif
+        SYNC
         fill_level(tree, level, nodes, ARGS);
     }
-#if GROUP > 1
-    barrier(CLK_LOCAL_MEM_FENCE);
-#endif
+    SYNC
 
     if (phase == 1 && exists) {
         for (Index segment = first + get_local_id(0); segment <= last; segment += GROUP) {

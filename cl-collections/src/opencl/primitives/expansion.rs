@@ -1,5 +1,5 @@
 //! Stores several items for each element. Each tile has an equal share of the items and the elements
-//! together, and an item searches its tile for its element.
+//! together, and finds each item's element in local memory.
 
 use super::Module;
 use crate::ir::{Expansion, Function, Inst, Ty, Value};
@@ -8,7 +8,8 @@ use crate::opencl::emit::{Emitter, Framed, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
 use crate::opencl::{Capabilities, DeviceBuffer};
 
-const TILE: usize = 2048;
+const TILE: usize = 3072;
+const BYTES_PER_STEP: usize = 8;
 const MAX_ROWS: usize = 64;
 
 pub struct Expand<'a>(pub &'a Expansion);
@@ -19,14 +20,14 @@ impl Skeleton for Expand<'_> {
     }
 
     fn shape(&self, room: &Room) -> Result<Shape, String> {
-        let tile = TILE.min(room.local_bytes / size_of::<u32>());
+        let tile = TILE.min(room.local_bytes / BYTES_PER_STEP);
         let most = if room.device.cuts_loops && room.kernel.cost().has_loop { 1 } else { MAX_ROWS };
-        let group = room.group_with(size_of::<u32>());
+        let group = room.group_with(BYTES_PER_STEP);
         Ok(Shape {
             group,
             run: 1,
-            runs: room.repeats.min(2),
-            rows: (tile / group).clamp(1, most),
+            runs: room.repeats.min(Shape::MAX_RUNS),
+            rows: ((tile / group).clamp(1, most) - 1) | 1,
             uses_warps: false,
         })
     }
@@ -43,7 +44,6 @@ impl Skeleton for Expand<'_> {
         let given = "const Element element, const Position position, ";
         emitter.plain(Framed { given, inputs, ..Framed::alone(item, "pick", "Item") });
         emitter.writers(layout);
-        emitter.define("UNROLL", format!("_Pragma(\"unroll {}\")", emitter.shape.runs));
         emitter.add(&[
             include_str!("../kernels/merge_path.cl"),
             include_str!("../kernels/expansion.cl"),

@@ -37,7 +37,9 @@ impl Skeleton for KeyedReduce<'_> {
             true => (1, 1),
             false => (
                 RUN,
-                Room::repeats(room.kernel.cost(), 0).min(64 / bytes.max(1)).clamp(1, MAX_RUNS),
+                Room::repeats(room.kernel.cost(), 0)
+                    .min(super::knob("kb", 64) / bytes.max(1))
+                    .clamp(1, super::knob("kr", MAX_RUNS)),
             ),
         };
         Ok(Shape { group, run, runs, rows, uses_warps: false })
@@ -73,8 +75,9 @@ impl Module for KeyedReduce<'_> {
         let (bins, item) =
             (launch.arguments.output_len, ItemLayout::of(&launch.kernel.producer).size);
         let slabs = bins.div_ceil(shape.rows);
-        let each =
-            launch.len.div_ceil(device.capabilities().compute_units * PARTS_PER_UNIT * shape.group);
+        let each = launch.len.div_ceil(
+            device.capabilities().compute_units * super::knob("kp", PARTS_PER_UNIT) * shape.group,
+        );
         let each = each.max(SPANS[0].max(2 * bins)).min(SPANS[1]).min(launcher.max_per_item());
         let span = each.next_multiple_of(shape.run * MAX_RUNS.min(each)) * shape.group;
         let (mut count, mut parts, mut partials) =

@@ -27,6 +27,10 @@ impl Skeleton for Merging<'_> {
         true
     }
 
+    fn max_registers(&self, _: Shape) -> Option<usize> {
+        Some(super::knob("mr", 0)).filter(|&it| it > 0)
+    }
+
     /// An odd number of `rows` keeps neighbouring work-items in different banks.
     fn shape(&self, room: &Room) -> Result<Shape, String> {
         let cost = room.kernel.cost();
@@ -34,7 +38,7 @@ impl Skeleton for Merging<'_> {
             true => 3,
             false => (2 * MAX_SORTING_INSTRUCTIONS / cost.instructions.max(1)).isqrt(),
         };
-        let rows = (HELD_BYTES / room.item_bytes).min(by_code) | 1;
+        let rows = (super::knob("mb", HELD_BYTES) / room.item_bytes).min(by_code) | 1;
         let bytes = rows * room.item_bytes + size_of::<u32>();
         room.check_local(bytes)?;
         Ok(Shape { group: room.group_with(bytes), run: 1, runs: 1, rows, uses_warps: false })
@@ -70,7 +74,7 @@ impl Module for Merging<'_> {
         let (Launcher { device, launch, shape, .. }, outputs) = (launcher, launcher.outputs()?);
         let [segments, longest] =
             if self.0.form == MergeForm::Segments { launcher.sizes() } else { [1, launch.len] };
-        let (tile, tiles_each) = (shape.tile(), longest.div_ceil(shape.tile()));
+        let tiles_each = longest.div_ceil(shape.tile());
         let (tiles, sorts) = (segments * tiles_each, self.0.form != MergeForm::Pair);
         let passes = if sorts { tiles_each.next_power_of_two().ilog2() } else { 1 };
         // The first pass reads the first half, and only a later one the second.
@@ -80,9 +84,9 @@ impl Module for Merging<'_> {
         let splits =
             device.buffer(tiles.min(tiles * passes as usize + 1) * launcher.index_type().size())?;
         let offsets = launch.counts.map_or(Argument::Null, DeviceBuffer::argument);
-        let enqueue = |phase: u64, lanes: usize, run: usize| {
+        let enqueue = |phase: u64, lanes: usize, pass: usize| {
             let phase = Argument::Scalar(phase | u64::from(lanes.ilog2()) << LANE_BITS, Ty::U32);
-            let sizes = [launch.len, tiles, tiles_each, run].map(|it| launcher.index(it));
+            let sizes = [launch.len, tiles, tiles_each, pass].map(|it| launcher.index(it));
             let own =
                 [&[phase], &sizes[..], &[offsets, splits.argument(), scratch.argument()]].concat();
             launcher.enqueue((tiles * lanes).div_ceil(shape.group), &own, &outputs)
@@ -90,10 +94,10 @@ impl Module for Merging<'_> {
         let last = |is_last: bool| if is_last { IS_LAST } else { 0 };
         if sorts {
             let lanes = longest.div_ceil(shape.rows).next_power_of_two().min(shape.group);
-            enqueue(SORT_TILES | READS_SECOND_HALF | last(passes == 0), lanes, tile)?;
+            enqueue(SORT_TILES | READS_SECOND_HALF | last(passes == 0), lanes, 0)?;
         }
         for pass in 0..passes {
-            let run = if sorts { tile << pass } else { launcher.sizes::<1>()[0] };
+            let run = if sorts { pass as usize } else { launcher.sizes::<1>()[0] };
             let half = if pass % 2 == 1 { READS_SECOND_HALF } else { 0 };
             enqueue(SPLIT | half, 1, run)?;
             enqueue(MERGE | half | last(pass + 1 == passes), shape.group, run)?;
