@@ -38,12 +38,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|row| row == name))
     {
         let time = &mut |case: Case| {
-            if std::env::var_os("PROF").is_some() {
-                println!("{}", cl_collections::profile::Profile::record(case.ours).1);
-            }
-            if std::env::var_os("RAYON").is_some() {
-                println!("{name}\trayon\t\t{:.3}", median(case.plain[1].1).as_secs_f64() * 1e3);
-            } // TEMPORARY
             println!(
                 "{name}\tcl-collections\t{}\t{:.6}",
                 device.name(),

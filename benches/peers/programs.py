@@ -162,5 +162,7 @@ PEERS: tuple[Peer, ...] = (
     _opencl_peer("boost_compute.cpp", "Boost.Compute"),
     _opencl_peer("opencl_transfers.cpp", "OpenCL"),
     PythonPeer("pytorch.py", ("PyTorch", "CUDA graph"), "torch"),
-    PythonPeer("pytorch_arrays.py", ("PyTorch", "torch.compile", "cuBLAS", "cuSPARSE", "CUDA"), "torch"),
+    PythonPeer(
+        "pytorch_arrays.py", ("PyTorch", "torch.compile", "cuBLAS", "cuSPARSE", "CUDA"), "torch"
+    ),
 )

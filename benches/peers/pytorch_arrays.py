@@ -72,7 +72,10 @@ def stencil_3d() -> Work:
     import cupy
 
     side, u = 512, uniform(512, 512, 512)
-    out, kernel = torch.empty_like(u), cupy.RawKernel(STENCIL_SOURCE, "laplacian", ("--fmad=false",))
+    out, kernel = (
+        torch.empty_like(u),
+        cupy.RawKernel(STENCIL_SOURCE, "laplacian", ("--fmad=false",)),
+    )
 
     def work() -> Tensor:
         arguments = (u.data_ptr(), out.data_ptr(), cupy.int32(side))

@@ -4,7 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 OURS = "cl-collections"
-REFERENCES = ("Thrust", "CUB", "CUDA", "OpenCL", "CUDA graph", "cuBLAS", "cuSPARSE", "torch.compile", "PyTorch")
+REFERENCES = (
+    "Thrust",
+    "CUB",
+    "CUDA",
+    "OpenCL",
+    "CUDA graph",
+    "cuBLAS",
+    "cuSPARSE",
+    "torch.compile",
+    "PyTorch",
+)
 """A row's ratio is to the first of these that has the row."""
 
 

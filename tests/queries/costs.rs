@@ -79,3 +79,15 @@ fn a_loop_that_searches_its_state_settles() {
     };
     assert_eq!(builds(6), builds(40));
 }
+
+#[test]
+fn a_second_search_stops_early_too() {
+    on_fresh_devices(|device| {
+        let some = CLVec::range(0..20_000_000u32).filter(cl!(|x| x % 7 == 3));
+        for _ in 0..3 {
+            assert_holds(&some.take(2), [3, 10]);
+            assert_eq!(some.map(|x| x + 1).any(cl!(|x| x == 11)), Ok(true));
+        }
+        assert!(counters(device).elements_visited.get() < 10_000_000);
+    });
+}

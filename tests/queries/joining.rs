@@ -155,9 +155,14 @@ fn a_map_has_each_keys_last_value() {
             )));
             assert_holds(
                 &found,
-                wanted
-                    .iter()
-                    .map(|key| (plain.get(key).copied(), plain.contains_key(key), plain.len())),
+                wanted.iter().map(|key| {
+                    (
+                        plain.get(key).copied(),
+                        plain.contains_key(key),
+                        plain.len(),
+                        plain.is_empty(),
+                    )
+                }),
             );
             assert_eq!(map.len(), Ok(plain.len()));
         });

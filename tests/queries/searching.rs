@@ -17,6 +17,9 @@ fn a_search_of_an_endless_range_stops() {
         assert_eq!(all.all(cl!(|x| x != 5)), Ok(false));
         assert_eq!(all.eq(&all.map(|x| x % 100)), Ok(false));
         assert_eq!(all.map(|x| x % 100).is_sorted(), Ok(false));
+        let flattened = || CLVec::from([1u64 << 40]).flat_map(cl!(|n| 0..n));
+        assert_eq!(flattened().find(cl!(|x| x == 3)), Ok(Some(3)));
+        assert_holds(&flattened().filter(cl!(|x| x > 4)).take(1 << 30).take(2), [5, 6]);
         let rare = all.filter(cl!(|x| x % 700_000 == 1));
         for _ in 0..2 {
             assert_eq!(rare.is_empty(), Ok(false));

@@ -37,6 +37,12 @@ pub fn dedup(input: &Handle, equality: &Equality) -> Result<Handle> {
 
 /// As a view, but a filter is run only as far as it takes.
 pub fn take(input: &Handle, len: usize) -> Result<Handle> {
+    if let Some(recipe) = input.recipe()
+        && let Operation::Query(Query::Prefix(longer)) = recipe.operation
+    {
+        let filter = Handle::of(recipe.inputs[0].node());
+        return filter.query(Query::Prefix(len.min(longer)), None, Body::default(), &input.layout);
+    }
     let below = |recipe: &Arc<Recipe>| {
         matches!(recipe.operation, Operation::Map | Operation::Alias)
             .then(|| recipe.inputs[0].recipe())

@@ -1,12 +1,13 @@
 //! Reads that stop early. They go through windows that grow, each of which is a read of its own.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::journal;
 use super::run::{Run, device_of};
 use crate::algorithms::sources::repeated;
 use crate::error::{Error, Result};
-use crate::graph::{Handle, Node, RunId, View};
+use crate::graph::{Handle, Node, Operation, Query, RunId, View};
 use crate::plan::{Need, Windows};
 use crate::storage::Stored;
 
@@ -29,9 +30,21 @@ pub fn search(collection: &Handle, visit: &mut dyn FnMut(&Handle) -> Result<bool
         Windows::of(collection.node(), true, stays)
     };
     let is_short = collection.length.is_static && collection.length.expected <= len;
+    let measured = || {
+        let windows = survey()?;
+        let is_cheap = |node: &Arc<Node>| {
+            node.recipe().is_some_and(|it| {
+                matches!(it.operation, Operation::Query(Query::FlatMap { has_gaps: false }))
+            })
+        };
+        if windows.unmeasured().next().is_none() || !windows.unmeasured().all(is_cheap) {
+            return Ok(windows);
+        }
+        windows.unmeasured().try_for_each(|it| super::len(it, Need::Positions).map(drop))?;
+        survey()
+    };
     let is_worthwhile = |it: &Windows| it.extent > len && it.unmeasured().next().is_none();
-    let windows = match (!is_short).then(survey).transpose()?.filter(is_worthwhile) {
-        Some(windows) if keep_what_is_reused(collection, &windows)? => survey()?,
+    let mut windows = match (!is_short).then(measured).transpose()?.filter(is_worthwhile) {
         Some(windows) => windows,
         None => match visit(collection) {
             Err(Error::Fault { .. }) => {
@@ -43,8 +56,18 @@ pub fn search(collection: &Handle, visit: &mut dyn FnMut(&Handle) -> Result<bool
             visited => return visited.map(drop),
         },
     };
-    let (mut start, mut first_fault) = (0, None);
+    let (mut start, mut first_fault, mut reuse) = (0, None, Reuse::of(&windows));
     while start < windows.extent {
+        if reuse == Reuse::OfState
+            || (reuse == Reuse::OfValue && start > 0 && first_fault.is_none())
+        {
+            keep_what_is_reused(collection, &windows)?;
+            reuse = Reuse::None;
+            // A filter that is stored now has other positions.
+            windows = Some(survey()?)
+                .filter(|it| start == 0 || it.extent == windows.extent)
+                .unwrap_or(windows);
+        }
         let end = start + len.min(windows.extent - start);
         match device.install(|| visit(&windows.get(start..end)?)) {
             Ok(true) => return Ok(()),
@@ -58,18 +81,40 @@ pub fn search(collection: &Handle, visit: &mut dyn FnMut(&Handle) -> Result<bool
     first_fault.map_or(Ok(()), Err)
 }
 
-/// Windows keep nothing, so a value that an earlier read has used is first stored as any read would.
-fn keep_what_is_reused(collection: &Handle, windows: &Windows) -> Result<bool> {
-    let run = RunId::next();
-    let is_reused = |node: &Arc<Node>| node.usage.was_used_before(run);
-    let has_reused = windows.nodes().any(is_reused) && collection.recipe().is_some();
-    if !has_reused {
+/// Windows keep nothing, so what an earlier read has used is stored as any read would store it.
+#[derive(PartialEq)]
+enum Reuse {
+    None,
+    /// Only once the first window has no answer.
+    OfValue,
+    /// At once: it goes on from a value that was read and then dropped, as a loop's state does.
+    OfState,
+}
+
+impl Reuse {
+    /// It counts as a use.
+    fn of(windows: &Windows) -> Reuse {
+        let run = RunId::next();
+        let used = || windows.nodes().filter(|node| node.usage.was_used_before(run));
+        let is_held = |node: &Arc<Node>| node.usage.has_handle() && node.recipe().is_some();
+        let reuse = match () {
+            _ if used().any(is_held) => Reuse::OfValue,
+            _ if used().any(|node| !node.usage.has_handle()) => Reuse::OfState,
+            _ => Reuse::None,
+        };
         windows.nodes().for_each(|node| node.usage.record_use(run));
-        return Ok(false);
+        reuse
     }
+}
+
+fn keep_what_is_reused(collection: &Handle, windows: &Windows) -> Result<()> {
     match Run::read(collection, &mut |run| run.prepare(collection.node(), Need::Reuse).map(drop)) {
-        Ok(()) | Err(Error::Fault { .. }) => Ok(true),
-        Err(error) => Err(error),
+        Err(Error::Fault { .. }) => {
+            let pending = windows.nodes().filter(|node| node.recipe().is_some());
+            pending.for_each(|node| node.usage.is_unkeepable.store(true, Relaxed));
+            Ok(())
+        }
+        result => result,
     }
 }
 

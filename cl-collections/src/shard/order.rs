@@ -139,8 +139,14 @@ impl Order {
         if count <= most {
             return self.arranged(crew, buckets);
         }
-        let merged = |pieces| self.merge(crew, self.arranged(crew, filling(pieces, largest))?);
-        Ok(buckets.into_iter().map(merged).collect::<Result<Vec<_>>>()?.concat())
+        // Each would otherwise keep its own half of the budget on the devices.
+        let merged =
+            |pieces| all_to_host(self.merge(crew, self.arranged(crew, filling(pieces, largest))?)?);
+        let shards = buckets.into_iter().map(merged).collect::<Result<Vec<_>>>()?.concat();
+        Ok(shards
+            .into_iter()
+            .map(|shard| Handle::stored(self.layout.clone(), None, shard))
+            .collect())
     }
 
     /// A run of each list of pieces.

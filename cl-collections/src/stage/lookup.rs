@@ -102,6 +102,11 @@ impl<K: GroupKey, V: Element> Val<Mapped<K, V>> {
     }
 
     #[receiver(Ref)]
+    fn is_empty(self) -> Val<bool> {
+        Val::from_term(self.len().term().is(0))
+    }
+
+    #[receiver(Ref)]
     fn len(self) -> Val<usize> {
         Val::from_term(trailer(&Table(Slice::<u32>::sequence(self.retype())), 0).cast(Ty::USIZE))
     }

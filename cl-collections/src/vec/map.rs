@@ -16,7 +16,7 @@ use crate::{exec, site};
 /// A hash map for closures to look keys up in. [`CLVec::to_map`] makes one.
 ///
 /// Under [`cl!`](crate::cl) it has `get(key)`, which gives an `Option` of the value,
-/// `contains_key(key)` and `len()`. It is built at its first use, and is cheap to clone.
+/// `contains_key(key)`, `len()` and `is_empty()`. It is built at its first use, and is cheap to clone.
 ///
 /// ```
 /// use cl_collections::prelude::*;

@@ -3,12 +3,10 @@
 
 INLINE void take(const Item item, uint first_bin, local Item0 *own, local uint *seen, PARAMS)
 {
-    const uint bin = item.f0 - first_bin;
-    if (bin < ROWS) {
-        const Item0 value = VALUE_OF(item);
-        own[bin * GROUP] = combine0(own[bin * GROUP], value, ARGS);
-        seen[bin] = 1;
-    }
+    const uint bin = min(item.f0 - first_bin, (uint)ROWS);
+    const Item0 value = VALUE_OF(item);
+    own[bin * GROUP] = combine0(own[bin * GROUP], value, ARGS);
+    seen[bin] = 1;
 }
 
 void take_part(Index start, uint len, uint first_bin, local Item0 *own, local uint *seen, PARAMS)
@@ -25,19 +23,27 @@ void take_part(Index start, uint len, uint first_bin, local Item0 *own, local ui
 #endif
     Item items[RUN];
 #if RUNS > 1
-    // All loads start before the first value is needed.
-    _Pragma("unroll 1")
-    for (; offset + (RUNS - 1) * STRIDE < end; offset += RUNS * STRIDE) {
-        Run runs[RUNS];
+    // The next runs are on their way while these are taken.
+    if (offset + (RUNS - 1) * STRIDE < end) {
+        Run next[RUNS];
         _Pragma("unroll")
         for (uint run = 0; run < RUNS; run++)
-            runs[run] = load_run(start + offset + run * STRIDE, RUN, ARGS);
-        _Pragma("unroll")
-        for (uint run = 0; run < RUNS; run++) {
-            produce(items, runs[run], start + offset + run * STRIDE, ARGS);
+            next[run] = load_run(start + offset + run * STRIDE, RUN, ARGS);
+        _Pragma("unroll 1")
+        for (; offset + (RUNS - 1) * STRIDE < end; offset += RUNS * STRIDE) {
+            Run runs[RUNS];
             _Pragma("unroll")
-            for (uint k = 0; k < RUN; k++)
-                take(items[k], first_bin, own, seen, ARGS);
+            for (uint run = 0; run < RUNS; run++) {
+                runs[run] = next[run];
+                next[run] = load_run(start + min(offset + (RUNS + run) * STRIDE, end - RUN), RUN, ARGS);
+            }
+            _Pragma("unroll")
+            for (uint run = 0; run < RUNS; run++) {
+                produce(items, runs[run], start + offset + run * STRIDE, ARGS);
+                _Pragma("unroll")
+                for (uint k = 0; k < RUN; k++)
+                    take(items[k], first_bin, own, seen, ARGS);
+            }
         }
     }
 #endif
@@ -59,14 +65,14 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void keyed(Index first_group, Index count, uint span, uint bins, global const Item *partials,
            global Item *results OUTPUT_PARAMS, PARAMS)
 {
-    local Item0 totals[ROWS * GROUP];
-    local uint seen[ROWS];
+    local Item0 totals[(ROWS + 1) * GROUP];
+    local uint seen[ROWS + 1];
     const uint id = get_local_id(0), slabs = (bins - 1) / ROWS + 1;
     const Index group = first_group + get_group_id(0), part = group / slabs;
     const bool is_sound = !an_input_faulted(STATUS_ARGS), fills = is_sound && !partials;
     const uint first_bin = group % slabs * ROWS, held = fills ? min(bins - first_bin, (uint)ROWS) : 0;
 
-    for (uint bin = 0; bin < held; bin++)
+    for (uint bin = 0; fills && bin <= ROWS; bin++)
         totals[bin * GROUP + id] = identity0();
     for (uint bin = id; bin < held; bin += GROUP)
         seen[bin] = 0;

@@ -32,7 +32,7 @@ pub fn persistent_groups(launcher: &Launcher, min_elements_each: usize) -> usize
 pub fn count(launcher: &Launcher, further: &[Argument], totals: DeviceBuffer) -> Launched {
     let (len, bins) = (launcher.launch.len, launcher.launch.arguments.output_len);
     let share = len / launcher.capabilities().compute_units.max(1);
-    let groups = match launcher.may_trip_watchdog() || (bins > 8192 && super::knob("hg", 0) > 0) {
+    let groups = match launcher.may_trip_watchdog() {
         true => len.div_ceil(MIN_COUNTED_PER_GROUP),
         false => {
             persistent_groups(launcher, share.clamp(MIN_COUNTED_PER_GROUP, WORTH_ANOTHER_GROUP))

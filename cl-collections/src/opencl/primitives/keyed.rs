@@ -10,9 +10,9 @@ use crate::opencl::{Capabilities, DeviceBuffer};
 
 const RUN: usize = 4;
 /// The tables leave room for few work-items, so each has many loads in flight.
-const MAX_RUNS: usize = 8;
+const MAX_RUNS: usize = 4;
 const MAX_BINS_ON_CPU: usize = 1 << 12;
-const PARTS_PER_UNIT: usize = 28;
+const PARTS_PER_UNIT: usize = 14;
 /// Elements for each work-item. The upper bound limits the error of an operator that rounds.
 const SPANS: [usize; 2] = [64, 1 << 14];
 const FAN_IN: usize = 64;
@@ -24,22 +24,21 @@ impl Skeleton for KeyedReduce<'_> {
         true
     }
 
-    /// `rows` are the bins of one group.
+    /// `rows` are the bins of one group. One more takes all other items.
     fn shape(&self, room: &Room) -> Result<Shape, String> {
         let item = ItemLayout::of(&self.0.monoid.operator).size;
-        room.check_local(item + size_of::<u32>())?;
+        room.check_local(2 * (item + size_of::<u32>()))?;
         let wanted = if room.device.is_cpu() { MAX_BINS_ON_CPU } else { self.0.capacity };
-        let group =
-            room.group_with(wanted * (item + 1)).max(room.group_with(2 * item).min(Shape::WARP));
-        let rows = wanted.min(room.local_bytes / (group * item + size_of::<u32>())).max(1);
+        let group = room
+            .group_with((wanted + 1) * (item + 1))
+            .max(room.group_with(3 * item).min(Shape::WARP));
+        let rows = wanted.min((room.local_bytes / (group * item + size_of::<u32>())).max(2) - 1);
         let bytes = Emitter::streamed_bytes([&room.kernel.producer]);
         let (run, runs) = match group == 1 || room.device.cuts_loops {
             true => (1, 1),
             false => (
                 RUN,
-                Room::repeats(room.kernel.cost(), 0)
-                    .min(super::knob("kb", 64) / bytes.max(1))
-                    .clamp(1, super::knob("kr", MAX_RUNS)),
+                Room::repeats(room.kernel.cost(), 0).min(64 / bytes.max(1)).clamp(1, MAX_RUNS),
             ),
         };
         Ok(Shape { group, run, runs, rows, uses_warps: false })
@@ -75,10 +74,12 @@ impl Module for KeyedReduce<'_> {
         let (bins, item) =
             (launch.arguments.output_len, ItemLayout::of(&launch.kernel.producer).size);
         let slabs = bins.div_ceil(shape.rows);
-        let each = launch.len.div_ceil(
-            device.capabilities().compute_units * super::knob("kp", PARTS_PER_UNIT) * shape.group,
-        );
-        let each = each.max(SPANS[0].max(2 * bins)).min(SPANS[1]).min(launcher.max_per_item());
+        let each =
+            launch.len.div_ceil(device.capabilities().compute_units * PARTS_PER_UNIT * shape.group);
+        let each = each
+            .max(SPANS[0].max(2 * bins.max(shape.rows)))
+            .min(SPANS[1])
+            .min(launcher.max_per_item());
         let span = each.next_multiple_of(shape.run * MAX_RUNS.min(each)) * shape.group;
         let (mut count, mut parts, mut partials) =
             (launch.len, launch.len.div_ceil(span), None::<DeviceBuffer>);

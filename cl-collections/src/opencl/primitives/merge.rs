@@ -27,10 +27,6 @@ impl Skeleton for Merging<'_> {
         true
     }
 
-    fn max_registers(&self, _: Shape) -> Option<usize> {
-        Some(super::knob("mr", 0)).filter(|&it| it > 0)
-    }
-
     /// An odd number of `rows` keeps neighbouring work-items in different banks.
     fn shape(&self, room: &Room) -> Result<Shape, String> {
         let cost = room.kernel.cost();
@@ -38,7 +34,7 @@ impl Skeleton for Merging<'_> {
             true => 3,
             false => (2 * MAX_SORTING_INSTRUCTIONS / cost.instructions.max(1)).isqrt(),
         };
-        let rows = (super::knob("mb", HELD_BYTES) / room.item_bytes).min(by_code) | 1;
+        let rows = (HELD_BYTES / room.item_bytes).min(by_code) | 1;
         let bytes = rows * room.item_bytes + size_of::<u32>();
         room.check_local(bytes)?;
         Ok(Shape { group: room.group_with(bytes), run: 1, runs: 1, rows, uses_warps: false })

@@ -81,12 +81,3 @@ impl OpenCl {
         module.launch(&launcher)
     }
 }
-
-/// TEMPORARY
-pub fn knob(name: &str, default: usize) -> usize {
-    let all = std::env::var("K").unwrap_or_default();
-    all.split(',')
-        .filter_map(|it| it.split_once('='))
-        .find(|it| it.0 == name)
-        .map_or(default, |it| it.1.parse().unwrap_or(0))
-}
