@@ -6,8 +6,9 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
-from pytorch import MismatchError, median_milliseconds
 from torch import Tensor
+
+from pytorch import MismatchError, median_milliseconds
 
 Work = tuple[Callable[[], Tensor], Callable[[], Tensor]]
 """What is timed, and the same in f64."""

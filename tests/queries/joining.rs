@@ -151,7 +151,8 @@ fn a_map_has_each_keys_last_value() {
             let found = CLVec::from(&wanted).map(cl!(|key| (
                 map.get(key),
                 map.contains_key(key),
-                map.len()
+                map.len(),
+                map.is_empty()
             )));
             assert_holds(
                 &found,
