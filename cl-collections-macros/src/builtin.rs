@@ -2,7 +2,7 @@
 //! a twin of each method, so that `cl!` finds it as it finds those of a `#[cl_fn]` block.
 //!
 //! On a method, `#[receiver(Handle)]` says that std's takes a reference, and `#[twin_needs(..)]`
-//! adds a bound that holds only under `cl!`.
+//! adds a bound that holds only under `cl!`. A trailing `_` keeps apart two methods of one name.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -11,7 +11,8 @@ use syn::{
 };
 use syn::{Type, TypeParamBound, Visibility, WherePredicate, parse_quote};
 
-use crate::tokens::{argument_of, twin};
+use crate::tokens::twin;
+use crate::types::argument_of;
 
 pub fn expand(name: &Ident, mut block: ItemImpl) -> TokenStream {
     let value = block.self_ty.clone();
@@ -20,7 +21,7 @@ pub fn expand(name: &Ident, mut block: ItemImpl) -> TokenStream {
     for item in &mut block.items {
         let ImplItem::Fn(method) = item else { continue };
         twins.push(twin_of(method, &value));
-        if matches!(method.vis, Visibility::Public(_)) && method.attrs.is_empty() {
+        if matches!(method.vis, Visibility::Public(_)) && !method.attrs.iter().any(|it| it.path().is_ident("doc")) {
             let doc =
                 format!("Records `{}`, with the meaning that it has in std.", method.sig.ident);
             method.attrs.push(parse_quote!(#[doc = #doc]));
@@ -37,6 +38,16 @@ pub fn expand(name: &Ident, mut block: ItemImpl) -> TokenStream {
 
         impl #generics #name #arguments for #plain {}
     }
+}
+
+/// For a trait of twins that a `macro_rules!` writes, which cannot spell their names.
+pub fn named_as_twins(mut twins: syn::ItemTrait) -> TokenStream {
+    for item in &mut twins.items {
+        if let syn::TraitItem::Fn(method) = item {
+            method.sig.ident = twin(&method.sig.ident);
+        }
+    }
+    quote!(#[allow(clippy::type_complexity)] #twins)
 }
 
 /// Removes an attribute, and gives what its parentheses held.
@@ -63,7 +74,8 @@ fn twin_of(method: &mut ImplItemFn, value: &Type) -> TokenStream {
     };
     let operands: Vec<_> =
         (0..signature.inputs.len()).map(|n| quote::format_ident!("a{n}")).collect();
-    let (name, twin) = (&signature.ident, twin(&signature.ident));
+    let name = &signature.ident;
+    let twin = twin(&Ident::new(name.to_string().trim_end_matches('_'), name.span()));
     let mut generics = signature.generics.clone();
     generics
         .make_where_clause()
@@ -81,7 +93,7 @@ fn twin_of(method: &mut ImplItemFn, value: &Type) -> TokenStream {
     }
 }
 
-/// The `X` of `impl Staged<Elem = X>`.
+/// The `X` of `impl Staged<Elem = X>` or `impl Borrow<Val<X>>`.
 fn staged_element(ty: &Type) -> Option<&Type> {
     let Type::ImplTrait(opaque) = ty else { return None };
     let TypeParamBound::Trait(bound) = opaque.bounds.first()? else { return None };
@@ -90,6 +102,7 @@ fn staged_element(ty: &Type) -> Option<&Type> {
     };
     match list.args.first()? {
         GenericArgument::AssocType(element) => Some(&element.ty),
+        GenericArgument::Type(borrowed) => argument_of(borrowed, &["Val"]),
         _ => None,
     }
 }

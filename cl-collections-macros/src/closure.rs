@@ -4,8 +4,9 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Error, Expr, Pat};
 
-use crate::body::{Context, Held, Translator, peeled, with_iterator_flattened};
-use crate::tokens::{erased, generate, runtime};
+use crate::body::{Context, Held, Translator, peeled};
+use crate::tokens::{generate, runtime};
+use crate::types::erased;
 
 pub fn expand(input: TokenStream) -> TokenStream {
     translate(input).unwrap_or_else(|errors| {
@@ -16,12 +17,19 @@ pub fn expand(input: TokenStream) -> TokenStream {
 
 fn translate(input: TokenStream) -> syn::Result<TokenStream> {
     let input: Expr = syn::parse2(input)?;
-    let Expr::Closure(closure) = peeled(&input) else {
-        return Err(Error::new_spanned(input, "`cl!` takes a closure, such as `cl!(|x| f(x))`"));
+    let (runtime, mut translator) = (runtime(), Translator::new(Context::Closure));
+    let closure = match peeled(&input) {
+        Expr::Closure(closure) => closure.clone(),
+        Expr::Path(path) => match translator.closure_around(path) {
+            Some(closure) => closure,
+            None => {
+                let twin = translator.twin_of(path);
+                let function = generate!(path => __cl::Twin::outer(#twin, ::core::cfg!(debug_assertions)));
+                return translator.finish_outside(function);
+            }
+        },
+        _ => return Err(Error::new_spanned(input, "`cl!` takes a closure, or the name of a function")),
     };
-
-    let runtime = runtime();
-    let mut translator = Translator::new(Context::Closure);
     translator.refuse_conditional_code(&input);
     let (mut parameters, mut bindings) = (Vec::new(), Vec::new());
     for pattern in &closure.inputs {
@@ -36,7 +44,8 @@ fn translate(input: TokenStream) -> syn::Result<TokenStream> {
         let value = generate!(pattern => __cl::pack(#name));
         bindings.push(translator.irrefutable(pattern, value, &Held::Value));
     }
-    let result = translator.closure_body(&with_iterator_flattened(closure));
+    let closure = translator.with_iterator_flattened(&closure);
+    let result = translator.closure_body(&closure);
     let body = translator.finish(quote!(#(#bindings)* #result))?;
     let capture = closure.capture;
     Ok(quote!(#capture |#(#parameters),*| #body))

@@ -2,22 +2,35 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{Data, DataEnum, DeriveInput, Error, Fields, Generics, Ident, Member, parse_quote};
+use syn::{Data, DataEnum, DeriveInput, Error, Fields, Generics, Ident, Member, Type, parse_quote};
 
-use crate::tokens::{generate, is_primitive, over_elements, runtime};
+use crate::body::member_name;
+use crate::comparison::{self, Comparison};
+use crate::tokens::{generate, is_primitive, runtime};
+use crate::types::over_elements;
 
 pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     if let Some(lifetime) = input.generics.lifetimes().next() {
-        return Err(Error::new_spanned(lifetime, "an element cannot borrow; store the values"));
+        return Err(Error::new_spanned(lifetime, "an element cannot borrow; store the values, or derive `Capture`"));
     }
+    let comparison = Comparison::asked_for(input)?;
+    let compared = |types: &[&Type]| comparison.by_fields(input, &requirements(input, types).1, types);
+    let tag = parse_quote!(u32);
     let items = match &input.data {
-        Data::Struct(data) => structure(input, &data.fields),
-        Data::Enum(data) => enumeration(input, data)?,
+        Data::Struct(data) => [structure(input, &data.fields), compared(&types_of(&data.fields))],
+        Data::Enum(data) if data.variants.is_empty() => {
+            return Err(Error::new_spanned(&input.ident, "an element needs at least one variant"));
+        }
+        Data::Enum(data) if data.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit)) => {
+            [fieldless(input, data), comparison::by_variants(input, data)]
+        }
+        Data::Enum(data) => {
+            let fields = data.variants.iter().flat_map(|variant| types_of(&variant.fields));
+            let types = Vec::from_iter([&tag].into_iter().chain(fields));
+            [with_fields(input, data, &types), compared(&types)]
+        }
         Data::Union(data) => {
-            return Err(Error::new_spanned(
-                data.union_token,
-                "a union cannot be an element; use a struct",
-            ));
+            return Err(Error::new_spanned(data.union_token, "a union cannot be an element; use an enum"));
         }
     };
     let runtime = runtime();
@@ -25,17 +38,25 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         #[allow(private_bounds)]
         const _: () = {
             use #runtime as __cl;
-            #items
+            #(#items)*
         };
     })
 }
 
+fn types_of(fields: &Fields) -> Vec<&Type> {
+    fields.iter().map(|field| &field.ty).collect()
+}
+
+fn scalars_of(types: &[&Type]) -> TokenStream {
+    let counts = types.iter().map(|ty| generate!(ty => <#ty as __cl::Plain>::SCALARS));
+    quote!(0 #(+ #counts)*)
+}
+
 /// Code that checks once that the struct can be an element, and generics that assume so. The
 /// `for<>` keeps rustc from checking the assumptions again, with a dozen errors for one field.
-fn requirements(input: &DeriveInput, fields: &Fields) -> (TokenStream, Generics) {
+fn requirements(input: &DeriveInput, types: &[&Type]) -> (TokenStream, Generics) {
     let (name, declared) = (&input.ident, over_elements(&input.generics));
     let (parameters, arguments, bounds) = declared.split_for_impl();
-    let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
     let checks = quote! {
         #[allow(dead_code)]
         impl #parameters #name #arguments #bounds {
@@ -54,19 +75,14 @@ fn requirements(input: &DeriveInput, fields: &Fields) -> (TokenStream, Generics)
     (checks, assuming)
 }
 
-fn structure(input: &DeriveInput, fields: &Fields) -> TokenStream {
+pub fn structure(input: &DeriveInput, fields: &Fields) -> TokenStream {
     let DeriveInput { vis, ident: name, .. } = input;
-    let (requirements, generics) = requirements(input, fields);
+    let types = types_of(fields);
+    let (requirements, generics) = requirements(input, &types);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let members: Vec<_> = fields.members().collect();
-    let labels: Vec<_> = members.iter().map(crate::body::member_name).collect();
-    let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
-    let scalars: Vec<_> =
-        types.iter().map(|ty| generate!(ty => <#ty as __cl::Plain>::SCALARS)).collect();
-    let offsets = (0..types.len()).map(|field| {
-        let before = &scalars[..field];
-        quote!(0 #(+ #before)*)
-    });
+    let labels: Vec<_> = members.iter().map(member_name).collect();
+    let (scalars, offsets) = (scalars_of(&types), (0..types.len()).map(|at| scalars_of(&types[..at])));
 
     // The twin is what a closure without `cl!` receives: the same fields, each symbolic.
     let twin = format_ident!("Symbolic{name}");
@@ -84,7 +100,7 @@ fn structure(input: &DeriveInput, fields: &Fields) -> TokenStream {
         #requirements
 
         impl #parameters __cl::Plain for #name #arguments #bounds {
-            const SCALARS: usize = 0 #(+ #scalars)*;
+            const SCALARS: usize = #scalars;
 
             fn describe(_layout: &mut __cl::Layout) {
                 #(<#types as __cl::Plain>::describe(_layout);)*
@@ -108,7 +124,11 @@ fn structure(input: &DeriveInput, fields: &Fields) -> TokenStream {
             }
         }
 
-        impl #parameters __cl::Struct for #name #arguments #bounds {}
+        impl #parameters __cl::Struct for #name #arguments #bounds {
+            type Elem = Self;
+        }
+
+        impl #parameters __cl::ConversionTwins for #name #arguments #bounds {}
 
         #[doc(hidden)]
         #[derive(Clone, Copy)]
@@ -116,6 +136,7 @@ fn structure(input: &DeriveInput, fields: &Fields) -> TokenStream {
 
         impl #parameters __cl::Element for #name #arguments #bounds {
             type Sym = #twin #arguments;
+            type InRust = Self;
 
             fn unpack(_value: __cl::Val<Self>) -> Self::Sym {
                 #twin { #(#members: <#types as __cl::Element>::unpack(_value.named_part(#labels))),* }
@@ -127,6 +148,89 @@ fn structure(input: &DeriveInput, fields: &Fields) -> TokenStream {
 
             fn pack(self) -> __cl::Val<Self::Elem> {
                 __cl::Val::concat(&[#(__cl::pack(self.#members).untyped()),*])
+            }
+        }
+    }
+}
+
+/// `types` are the tag's, and then those of all fields.
+fn with_fields(input: &DeriveInput, data: &DataEnum, types: &[&Type]) -> TokenStream {
+    let (name, (requirements, generics)) = (&input.ident, requirements(input, types));
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let [mut writes, mut reads, mut values, mut offsets] = [const { Vec::new() }; 4];
+    let (variants, numbers) = (Vec::from_iter(data.variants.iter().map(|it| &it.ident)), Vec::from_iter(0..data.variants.len() as u32));
+    for (number, syn::Variant { ident: variant, fields, .. }) in data.variants.iter().enumerate() {
+        let mut parts = Vec::new();
+        for (member, ty) in fields.members().zip(types_of(fields)) {
+            let (at, local) = (reads.len() + 1, format_ident!("field{}", reads.len()));
+            let (label, offset) = (format!("{number}.{}", member_name(&member)), scalars_of(&types[..at]));
+            offsets.push(quote!(#label => #offset));
+            reads.push(quote!(let #local = <#ty as __cl::Plain>::read(source);));
+            parts.push(quote!(#member: #local));
+            writes.push(quote! {
+                <#ty as __cl::Plain>::write(&match *self {
+                    Self::#variant { #member: field, .. } => field,
+                    _ => <#ty as __cl::Plain>::read(&mut |_| 0),
+                }, sink);
+            });
+        }
+        let (end, offset) = (format!("{number}."), scalars_of(&types[..=reads.len()]));
+        offsets.push(quote!(#end => #offset));
+        values.push(quote!(Self::#variant { #(#parts),* }));
+    }
+    let (scalars, count, first) = (scalars_of(types), variants.len() as u64, &values[0]);
+    quote! {
+        #requirements
+
+        #[allow(unreachable_patterns)]
+        impl #parameters __cl::Plain for #name #arguments #bounds {
+            const SCALARS: usize = #scalars;
+
+            fn describe(layout: &mut __cl::Layout) {
+                #(<#types as __cl::Plain>::describe(layout);)*
+            }
+
+            #[inline]
+            fn write(&self, sink: &mut impl ::core::ops::FnMut(__cl::Ty, u64)) {
+                __cl::Plain::write(&match self { #(Self::#variants { .. } => #numbers,)* }, sink);
+                #(#writes)*
+            }
+
+            #[inline]
+            fn read(source: &mut impl ::core::ops::FnMut(__cl::Ty) -> u64) -> Self {
+                let tag = <u32 as __cl::Plain>::read(source);
+                #(#reads)*
+                match tag {
+                    #(#numbers => #values,)*
+                    _ => #first,
+                }
+            }
+
+            fn field_offset(name: &str) -> ::core::option::Option<usize> {
+                ::core::option::Option::Some(match name {
+                    #(#offsets,)*
+                    _ => return ::core::option::Option::None,
+                })
+            }
+        }
+
+        impl #parameters __cl::Struct for #name #arguments #bounds {
+            type Elem = Self;
+            const VARIANTS: u64 = #count;
+
+            fn variant_of(make: impl ::core::ops::FnOnce() -> Self) -> ::core::option::Option<u64> {
+                __cl::variant_number(make())
+            }
+        }
+
+        impl #parameters __cl::ConversionTwins for #name #arguments #bounds {}
+
+        impl #parameters __cl::Element for #name #arguments #bounds {
+            type Sym = __cl::Val<Self>;
+            type InRust = Self;
+
+            fn unpack(value: __cl::Val<Self>) -> __cl::Val<Self> {
+                value
             }
         }
     }
@@ -151,20 +255,10 @@ fn representation(input: &DeriveInput, data: &DataEnum) -> Ident {
     declared.unwrap_or_else(|| format_ident!("{}", if is_numbered { "isize" } else { "i32" }))
 }
 
-fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
-    let name = &input.ident;
-    if let Some(variant) =
-        data.variants.iter().find(|variant| !matches!(variant.fields, Fields::Unit))
-    {
-        let message = "an element's variants cannot have fields; use a struct with a fieldless enum as its tag";
-        return Err(Error::new_spanned(&variant.fields, message));
-    }
-    let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
-    let Some((first, others)) = variants.split_first() else {
-        return Err(Error::new_spanned(name, "an element needs at least one variant"));
-    };
-    let integer = representation(input, data);
-    Ok(quote! {
+fn fieldless(input: &DeriveInput, data: &DataEnum) -> TokenStream {
+    let (name, integer) = (&input.ident, representation(input, data));
+    let (first, others) = (&data.variants[0].ident, Vec::from_iter(data.variants.iter().skip(1).map(|it| &it.ident)));
+    quote! {
         impl __cl::Plain for #name {
             const SCALARS: usize = 1;
 
@@ -186,8 +280,11 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream>
             }
         }
 
+        impl __cl::ConversionTwins for #name {}
+
         impl __cl::Element for #name {
             type Sym = __cl::Val<Self>;
+            type InRust = Self;
 
             fn unpack(value: __cl::Val<Self>) -> __cl::Val<Self> {
                 value
@@ -197,31 +294,5 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream>
         impl __cl::Castable for #name {
             type Scalar = #integer;
         }
-
-        fn variants() -> &'static __cl::Variants {
-            static VARIANTS: ::std::sync::OnceLock<__cl::Variants> = ::std::sync::OnceLock::new();
-            #[allow(unused_imports)]
-            use __cl::comparisons::*;
-            let all = __cl::Compared(&[#(#name::#variants),*]);
-            VARIANTS.get_or_init(|| all.variants((&all).equality(), (&&all).order()))
-        }
-
-        impl __cl::SortKey for #name {
-            fn encode(key: __cl::Val<Self>, words: &mut __cl::KeyWords) {
-                variants().encode(key, words);
-            }
-        }
-
-        impl __cl::GroupKey for #name {}
-
-        impl __cl::Equal for #name {
-            fn equal(a: __cl::Val<Self>, b: __cl::Val<Self>) -> __cl::Val<bool> {
-                variants().equal(a, b)
-            }
-
-            fn is_bitwise() -> bool {
-                variants().are_distinct()
-            }
-        }
-    })
+    }
 }

@@ -1,82 +1,67 @@
 //! `#[cl_fn]`: leaves the item as it is, and adds a staged twin of each function.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Attribute, Block, Error, FnArg, GenericArgument, Ident, ImplItem, ImplItemFn, Item};
-use syn::{GenericParam, Generics, TraitBound, TypeParamBound, WherePredicate};
-use syn::{ItemFn, ItemImpl, Pat, PathArguments, ReturnType, Signature, Type, parse_quote};
+use syn::{Attribute, Block, Error, Generics, Ident, ImplItem, ImplItemFn, Item, ItemFn, ItemImpl};
+use syn::{ReturnType, Signature, Type};
 
 use crate::body::{Context, Held, Translator};
-use crate::tokens::{
-    erased, generate, is_primitive, over_elements, runtime, slice_item, twin, ungrouped,
-};
-
-const BINARY_OPERATORS: [&str; 10] =
-    ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr"];
+use crate::signature::{Kind, Parameter, TwinSignature, bounded_for_kernels, right_side, staged_operator};
+use crate::tokens::{generate, is_primitive, runtime, twin};
+use crate::traits;
+use crate::types::{Static, erased_among, has_part, mutably_borrowed, ungrouped};
 
 pub fn expand(arguments: TokenStream, item: Item) -> TokenStream {
-    let twins = match &item {
-        _ if !arguments.is_empty() => {
-            Err(Error::new_spanned(arguments, "`#[cl_fn]` takes no arguments"))
+    let is_kernel_only = arguments.to_string() == "kernel_only";
+    let expansion = match &item {
+        _ if !arguments.is_empty() && !is_kernel_only => {
+            Err(Error::new_spanned(arguments, "the one argument of `#[cl_fn]` is `kernel_only`"))
         }
-        Item::Fn(function) => free_function(function),
-        Item::Impl(block) => impl_block(block.clone()),
-        other => Err(Error::new_spanned(other, "`#[cl_fn]` goes on a `fn` or an `impl` block")),
+        Item::Fn(function) => free_function(function, is_kernel_only),
+        Item::Impl(block) if block.trait_.is_none() => Ok(inherent_impl(block, is_kernel_only)),
+        Item::Impl(_) | Item::Trait(_) if is_kernel_only => {
+            Err(Error::new_spanned(arguments, "a trait's methods are also plain Rust; remove this"))
+        }
+        Item::Impl(block) => trait_impl(block),
+        Item::Trait(definition) => Ok(traits::marked(definition)),
+        other => Err(Error::new_spanned(other, "`#[cl_fn]` goes on a `fn`, an `impl` block or a trait")),
     };
-    let twins = twins.unwrap_or_else(Error::into_compile_error);
-    // Kernels call the twin, so the item itself may look unused.
-    quote!(#[allow(dead_code)] #item #twins)
+    expansion.unwrap_or_else(|error| [kept(&item), error.into_compile_error()].into_iter().collect())
 }
 
-/// A function's staged form, which takes its arguments as one tuple.
-struct Staged {
-    names: Vec<Ident>,
-    types: Vec<TokenStream>,
-    result: TokenStream,
-    body: TokenStream,
+/// Kernels call the twin, so the item itself may look unused. std has an unstable `erf` of its own.
+pub fn kept(item: impl ToTokens) -> TokenStream {
+    quote!(#[allow(dead_code, unstable_name_collisions)] #item)
+}
+
+/// A function's staged form.
+pub struct Staged {
+    pub signature: TwinSignature,
+    pub names: Vec<Ident>,
+    pub body: TokenStream,
     is_refused: bool,
 }
 
 impl Staged {
-    fn new(signature: &Signature, block: &Block, context: Context) -> Staged {
+    pub fn new(plain: &Signature, outer: &Generics, block: &Block, context: Context) -> Staged {
         let runtime = runtime();
-        let is_method = matches!(context, Context::Method(_));
+        let signature = TwinSignature::of(plain, outer, matches!(context, Context::Method(_)));
         let mut translator = Translator::new(context);
-        refuse_unknown_bounds(&mut translator, &signature.generics);
-        if signature.asyncness.is_some() || signature.unsafety.is_some() {
-            translator.refuse(&signature.ident, "a `#[cl_fn]` cannot be `async` or `unsafe`");
+        if plain.asyncness.is_some() || plain.unsafety.is_some() {
+            translator.refuse(&plain.ident, "a `#[cl_fn]` cannot be `async` or `unsafe`");
         }
-        let (mut names, mut types, mut bindings) = (Vec::new(), Vec::new(), Vec::new());
-        for input in &signature.inputs {
-            let (pattern, ty) = match input {
-                FnArg::Typed(typed) => ((*typed.pat).clone(), &*typed.ty),
-                FnArg::Receiver(receiver) => {
-                    let mutability = receiver.mutability.filter(|_| receiver.reference.is_none());
-                    let name = Ident::from(receiver.self_token);
-                    (parse_quote!(#mutability #name), &*receiver.ty)
-                }
-            };
-            let name = translator.temporary();
-            let is_receiver = is_method && matches!(input, FnArg::Receiver(_));
-            let (handle, binding) = parameter(&mut translator, &pattern, (ty, is_receiver), &name);
-            let erased = if is_callable(ty) { quote!(()) } else { erased(ty) };
-            types.push(generate!(ty => #runtime::#handle<#erased>));
-            names.push(name);
-            bindings.push(binding);
+        let names = Vec::from_iter(signature.parameters.iter().map(|_| translator.temporary()));
+        let bindings = signature.parameters.iter().zip(&names);
+        let bindings = TokenStream::from_iter(bindings.map(|(it, name)| bind(&mut translator, it, name)));
+        if let ReturnType::Type(_, ty) = &plain.output
+            && has_part(ty, |part| mutably_borrowed(part).is_some())
+        {
+            translator.refuse(ty, "a `#[cl_fn]` cannot return a `&mut`; return an index");
         }
-
-        let result = match &signature.output {
-            ReturnType::Default => quote!(()),
-            ReturnType::Type(_, ty) if matches!(ungrouped(ty), Type::Reference(_)) => {
-                translator.refuse(ty, "a `#[cl_fn]` cannot return a reference; return the value");
-                erased(ty)
-            }
-            ReturnType::Type(_, ty) => ty.to_token_stream(),
-        };
-        let value = translator.function_body(block, &result);
-        let name = signature.ident.to_string();
-        let body = translator.finish(quote!(#(#bindings)* #value));
+        let value = translator.function_body(block, &plain.output);
+        let (name, checks) = (plain.ident.to_string(), traits::require_marked(&signature.generics));
+        let body = translator.finish(quote!(#checks #bindings #value));
         let is_refused = body.is_err();
         let body = match body {
             Ok(body) => quote!(#runtime::inline(#name, || #body)),
@@ -86,88 +71,58 @@ impl Staged {
                 quote!({ #errors #runtime::never() })
             }
         };
-        Staged { names, types, result: quote!(#runtime::Val<#result>), body, is_refused }
+        Staged { signature, names, body, is_refused }
+    }
+
+    /// The twin of a method, which gives the staged function after `checks`.
+    pub fn method(&self, name: &Ident, attributes: &[Attribute], vis: impl ToTokens, checks: TokenStream) -> TokenStream {
+        let Staged { signature, names, body, .. } = self;
+        method_twin(name, attributes, vis, signature, quote!(#checks |(#(#names,)*)| #body))
     }
 }
 
-fn is_callable(ty: &Type) -> bool {
-    matches!(ungrouped(ty), Type::ImplTrait(_) | Type::BareFn(_))
-}
-
-/// The kind of handle that a parameter takes, and the statements that bind it.
-fn parameter(
-    translator: &mut Translator,
-    pattern: &Pat,
-    (ty, is_receiver): (&Type, bool),
+pub fn method_twin(
     name: &Ident,
-) -> (TokenStream, TokenStream) {
-    match ungrouped(ty) {
-        Type::Reference(reference) if reference.mutability.is_some() => {
-            if matches!(ungrouped(&reference.elem), Type::Reference(inner) if inner.mutability.is_some())
-            {
-                translator
-                    .refuse(ty, "a kernel cannot point a `&mut` elsewhere; take it by itself");
-            }
-            let place = match slice_item(ty) {
-                Some(_) => quote!(#name.0),
-                None => quote!(#name.place()),
-            };
-            (quote!(Mut), translator.irrefutable(pattern, place, &Held::Unique))
-        }
-        Type::Reference(_) if is_receiver => {
-            (quote!(Ref), translator.shared_parameter(pattern, quote!(#name.0)))
-        }
-        Type::Reference(_) => (quote!(Val), translator.shared_parameter(pattern, quote!(#name))),
-        _ if is_callable(ty) => {
-            translator.refuse(
-                ty,
-                "a `#[cl_fn]` takes only values; use a type parameter such as `T: Float`",
-            );
-            (quote!(Val), TokenStream::new())
-        }
-        _ => (quote!(Val), translator.irrefutable(pattern, quote!(#name), &Held::Value)),
-    }
-}
-
-/// A kernel would call a built-in method in place of one of the same name that such a bound brings.
-fn refuse_unknown_bounds(translator: &mut Translator, generics: &Generics) {
-    const KNOWN: &str = "Element Num Int Float Copy Clone Default Debug Display Send Sync Sized \
-                         PartialEq Eq PartialOrd Ord Hash From Into TryFrom TryInto Sum Product \
-                         Neg Not Zero One Signed Unsigned Bounded NumCast NumAssign ToPrimitive \
-                         FromPrimitive AsPrimitive PrimInt FloatConst Pod Zeroable";
-    let inline = generics.type_params().flat_map(|parameter| &parameter.bounds);
-    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
-    let after_where = predicates.filter_map(|predicate| match predicate {
-        WherePredicate::Type(bounded) => Some(&bounded.bounds),
-        _ => None,
-    });
-    for bound in inline.chain(after_where.flatten()) {
-        let TypeParamBound::Trait(TraitBound { path, .. }) = bound else { continue };
-        let name = path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
-        let is_known = KNOWN.split_whitespace().any(|known| known == name)
-            || BINARY_OPERATORS.contains(&name.trim_end_matches("Assign"))
-            || ["std", "core", "num_traits"].iter().any(|root| path.segments[0].ident == root);
-        if !is_known {
-            let message = "a kernel cannot see this trait's methods; use concrete types, or bound \
-                           the parameter by `Num`, `Int` or `Float`";
-            translator.refuse(path, message);
+    attributes: &[Attribute],
+    vis: impl ToTokens,
+    signature: &TwinSignature,
+    body: TokenStream,
+) -> TokenStream {
+    let (conditions, lints, twin, pointer) = (conditions(attributes), no_lints(), twin(name), signature.pointer());
+    let (generics, _, bounds) = signature.generics.split_for_impl();
+    quote! {
+        #conditions
+        #lints
+        #[doc(hidden)]
+        #vis fn #twin #generics(&self) -> #pointer #bounds {
+            #body
         }
     }
 }
 
-/// The function's own type and const parameters, as a turbofish.
-fn own_turbofish(generics: &Generics) -> TokenStream {
-    let names = generics.params.iter().filter_map(|parameter| match parameter {
-        GenericParam::Type(ty) => Some(&ty.ident),
-        GenericParam::Const(constant) => Some(&constant.ident),
-        GenericParam::Lifetime(_) => None,
-    });
-    quote!(::<#(#names),*>)
+fn bind(translator: &mut Translator, Parameter { pattern, kind, ty, .. }: &Parameter, name: &Ident) -> TokenStream {
+    let inner = mutably_borrowed(ty).unwrap_or(ty);
+    if has_part(inner, |part| mutably_borrowed(part).is_some()) {
+        translator.refuse(ty, "a kernel cannot keep a `&mut` inside another value; take it by itself");
+    }
+    match kind {
+        Kind::Unique if matches!(ungrouped(inner), Type::Slice(_)) => {
+            translator.irrefutable(pattern, quote!(__cl::read(#name.0)), &Held::Unique)
+        }
+        Kind::Unique => translator.irrefutable(pattern, quote!(#name.place()), &Held::Unique),
+        Kind::Shared { is_receiver: true } => translator.shared_parameter(pattern, quote!(#name.0)),
+        Kind::Shared { .. } => translator.shared_parameter(pattern, quote!(#name)),
+        Kind::Iterator => {
+            translator.irrefutable(pattern, quote!(__cl::items(#name).stored()), &Held::Items(Held::Value.into()))
+        }
+        Kind::Callable(arity) => translator.callable(pattern, quote!(&#name), vec![true; *arity], false),
+        Kind::Value => translator.irrefutable(pattern, quote!(#name), &Held::Value),
+    }
 }
 
 /// Lints have their say on the item itself, and would only repeat it on the twin.
 fn no_lints() -> TokenStream {
-    quote!(#[allow(unused, nonstandard_style, private_interfaces, clippy::all, clippy::pedantic)])
+    quote!(#[allow(unused, nonstandard_style, private_interfaces, private_bounds, clippy::all, clippy::pedantic)])
 }
 
 fn conditions(attributes: &[Attribute]) -> TokenStream {
@@ -175,36 +130,45 @@ fn conditions(attributes: &[Attribute]) -> TokenStream {
     quote!(#(#kept)*)
 }
 
-fn type_of(input: &FnArg) -> Option<&Type> {
-    if let FnArg::Typed(typed) = input { Some(&typed.ty) } else { None }
-}
-
 /// A type of the same name follows the function through imports and renames.
-fn free_function(ItemFn { vis, sig, block, .. }: &ItemFn) -> syn::Result<TokenStream> {
+fn free_function(function @ ItemFn { attrs, vis, sig, block }: &ItemFn, is_kernel_only: bool) -> syn::Result<TokenStream> {
     if let Some(receiver) = sig.receiver() {
-        return Err(Error::new_spanned(
-            receiver,
-            "put `#[cl_fn]` on the `impl` block, not on its method",
-        ));
+        return Err(Error::new_spanned(receiver, "put `#[cl_fn]` on the `impl` block, not on its method"));
     }
-    let name = &sig.ident;
-    let Staged { names, types, result, body, is_refused } =
-        Staged::new(sig, block, Context::Function(name.clone()));
-    let generics = over_elements(&sig.generics);
-    let (generics, _, bounds) = generics.split_for_impl();
-    let lints = no_lints();
-    let twin = generate!(name => #vis enum #name {});
-    let (runtime, turbofish, label) = (runtime(), own_turbofish(&sig.generics), name.to_string());
-    let (plain_types, plain_result) = (sig.inputs.iter().filter_map(type_of), &sig.output);
-    // A refused signature may be one that `Fn` cannot spell, and its callers should add no errors.
-    let (like_the_function, check) = match is_refused {
-        true => (quote!(Sized), quote!()),
-        false => (
-            quote!(Fn(#(#plain_types),*) #plain_result + 'static),
-            quote!(#runtime::require_marked(#label, &called, &#name #turbofish);),
-        ),
+    let (runtime, name, label) = (runtime(), &sig.ident, sig.ident.to_string());
+    let Staged { signature, names, body, is_refused } =
+        Staged::new(sig, &Generics::default(), block, Context::Function(name.clone()));
+    let (generics, _, bounds) = signature.generics.split_for_impl();
+    let (pointer, arguments, turbofish, result) = (signature.pointer(), signature.arguments(), &signature.turbofish, &signature.result);
+    let (types, plain_types): (Vec<_>, Vec<_>) = signature.parameters.iter().map(|it| (&it.staged, &it.plain)).unzip();
+    let mut plain_result = sig.output.clone();
+    Static.visit_return_type_mut(&mut plain_result);
+    let is_opaque = |ty: &Type| matches!(ty, Type::ImplTrait(_));
+    let like_the_function = match &plain_result {
+        // A refused signature may be one that `Fn` cannot spell, and its callers should add no errors.
+        _ if is_refused || is_kernel_only => quote!(Sized + 'static),
+        ReturnType::Type(_, ty) if has_part(ty, is_opaque) => quote!(#runtime::Takes<(#(#plain_types,)*)>),
+        _ => quote!(Fn(#(#plain_types),*) #plain_result + 'static),
     };
+    let check = match (is_refused, is_kernel_only) {
+        (true, _) => quote!(),
+        (_, true) => quote!(#runtime::require_marked(#label, &called, &#name);),
+        _ => quote! {
+            let marked = #name #turbofish;
+            if false {
+                let _ = marked(#(#runtime::unreached_as::<#plain_types>()),*);
+            }
+            #runtime::require_marked(#label, &called, &marked);
+        },
+    };
+    let plain = match is_kernel_only {
+        true => kept(quote!(#(#attrs)* #vis fn #name(_: #runtime::OnlyInKernels) {})),
+        false => kept(function),
+    };
+    let (lints, twin) = (no_lints(), generate!(name => #vis enum #name {}));
     Ok(quote! {
+        #plain
+
         #[doc(hidden)]
         #[allow(non_camel_case_types, dead_code)]
         #twin
@@ -212,14 +176,12 @@ fn free_function(ItemFn { vis, sig, block, .. }: &ItemFn) -> syn::Result<TokenSt
         #lints
         impl #name {
             #[doc(hidden)]
-            pub fn twin_of #generics(
-                called: impl #like_the_function,
-            ) -> fn((#(#types,)*)) -> #result #bounds {
+            pub fn twin_of #generics(called: impl #like_the_function) -> #pointer #bounds {
                 #check
-                Self::stage #turbofish
+                Self::stage #arguments
             }
 
-            fn stage #generics((#(#names,)*): (#(#types,)*)) -> #result #bounds {
+            fn stage #generics((#(#names,)*): (#(#types,)*)) -> #runtime::Val<#result> #bounds {
                 #body
             }
         }
@@ -246,135 +208,102 @@ impl VisitMut for AssociatedTypes {
     }
 }
 
-fn impl_block(mut block: ItemImpl) -> syn::Result<TokenStream> {
-    let associated = block.items.iter().filter_map(|item| match item {
+fn methods(block: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
+    block.items.iter().filter_map(|item| if let ImplItem::Fn(method) = item { Some(method) } else { None })
+}
+
+fn staged_methods(block: &ItemImpl) -> impl Iterator<Item = (&ImplItemFn, Staged)> {
+    let staged = |it: &ImplItemFn| Staged::new(&it.sig, &block.generics, &it.block, Context::Method(it.sig.ident.clone()));
+    methods(block).map(move |method| (method, staged(method)))
+}
+
+/// An `impl` for the block's type, of the trait if there is one.
+fn beside(block: &ItemImpl, of_trait: Option<TokenStream>, items: TokenStream) -> TokenStream {
+    let (generics, checks) = (bounded_for_kernels(&block.generics), traits::require_marked(&block.generics));
+    let (generics, _, bounds) = generics.split_for_impl();
+    let (ty, lints, of_trait) = (&block.self_ty, no_lints(), of_trait.into_iter());
+    quote!(#checks #lints impl #generics #(#of_trait for)* #ty #bounds { #items })
+}
+
+fn inherent_impl(block: &ItemImpl, is_kernel_only: bool) -> TokenStream {
+    let twins = staged_methods(block).map(|(it, staged)| staged.method(&it.sig.ident, &it.attrs, &it.vis, quote!()));
+    let (twins, mut plain) = (beside(block, None, twins.collect()), block.clone());
+    plain.items.retain(|item| !(is_kernel_only && matches!(item, ImplItem::Fn(_))));
+    [kept(plain), twins].into_iter().collect()
+}
+
+fn trait_impl(plain: &ItemImpl) -> syn::Result<TokenStream> {
+    let mut block = plain.clone();
+    let associated = plain.items.iter().filter_map(|item| match item {
         ImplItem::Type(ty) => Some((ty.ident.clone(), ty.ty.clone())),
         _ => None,
     });
     AssociatedTypes(associated.collect()).visit_item_impl_mut(&mut block);
-    let methods: Vec<_> = (block.items.iter())
-        .filter_map(|item| if let ImplItem::Fn(method) = item { Some(method) } else { None })
-        .collect();
-    let mut bounds_checker = Translator::new(Context::Operator);
-    refuse_unknown_bounds(&mut bounds_checker, &block.generics);
-    let refusals = bounds_checker.finish(TokenStream::new()).err().map(Error::into_compile_error);
-    if let Some(operator) = Operator::of(&block)? {
-        let twins = operator.expand(&block, &methods);
-        return Ok(quote!(#refusals #twins));
-    }
-    if let Type::Path(path) = ungrouped(&block.self_ty)
-        && path.path.get_ident().is_some_and(is_primitive)
-    {
-        let message = "only operator traits can be marked on a primitive type; write a function";
-        return Err(Error::new_spanned(&block.self_ty, message));
+    let Some((_, path, _)) = &block.trait_ else { return Ok(kept(plain)) };
+    if let Some(twins) = operator(&block, path)? {
+        return Ok([kept(plain), twins].into_iter().collect());
     }
 
-    let twins = methods.iter().map(|ImplItemFn { attrs, vis, sig, block: body, .. }| {
-        let Staged { names, types, result, body, is_refused } =
-            Staged::new(sig, body, Context::Method(sig.ident.clone()));
-        let vis = if block.trait_.is_some() { quote!(pub) } else { quote!(#vis) };
-        let (conditions, twin) = (conditions(attrs), twin(&sig.ident));
-        let generics = over_elements(&sig.generics);
-        let (generics, _, bounds) = generics.split_for_impl();
+    let (runtime, import) = (runtime(), traits::without_arguments(path));
+    let (mut in_trait, mut in_type) = (TokenStream::new(), TokenStream::new());
+    for (ImplItemFn { attrs, sig, .. }, staged) in staged_methods(&block) {
+        let (name, turbofish) = (&sig.ident, &staged.signature.turbofish);
+        let plain_types = staged.signature.parameters.iter().map(|it| &it.plain);
         // A call by this name must mean the trait's method, and not an unmarked one of the type.
-        let is_not_hidden = block.trait_.as_ref().filter(|_| !is_refused).map(|(_, path, _)| {
-            let (runtime, name, turbofish) = (runtime(), &sig.ident, own_turbofish(&sig.generics));
-            let mut import = path.clone();
-            import.segments.iter_mut().for_each(|part| part.arguments = PathArguments::None);
+        let is_not_hidden = (!staged.is_refused).then(|| {
             generate!(name => if false {
                 use #import as _;
-                #runtime::same_function(<Self as #path>::#name #turbofish, Self::#name #turbofish);
+                let method = #runtime::same_function(<Self as #path>::#name #turbofish, Self::#name #turbofish);
+                let _ = method(#(#runtime::unreached_as::<#plain_types>()),*);
             })
         });
+        let is_not_hidden = is_not_hidden.unwrap_or_default();
+        in_trait.extend(staged.method(name, attrs, quote!(), is_not_hidden.clone()));
+        in_type.extend(staged.method(name, attrs, quote!(pub), is_not_hidden));
+    }
+    let if_unmarked = match ungrouped(&block.self_ty) {
+        Type::Path(ty) if ty.path.get_ident().is_some_and(is_primitive) => {
+            Error::new_spanned(path, "put `#[cl_fn]` on this trait too, or write a function").into_compile_error()
+        }
+        _ => beside(&block, None, in_type),
+    };
+    Ok(traits::implementation(plain, path, in_trait, if_unmarked))
+}
+
+/// The staged form of an operator's `impl`, or of a conversion's.
+fn operator(block: &ItemImpl, path: &syn::Path) -> syn::Result<Option<TokenStream>> {
+    let (runtime, last) = (runtime(), path.segments.last());
+    let right = last.and_then(right_side).unwrap_or(&block.self_ty);
+    let staged_trait = match staged_operator(path, &block.self_ty) {
+        _ if last.is_some_and(|last| last.ident == "From") => {
+            let source = erased_among(right, &Vec::from_iter(block.generics.type_params().map(|it| it.ident.clone())));
+            quote!(#runtime::Converted<#source>)
+        }
+        Some(staged_trait) => {
+            if let Some(reference) = [&*block.self_ty, right].into_iter().find(|ty| matches!(ungrouped(ty), Type::Reference(_))) {
+                return Err(Error::new_spanned(reference, "kernels have no references; mark the operator's `impl` for plain values"));
+            }
+            staged_trait
+        }
+        None => return Ok(None),
+    };
+    let twins = methods(block).map(|ImplItemFn { attrs, sig, block: body, .. }| {
+        let Staged { signature, names, body, .. } = Staged::new(sig, &block.generics, body, Context::Operator);
+        let (types, result) = (signature.parameters.iter().map(|it| &it.staged), &signature.result);
+        let (name, output) = match sig.ident.to_string().as_str() {
+            "eq" => (quote!(equal), result.clone()),
+            "ne" => (quote!(not_equal), result.clone()),
+            "from" => (quote!(converted), result.clone()),
+            _ => (quote!(stage), quote!(())),
+        };
+        let conditions = conditions(attrs);
         quote! {
             #conditions
-            #[doc(hidden)]
-            #vis fn #twin #generics(&self) -> fn((#(#types,)*)) -> #result #bounds {
-                #is_not_hidden
-                |(#(#names,)*)| #body
+            fn #name(#(#names: #types),*) -> #runtime::Val<#output> {
+                let result: #runtime::Val<#result> = #body;
+                #runtime::Val::concat(&[result.untyped()])
             }
         }
     });
-    let generics = over_elements(&block.generics);
-    let (generics, _, bounds) = generics.split_for_impl();
-    let (ty, lints) = (&block.self_ty, no_lints());
-    Ok(quote! {
-        #refusals
-        #lints
-        impl #generics #ty #bounds {
-            #(#twins)*
-        }
-    })
-}
-
-/// The library's trait that stands for one of std's operator traits.
-struct Operator {
-    staged_trait: TokenStream,
-    is_equality: bool,
-}
-
-impl Operator {
-    fn of(block: &ItemImpl) -> syn::Result<Option<Operator>> {
-        let Some(segment) = block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last())
-        else {
-            return Ok(None);
-        };
-        let right = match &segment.arguments {
-            PathArguments::AngleBracketed(list) => match list.args.first() {
-                Some(GenericArgument::Type(ty)) => ty,
-                _ => &block.self_ty,
-            },
-            _ => &block.self_ty,
-        };
-        let (runtime, name) = (runtime(), segment.ident.to_string());
-        let base = name.trim_end_matches("Assign");
-        let marker = format_ident!("{}", if base.is_empty() { &name } else { base });
-        let staged_trait = match base {
-            "PartialEq" => quote!(#runtime::Equal),
-            "Neg" | "Not" => quote!(#runtime::Unary<#runtime::op::#marker>),
-            _ if !BINARY_OPERATORS.contains(&base) => return Ok(None),
-            _ if base == name => quote!(#runtime::Binary<#runtime::op::#marker, #right>),
-            _ => quote!(#runtime::Compound<#runtime::op::#marker, #right>),
-        };
-        match [&*block.self_ty, right]
-            .into_iter()
-            .find(|ty| matches!(ungrouped(ty), Type::Reference(_)))
-        {
-            Some(reference) => Err(Error::new_spanned(
-                reference,
-                "kernels have no references; mark the operator's `impl` for plain values",
-            )),
-            None => Ok(Some(Operator { staged_trait, is_equality: base == "PartialEq" })),
-        }
-    }
-
-    fn expand(&self, block: &ItemImpl, methods: &[&ImplItemFn]) -> TokenStream {
-        let (runtime, staged_trait, ty) = (runtime(), &self.staged_trait, &block.self_ty);
-        let twins = methods.iter().map(|ImplItemFn { attrs, sig, block: body, .. }| {
-            let Staged { names, types, result, body, .. } =
-                Staged::new(sig, body, Context::Operator);
-            let (name, output, finish) = match self.is_equality {
-                true if sig.ident == "ne" => (quote!(not_equal), result.clone(), quote!()),
-                true => (quote!(equal), result.clone(), quote!()),
-                false => (quote!(stage), quote!(#runtime::Untyped), quote!(.untyped())),
-            };
-            let conditions = conditions(attrs);
-            quote! {
-                #conditions
-                fn #name(#(#names: #types),*) -> #output {
-                    let result: #result = #body;
-                    result #finish
-                }
-            }
-        });
-        let generics = over_elements(&block.generics);
-        let (generics, _, bounds) = generics.split_for_impl();
-        let lints = no_lints();
-        quote! {
-            #lints
-            impl #generics #staged_trait for #ty #bounds {
-                #(#twins)*
-            }
-        }
-    }
+    Ok(Some(beside(block, Some(staged_trait), twins.collect())))
 }

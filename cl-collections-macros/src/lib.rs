@@ -5,11 +5,16 @@
 
 mod body;
 mod builtin;
+mod capture;
 mod closure;
+mod comparison;
 mod element;
 mod function;
 mod grouping;
+mod signature;
 mod tokens;
+mod traits;
+mod types;
 
 use proc_macro::TokenStream;
 use syn::parse_macro_input;
@@ -27,7 +32,13 @@ pub fn cl_fn(arguments: TokenStream, item: TokenStream) -> TokenStream {
     function::expand(arguments.into(), parse_macro_input!(item)).into()
 }
 
-#[proc_macro_derive(Element)]
+#[proc_macro_derive(Capture)]
+pub fn derive_capture(input: TokenStream) -> TokenStream {
+    let input = parse_macro_input!(input);
+    capture::expand(&input).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[proc_macro_derive(Element, attributes(element))]
 pub fn derive_element(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input);
     element::expand(&input).unwrap_or_else(syn::Error::into_compile_error).into()
@@ -38,4 +49,10 @@ pub fn derive_element(input: TokenStream) -> TokenStream {
 pub fn builtin(name: TokenStream, item: TokenStream) -> TokenStream {
     let item = made_visible(item).into();
     builtin::expand(&parse_macro_input!(name), parse_macro_input!(item)).into()
+}
+
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn builtin_twins(_: TokenStream, item: TokenStream) -> TokenStream {
+    builtin::named_as_twins(parse_macro_input!(item)).into()
 }

@@ -11,13 +11,20 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 pub enum Error {
     /// A closure did something that panics in plain Rust.
-    #[error("{kind} in a kernel closure{}", .location.map(|at| format!(" at {at}")).unwrap_or_default())]
+    #[error(
+        "{kind} in a kernel closure{}{}{}",
+        after(" at ", .location), after(", for element ", .position), after(": ", .message)
+    )]
     #[non_exhaustive]
     Fault {
         /// What it did.
         kind: FaultKind,
         /// Where, for code under `cl!` or `#[cl_fn]`.
         location: Option<Location>,
+        /// The element's position in the collection that the closure was given.
+        position: Option<usize>,
+        /// The index and the length, or the message of an `assert!` or a `panic!`.
+        message: Option<String>,
     },
 
     /// Two collections that must be equally long are not.
@@ -203,6 +210,10 @@ impl fmt::Display for Location {
     }
 }
 
+fn after(prefix: &str, part: &Option<impl fmt::Display>) -> String {
+    part.as_ref().map(|part| format!("{prefix}{part}")).unwrap_or_default()
+}
+
 fn lines_of(diagnostics: &[Diagnostic], log: &str) -> String {
     match diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
         true => diagnostics.iter().map(|diagnostic| format!("\n{diagnostic}")).collect(),
@@ -253,6 +264,10 @@ impl fmt::Display for Severity {
 }
 
 impl Error {
+    pub(crate) fn fault(kind: FaultKind, location: Option<Location>) -> Error {
+        Error::Fault { kind, location, position: None, message: None }
+    }
+
     pub(crate) fn wrong_length(from: &[usize], to: &[usize]) -> Error {
         let reason = format!(
             "the shape {from:?} cannot become {to:?}, which has another number of elements"

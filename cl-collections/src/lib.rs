@@ -60,11 +60,39 @@ pub use crate::error::{Error, FaultKind, Location, Result};
 pub use crate::opencl::{
     DeviceInfo, DeviceKind, FloatSupport, VectorWidths, Version, set_cache_dir,
 };
-pub use crate::stage::{Element, Equal, Float, GroupKey, Int, Num, SortKey, Staged, Val};
-pub use crate::vec::{Border, CLArray, CLMap, CLScalar, CLVec, multizip};
+pub use crate::stage::{Element, Equal, Float, GroupKey, Int, Num, Ordered, SortKey, Staged, Val};
+pub use crate::vec::{Border, CLArray, CLFn, CLMap, CLScalar, CLVec, multizip};
 
-/// Lets a [`CLVec`] hold a struct or a fieldless enum, which must be `Copy`. A struct is stored as
-/// one column per field, and a kernel reads only the fields that it uses.
+/// Lets [`cl!`] capture a struct of elements, slices, `Vec`s and collections, call its
+/// [`#[cl_fn]`](cl_fn) methods, and pass it to functions.
+///
+/// ```
+/// use cl_collections::prelude::*;
+///
+/// #[derive(Capture)]
+/// struct Graph<'a> {
+///     offsets: &'a [usize],
+///     edges: &'a [u32],
+/// }
+///
+/// #[cl_fn]
+/// impl Graph<'_> {
+///     fn neighbours(&self, node: usize) -> &[u32] {
+///         &self.edges[self.offsets[node]..self.offsets[node + 1]]
+///     }
+/// }
+///
+/// let graph = Graph { offsets: &[0, 2, 3], edges: &[0, 1, 1] };
+/// let has_loop = CLVec::range(0..2usize).map(cl!(|node| graph.neighbours(node).contains(&0)));
+/// assert_eq!(has_loop.to_vec()?, [true, false]);
+/// # Ok::<(), cl_collections::Error>(())
+/// ```
+pub use cl_collections_macros::Capture;
+/// Lets a [`CLVec`] hold a struct or an enum, which must be `Copy`. It is stored as one column per
+/// field, and a kernel reads only the fields that it uses.
+///
+/// With `#[element(eq)]` a kernel can compare it with `==`, field by field, as std's derive does. With
+/// `#[element(ord)]` it also has `<`, `cmp`, `min` and `max`, and is a key to sort and group by.
 ///
 /// ```
 /// use cl_collections::prelude::*;
@@ -104,8 +132,8 @@ pub use cl_collections_macros::Element;
 /// What it captures is read when the method is called. A captured `Vec` or slice is copied at each
 /// call; a captured `CLVec` is computed and uploaded once.
 pub use cl_collections_macros::cl;
-/// Makes a function, or the methods or the operator of an `impl` block, callable from [`cl!`]. It
-/// stays callable as plain Rust.
+/// Makes a function, or the methods of an `impl` block or a trait, callable from [`cl!`]. It stays
+/// callable as plain Rust, unless it is `#[cl_fn(kernel_only)]`, which lets it index collections.
 ///
 /// ```
 /// use cl_collections::prelude::*;
@@ -127,7 +155,7 @@ pub use ocl;
 /// What nearly every program needs.
 pub mod prelude {
     pub use crate::{
-        Border, CLArray, CLMap, CLScalar, CLVec, Device, Element, Float, Int, Num, cl, cl_fn,
+        Border, CLArray, CLFn, CLMap, CLScalar, CLVec, Capture, Device, Element, Float, Int, Num, cl, cl_fn,
         multizip,
     };
 }

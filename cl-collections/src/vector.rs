@@ -1,7 +1,7 @@
 //! OpenCL's vector types, under Rust's names.
 //!
 //! The components of a vector of up to four are `x`, `y`, `z` and `w`; those of a wider one are
-//! `s0` to `sf`. Operators work by component, between vectors or with a number. A collection of
+//! `s0` to `sf`. Operators work by component, between vectors or with a number, and so do the methods of floats. A collection of
 //! vectors is one buffer, with no padding.
 //!
 //! ```

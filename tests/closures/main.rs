@@ -5,11 +5,15 @@ mod common;
 #[macro_use]
 mod compare;
 
+mod abstraction;
+mod adaptors;
 mod captures;
 mod casts;
 mod control;
 mod data;
 mod effects;
+mod enums;
+mod fault_details;
 mod faults;
 mod floats;
 mod functions;
@@ -22,6 +26,8 @@ mod names;
 mod patterns;
 mod references;
 mod simd_math;
+mod slices;
+mod text;
 mod translation;
 mod updates;
 mod vectors;

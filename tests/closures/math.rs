@@ -96,6 +96,8 @@ within_bounds! {
     log2(): 3, f64::log2;
     log10(): 3, f64::log10;
     log(base): 7, f64::log;
+    erf(): 16, libm::erf;
+    erfc(): 16, libm::erfc;
     cbrt(): 2, f64::cbrt;
     hypot(other): 4, f64::hypot;
     powf(other): 16, f64::powf;
@@ -173,4 +175,12 @@ fn fast_math_leaves_earlier_steps_and_f64_exact() {
         let fast = exact.fast_math().map(|(x, y)| (y, (x.cast::<f64>() / 3.0).sqrt()));
         assert_same(&fast.to_vec().unwrap(), &expected);
     });
+}
+
+#[test]
+fn the_error_function_has_its_tabulated_values() {
+    // Abramowitz and Stegun, table 7.1.
+    for (x, tabulated) in [(0.5f64, 0.520_499_877_8), (1.0, 0.842_700_792_9), (2.0, 0.995_322_265_0)] {
+        assert!((Float::erf(x) - tabulated).abs() < 1e-10 && (Float::erfc(x) + tabulated - 1.0).abs() < 1e-10);
+    }
 }

@@ -3,8 +3,9 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::punctuated::Punctuated;
-use syn::{Expr, ExprCall, ExprClosure, ExprPath, Ident, PathArguments, Token, parse_quote};
+use syn::{Expr, ExprCall, ExprClosure, ExprPath, GenericArgument, Ident, PathArguments, Token, parse_quote};
 
+use super::closure::Usage;
 use super::place::STORED_REFERENCE;
 use super::{Code, Context, Held, Translator, location, peeled};
 use crate::tokens::{generate, generated, is_capitalized, is_primitive, twin};
@@ -26,15 +27,38 @@ const NAMED_VALUES: [&str; 9] = [
 const ALLOCATING_TYPES: [&str; 9] =
     ["String", "Vec", "VecDeque", "Box", "Rc", "Arc", "HashMap", "HashSet", "BTreeMap"];
 
-/// How many parameters the closure has that a method of this name takes last.
+/// How many parameters the closure has that a built-in method of this name takes last.
 fn closure_arity(method: &Ident) -> Option<usize> {
     match method.to_string().as_str() {
-        "then" | "then_with" | "unwrap_or_else" | "or_else" => Some(0),
-        "map" | "map_or" | "map_or_else" | "and_then" | "filter" | "is_some_and" | "is_none_or"
-        | "any" | "all" | "find" | "position" | "for_each" | "partition_point" => Some(1),
-        "fold" | "reduce" => Some(2),
+        "then" | "then_with" | "unwrap_or_else" | "or_else" | "ok_or_else" => Some(0),
+        "map" | "map_or" | "map_or_else" | "map_err" | "and_then" | "filter" | "is_some_and"
+        | "is_none_or" | "is_ok_and" | "any" | "all" | "find" | "partition_point"
+        | "binary_search_by" | "binary_search_by_key" | "sort_by_key" | "sort_unstable_by_key" => Some(1),
+        "fold" | "sort_by" | "sort_unstable_by" => Some(2),
         _ => None,
     }
+}
+
+/// How a built-in method of this name calls its closure.
+fn usage_by(method: &Ident) -> Usage {
+    const OTHER_ORDER: &str = "a kernel calls this closure on other items than std does, so it can change \
+                               nothing outside it";
+    let name = method.to_string();
+    let is_kept = matches!(name.as_str(), "split" | "splitn" | "rsplit");
+    let searches = name == "partition_point" || name.starts_with("binary_search_by");
+    let sorts = name.starts_with("sort_by") || name.starts_with("sort_unstable_by");
+    Usage { frozen: (is_kept || searches || sorts).then_some(OTHER_ORDER), is_kept, ..Usage::default() }
+}
+
+/// The segment before the last.
+pub fn owner_of(path: &syn::Path) -> Option<&Ident> {
+    path.segments.iter().nth_back(1).map(|segment| &segment.ident)
+}
+
+/// Whether it is spelled as `Some`, `Ok` or `Err` is, and not as a variant of the user's.
+pub fn is_variant_of_std(path: &syn::Path) -> bool {
+    path.segments.last().is_some_and(|last| ["Some", "Ok", "Err"].iter().any(|it| last.ident == it))
+        && owner_of(path).is_none_or(|owner| owner == "Option" || owner == "Result")
 }
 
 pub fn last_name(expression: &Expr) -> Option<&Ident> {
@@ -46,17 +70,32 @@ fn is_type(name: &Ident) -> bool {
     is_capitalized(name) || is_primitive(name)
 }
 
+fn is_associated(function: &ExprPath) -> bool {
+    function.qself.is_some() || owner_of(&function.path).is_some_and(is_type)
+}
+
+pub fn without_turbofish(function: &ExprPath) -> (ExprPath, Vec<GenericArgument>) {
+    let mut path = function.clone();
+    match path.path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments)) {
+        Some(PathArguments::AngleBracketed(list)) => (path, list.args.into_iter().collect()),
+        _ => (path, Vec::new()),
+    }
+}
+
 impl Translator {
     pub(super) fn call(&mut self, call: &ExprCall) -> Code {
+        if let Some(result) = self.closure_call(call) {
+            return Code::Value(result);
+        }
         let (Expr::Path(callee), Some(name)) = (peeled(&call.func), last_name(&call.func)) else {
             let message = "a kernel can only call functions by name; write one with `#[cl_fn]`";
             return Code::Value(self.refuse(&call.func, message));
         };
-        let owner = callee.path.segments.iter().nth_back(1).map(|segment| &segment.ident);
+        let owner = owner_of(&callee.path);
         let operands: Vec<_> = call.args.iter().collect();
         let owned_by = |module: &str| owner.is_some_and(|owner| owner == module);
         Code::Value(match (name.to_string().as_str(), &operands[..]) {
-            (variant @ ("Some" | "Ok" | "Err"), [inner]) => {
+            (variant, [inner]) if is_variant_of_std(&callee.path) => {
                 let (make, inner) = (
                     Ident::new(&variant.to_lowercase(), generated(name.span())),
                     self.value(inner),
@@ -69,16 +108,26 @@ impl Translator {
                 let std = generate!(callee => ::core::cmp::#name);
                 generate!(callee => __cl::#ours(#a, #b, __cl::same_function(#std, #callee)))
             }
-            ("swap", [a, b]) if owned_by("mem") => {
-                for operand in [a, b] {
+            ("swap" | "replace", [_, _]) | ("take", [_]) if owned_by("mem") => {
+                for operand in &operands {
                     if let Expr::Reference(reference) = peeled(operand)
                         && self.held_by(&reference.expr).has_unique()
                     {
                         self.refuse(operand, STORED_REFERENCE);
                     }
                 }
-                let (a, b) = (self.argument(a), self.argument(b));
-                generate!(callee => __cl::mem_swap(#a, #b, __cl::same_function(::core::mem::swap, #callee)))
+                let operands = Vec::from_iter(operands.iter().map(|it| self.argument(it, true)));
+                let ours = Ident::new(&format!("mem_{name}"), generated(name.span()));
+                generate!(callee => __cl::#ours(#(#operands,)* __cl::same_function(::core::mem::#name, #callee)))
+            }
+            ("from_fn", [_]) if owned_by("array") => {
+                let item = self.arguments_with(&call.args, Some(1), &Usage::default());
+                let (path, len) = without_turbofish(callee);
+                let len = len.get(1).map_or(quote!(_), |len| quote!(#len));
+                generate!(callee => {
+                    __cl::same_function(::core::array::from_fn::<u8, 0, fn(usize) -> u8>, #path);
+                    __cl::array_from_fn::<_, #len>(#(#item)*)
+                })
             }
             (spelling, [])
                 if NAMED_VALUES.contains(&spelling)
@@ -93,31 +142,49 @@ impl Translator {
             }
             _ if ALLOCATING_TYPES.into_iter().any(owned_by) => self
                 .refuse(callee, "a kernel cannot allocate; use an array, or capture a collection"),
-            _ if callee.qself.is_some() || owner.is_some_and(is_type) => {
-                self.associated_call(callee, name, call)
-            }
-            _ => self.function_call(callee, name, call),
+            _ => self.marked_call(callee, name, call),
         })
     }
 
-    fn function_call(&mut self, callee: &ExprPath, name: &Ident, call: &ExprCall) -> TokenStream {
-        let is_bare = callee.path.segments.len() == 1;
-        if is_bare && self.lookup(name).is_some() {
-            return self.refuse(
-                callee,
-                "a kernel cannot call a variable; write a function with `#[cl_fn]`",
-            );
-        }
-        if is_bare && matches!(&self.context, Context::Function(own) if own == name) {
+    fn marked_call(&mut self, callee: &ExprPath, name: &Ident, call: &ExprCall) -> TokenStream {
+        let (at, twin) = (location(name), self.twin_of(callee));
+        // By its own name a free function could be taken for a method of std's.
+        let arguments = match is_associated(callee) {
+            true => self.arguments(name, &call.args),
+            false => self.arguments_with(&call.args, None, &Usage::default()),
+        };
+        let (outer, result) = (self.temporary(), self.temporary());
+        // Only a direct call lets rustc infer the parameters of a closure among the arguments.
+        generate!(callee => {
+            let #outer = __cl::enter(#at);
+            let #result = (#twin)((#(#arguments,)*));
+            __cl::returned(#outer, #result)
+        })
+    }
+
+    /// The staged function that a path stands for.
+    pub fn twin_of(&mut self, callee: &ExprPath) -> TokenStream {
+        let mut path = callee.clone();
+        let Some(last) = path.path.segments.last_mut() else { return TokenStream::new() };
+        let (name, turbofish) = (last.ident.clone(), std::mem::take(&mut last.arguments));
+        let is_recursive = match &self.context {
+            Context::Function(own) => callee.path.segments.len() == 1 && *own == name,
+            Context::Method(own) => callee.path.segments[0].ident == "Self" && *own == name,
+            _ => false,
+        };
+        if is_recursive {
             return self.refuse(callee, RECURSION);
         }
-        let mut path = callee.path.clone();
-        let turbofish = path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
-        // By its own name it could be taken for a method of std's.
-        let anonymous = Ident::new("function", name.span());
-        let (at, arguments) = (location(name), self.arguments(&anonymous, &call.args));
+        if is_associated(callee) {
+            last.ident = Ident::new("__cl_dummy", generated(name.span()));
+            let twin = self.twin(&name);
+            return generate!(name => #path().#twin #turbofish());
+        }
+        if !self.is_function(callee) {
+            return self.refuse(callee, "a kernel can call this only if `let` gives it a closure directly");
+        }
         // The import finds the twin, a type of the function's name. Without one the outer name stands.
-        generate!(callee => __cl::call(#at, {
+        generate!(callee => {
             #[allow(unused_imports)]
             use __cl::Unmarked as __Callee;
             {
@@ -125,24 +192,19 @@ impl Translator {
                 use #path as __Callee;
                 __Callee::twin_of #turbofish(#callee)
             }
-        }, (#(#arguments,)*)))
+        })
     }
 
-    fn associated_call(&mut self, callee: &ExprPath, name: &Ident, call: &ExprCall) -> TokenStream {
-        if callee.path.segments[0].ident == "Self"
-            && matches!(&self.context, Context::Method(own) if own == name)
-        {
-            return self.refuse(callee, RECURSION);
-        }
-        let mut dummy = callee.clone();
-        let mut turbofish = PathArguments::None;
-        if let Some(last) = dummy.path.segments.last_mut() {
-            last.ident = Ident::new("__cl_dummy", generated(name.span()));
-            turbofish = std::mem::take(&mut last.arguments);
-        }
-        let (at, twin) = (location(name), self.twin(name));
-        let arguments = self.arguments(name, &call.args);
-        generate!(name => __cl::call(#at, #dummy().#twin #turbofish(), (#(#arguments,)*)))
+    /// A closure that calls a function which has no twin, since it is built in.
+    pub fn closure_around(&mut self, function: &ExprPath) -> Option<ExprClosure> {
+        let name = &function.path.segments.last()?.ident;
+        let compares = owner_of(&function.path).is_some_and(|owner| owner == "cmp");
+        (is_capitalized(name) || compares).then(|| self.calling(function, 1 + usize::from(compares)))
+    }
+
+    fn calling(&mut self, function: &ExprPath, arity: usize) -> ExprClosure {
+        let names: Vec<_> = (0..arity).map(|_| self.temporary()).collect();
+        parse_quote!(|#(#names),*| #function(#(#names),*))
     }
 
     pub(super) fn twin(&mut self, method: &Ident) -> Ident {
@@ -157,37 +219,54 @@ impl Translator {
         callee: &Ident,
         arguments: &Punctuated<Expr, Token![,]>,
     ) -> Vec<TokenStream> {
-        let probes = "`partition_point` probes other items than std's does, so its closure can \
-                      change nothing outside it";
-        self.arguments_with(callee, arguments, &[], (callee == "partition_point").then_some(probes))
+        if ["then_some", "unwrap_or", "map_or", "ok_or"].iter().any(|name| callee == name) {
+            self.refuse_lent(arguments.first());
+        }
+        self.arguments_with(arguments, closure_arity(callee), &usage_by(callee))
     }
 
-    /// A closure among them gets these `parameters`, and else values.
+    /// For an argument that the callee keeps.
+    pub(super) fn refuse_lent(&mut self, argument: Option<&Expr>) {
+        if let Some(argument) = argument.filter(|argument| self.is_lent(peeled(argument))) {
+            self.refuse(argument, STORED_REFERENCE);
+        }
+    }
+
+    /// With an `arity`, the last argument is known to be a function of so many parameters.
     pub(super) fn arguments_with(
         &mut self,
-        callee: &Ident,
         arguments: &Punctuated<Expr, Token![,]>,
-        parameters: &[Held],
-        frozen: Option<&'static str>,
+        arity: Option<usize>,
+        usage: &Usage,
     ) -> Vec<TokenStream> {
-        let keeps_them = ["then_some", "unwrap_or", "map_or"].iter().any(|name| callee == name)
-            || (callee == "fold" && !parameters.is_empty());
-        let translate = |(position, argument): (usize, &Expr)| match (
-            peeled(argument),
-            closure_arity(callee).filter(|_| position + 1 == arguments.len()),
-        ) {
-            (Expr::Closure(closure), _) => self.inner_closure(closure, parameters, frozen),
-            (Expr::Path(function), Some(arity)) if self.is_function(function) => {
-                let names: Vec<_> = (0..arity).map(|_| self.temporary()).collect();
-                let closure = parse_quote!(|#(#names),*| #function(#(#names),*));
-                self.inner_closure(&closure, parameters, frozen)
+        let translate = |(position, argument): (usize, &Expr)| {
+            if let Some((name, _)) = self.named_closure(argument, usage.frozen) {
+                return quote!(#name);
             }
-            (argument, _) if keeps_them && self.is_lent(argument) => {
-                self.refuse(argument, STORED_REFERENCE)
+            let callable = match peeled(argument) {
+                Expr::Reference(reference) if matches!(peeled(&reference.expr), Expr::Closure(_)) => peeled(&reference.expr),
+                other => other,
+            };
+            let is_constant = last_name(callable).is_some_and(is_capitalized);
+            match (callable, arity.filter(|_| position + 1 == arguments.len())) {
+                (Expr::Closure(closure), _) => self.inner_closure(closure, usage),
+                (Expr::Path(function), Some(arity)) if self.is_function(function) && !(is_constant && arity == 0) => {
+                    let closure = self.calling(function, arity);
+                    self.inner_closure(&closure, usage)
+                }
+                (Expr::Path(function), None) if !is_constant && self.cannot_be_captured(function) => {
+                    let twin = self.twin_of(function);
+                    generate!(function => __cl::Twin::inner(#twin))
+                }
+                _ => self.argument(argument, true),
             }
-            (argument, _) => self.argument(argument),
         };
         arguments.iter().enumerate().map(translate).collect()
+    }
+
+    /// Whether a path in lower case can only be a function's.
+    fn cannot_be_captured(&self, path: &ExprPath) -> bool {
+        path.path.get_ident().is_none() || (!matches!(self.context, Context::Closure) && self.is_function(path))
     }
 
     fn is_function(&self, path: &ExprPath) -> bool {
@@ -200,8 +279,10 @@ impl Translator {
             || self.held_by(argument) == Held::Unique
     }
 
-    fn argument(&mut self, argument: &Expr) -> TokenStream {
+    /// With `is_typed`, rustc knows the parameter's type, and the argument can be coerced to it.
+    pub(super) fn argument(&mut self, argument: &Expr, is_typed: bool) -> TokenStream {
         let handle = match peeled(argument) {
+            iterator if self.is_iterator(iterator) => return self.value(iterator),
             Expr::Reference(reference) if reference.mutability.is_some() => {
                 let place = self.mutable_place(&reference.expr);
                 quote!(__cl::Mut(#place))
@@ -214,36 +295,6 @@ impl Translator {
             Expr::Path(_) | Expr::Field(_) => self.read(argument),
             _ => return self.value(argument),
         };
-        generate!(argument => __cl::coerce(#handle))
-    }
-
-    /// A closure that a method takes. It is staged where the method calls it.
-    fn inner_closure(
-        &mut self,
-        closure: &ExprClosure,
-        parameters: &[Held],
-        frozen: Option<&'static str>,
-    ) -> TokenStream {
-        let (outer, outer_frozen) = (self.locals.clone(), self.frozen);
-        let copies = closure.capture.map(|_| self.moved_copies(&closure.body));
-        let names: Vec<_> = closure.inputs.iter().map(|_| self.temporary()).collect();
-        let mut bindings = TokenStream::new();
-        for (position, (pattern, name)) in closure.inputs.iter().zip(&names).enumerate() {
-            let held = parameters.get(position).unwrap_or(&Held::Value);
-            bindings.extend(self.irrefutable(pattern, quote!(#name), held));
-        }
-        for (position, local) in self.locals.iter_mut().enumerate() {
-            if position < outer.len() || local.held.has_unique() {
-                local.frozen = local.frozen.or(frozen);
-            }
-        }
-        self.frozen = self.frozen.or(frozen);
-        let result = self.closure_body(closure);
-        (self.locals, self.frozen) = (outer, outer_frozen);
-        let staged = generate!(closure.or1_token => |#(#names),*| { #bindings #result });
-        match copies {
-            Some(copies) => quote!({ #copies move #staged }),
-            None => staged,
-        }
+        if is_typed { generate!(argument => __cl::coerce(#handle)) } else { handle }
     }
 }

@@ -12,12 +12,13 @@ use syn::{
 use syn::{
     ExprLoop, ExprMatch, ExprReturn, ExprTry, ExprWhile, Ident, Item, Label, Lifetime, Local,
 };
-use syn::{Pat, ReturnType, Stmt, parse_quote};
+use syn::{Pat, ReturnType, Stmt, Type, parse_quote};
 
 use super::iterator::Later;
-use super::pattern::{Matched, alternatives, for_witness, split_annotation, witness};
+use super::pattern::{Matched, alternatives, as_matched, for_witness, split_annotation, witness};
 use super::{Code, Held, Translator, peeled};
-use crate::tokens::{erased, generate, is_same_name};
+use crate::tokens::{generate, is_same_name};
+use crate::types::{erased, is_slice, iterator_item, ungrouped};
 
 /// A longer chain of `else if`s is staged side by side, not each inside the one before.
 const MAX_NESTED_BRANCHES: usize = 8;
@@ -147,25 +148,25 @@ impl Translator {
         if let Some(keyword) = closure.asyncness {
             self.refuse(keyword, "a kernel cannot wait; await outside it and capture the result");
         }
-        let result = match &closure.output {
-            ReturnType::Type(_, ty) => erased(ty),
-            ReturnType::Default => quote!(_),
-        };
-        self.returning(&result, |this| this.code(&closure.body))
+        let result = if let ReturnType::Type(_, ty) = &closure.output { &**ty } else { &parse_quote!(_) };
+        self.returning(result, |this| this.code(&closure.body))
     }
 
-    pub fn function_body(&mut self, block: &Block, result: &TokenStream) -> TokenStream {
+    pub fn function_body(&mut self, block: &Block, output: &ReturnType) -> TokenStream {
         self.refuse_conditional_code(&parse_quote!(#block));
+        let result = if let ReturnType::Type(_, ty) = output { &**ty } else { &parse_quote!(()) };
         self.returning(result, |this| this.block(block))
     }
 
-    fn returning(
-        &mut self,
-        result: &TokenStream,
-        body: impl FnOnce(&mut Self) -> Code,
-    ) -> TokenStream {
-        let value = self.exitable(Kind::Function, None, body).into_value();
-        let name = self.temporary();
+    fn returning(&mut self, result: &Type, body: impl FnOnce(&mut Self) -> Code) -> TokenStream {
+        let value = match (self.exitable(Kind::Function, None, body), ungrouped(result)) {
+            (Code::Value(value), Type::ImplTrait(it)) if iterator_item(&it.bounds).is_some() => {
+                generate!(result => __cl::items(#value).stored())
+            }
+            (Code::Value(value), _) if is_slice(result) => generate!(result => __cl::coerce(#value)),
+            (code, _) => code.into_value(),
+        };
+        let (name, result) = (self.temporary(), erased(result));
         quote!({ let #name: __cl::Val<#result> = #value; #name })
     }
 
@@ -215,8 +216,11 @@ impl Translator {
 
     fn item(&mut self, item: &Item) -> TokenStream {
         match item {
-            Item::Const(_) | Item::Use(_) | Item::Type(_) => quote!(#item),
-            _ => self.refuse(item, "move this item out of the kernel; a function needs `#[cl_fn]`"),
+            Item::Fn(function) if !function.attrs.iter().any(|it| it.path().is_ident("cl_fn")) => {
+                quote!(#[::cl_collections::cl_fn] #item)
+            }
+            Item::Macro(_) => self.refuse(item, "`cl!` cannot see inside a macro; write a function"),
+            _ => quote!(#item),
         }
     }
 
@@ -224,7 +228,13 @@ impl Translator {
         let Some(init) = &local.init else {
             return self.uninitialized(&local.pat);
         };
-        let (value, held) = self.scrutinee(&init.expr);
+        if let Expr::Closure(closure) = peeled(&init.expr) {
+            return self.local_closure(&local.pat, closure);
+        }
+        let (mut value, held) = self.scrutinee(&init.expr);
+        if matches!(&local.pat, Pat::Type(typed) if is_slice(&typed.ty)) {
+            value = generate!(init.expr => __cl::coerce(#value));
+        }
         let Some((_, otherwise)) = &init.diverge else {
             return self.irrefutable(&local.pat, value, &held);
         };
@@ -261,11 +271,11 @@ impl Translator {
         held: &Held,
     ) -> (TokenStream, Matched) {
         let (name, plain) = (self.temporary(), for_witness(pattern));
-        let check = witness(pattern, quote!(if let #plain = __cl::plain(#name) {}));
+        let matched = as_matched([pattern], &name);
+        let check = witness(pattern, quote!(if let #plain = #matched {}));
         let (pattern, annotation) = split_annotation(pattern);
         let matched = self.refutable(pattern, &quote!(#name), held);
-        let checks = &matched.checks;
-        (quote!(let #name #annotation = #value; #check #checks), matched)
+        (quote!(let #name #annotation = #value; #check), matched)
     }
 
     /// Stages `inside` where all the clauses hold, with their variables in scope.
@@ -328,7 +338,7 @@ impl Translator {
     }
 
     pub(super) fn choice(&mut self, choice: &ExprMatch) -> Code {
-        let (name, (value, held)) = (self.temporary(), self.scrutinee(&choice.expr));
+        let (name, (value, held)) = (self.temporary_for(&choice.expr), self.scrutinee(&choice.expr));
         let (mut outcome, done) = (self.outcome(), self.temporary());
         let (mut arms, mut checks) = (TokenStream::new(), TokenStream::new());
         for arm in &choice.arms {
@@ -355,14 +365,14 @@ impl Translator {
                     let body = outcome.store(this.code(&arm.body));
                     if is_last { body } else { quote!(#body #done.exit();) }
                 });
-                let Matched { bindings, checks, .. } = &matched;
+                let bindings = &matched.bindings;
                 // Its test is still type-checked, since that is what confirms a constant.
                 let unused = matched.test().filter(|_| is_last).map(|test| quote!(let _ = #test;));
-                let arm = quote!({ #checks #unused #bindings #body });
+                let arm = quote!({ #unused #bindings #body });
                 only_if(matched.test().filter(|_| !is_last), arm)
             }));
         }
-        let scrutinee = generate!(choice.expr => __cl::plain(#name));
+        let scrutinee = as_matched(choice.arms.iter().map(|arm| &arm.pat), &name);
         let check = witness(&choice.expr, quote!(match #scrutinee { #checks }));
         outcome.finish(in_scope(&done, arms)).after(quote!(let #name = #value; #check))
     }
@@ -461,10 +471,10 @@ impl Translator {
     pub(super) fn question_mark(&mut self, question: &ExprTry) -> TokenStream {
         let (name, value) = (self.temporary(), self.value(&question.expr));
         let leave =
-            self.leave_function(Code::Value(generate!(question.question_token => __cl::none())));
+            self.leave_function(Code::Value(generate!(question.question_token => __cl::residual(#name))));
         let missing = only_if(Some(quote!(!__cl::is_some(#name))), leave);
         generate!(question.question_token => {
-            let #name: __cl::Val<::core::option::Option<_>> = #value;
+            let #name = #value;
             #missing
             __cl::payload(#name)
         })

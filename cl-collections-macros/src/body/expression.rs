@@ -2,19 +2,22 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprStruct, ExprUnary, Lit, Member, Stmt, UnOp};
+use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprLit, ExprRange, ExprStruct, ExprUnary, Lit, Member, RangeLimits, Stmt, Type, UnOp};
 
 use super::scope::Held;
 use super::{Code, Translator, location, member_name, peeled};
 use crate::tokens::generate;
 
 /// Whether a cast's type reaches a literal through this, as in `-(1) as u64` or `255 as u8`.
-fn is_literal(expression: &Expr) -> bool {
+pub fn is_literal(expression: &Expr) -> bool {
     match peeled(expression) {
         Expr::Lit(literal) => {
-            matches!(literal.lit, Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_))
+            matches!(literal.lit, Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_) | Lit::Char(_))
         }
-        Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)) && is_literal(&unary.expr),
+        Expr::Unary(ExprUnary { op: UnOp::Deref(_), expr, .. }) => {
+            matches!(peeled(expr), Expr::Lit(ExprLit { lit: Lit::ByteStr(_), .. }))
+        }
+        Expr::Unary(unary) => is_literal(&unary.expr),
         Expr::Cast(cast) => is_literal(&cast.expr),
         Expr::Block(block) => {
             matches!(&block.block.stmts[..], [Stmt::Expr(tail, None)] if is_literal(tail))
@@ -51,6 +54,10 @@ impl Translator {
             return Code::Value(generate!(expression => __cl::literal(#expression)));
         }
         Code::Value(match expression {
+            Expr::Range(range) => self.span(range),
+            _ if self.is_iterator(expression) => self.stored_value(expression),
+            Expr::Lit(ExprLit { lit: Lit::ByteStr(bytes), .. }) => generate!(bytes => __cl::bytes(#bytes)),
+            Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => generate!(text => __cl::text(#text)),
             Expr::Block(block) => return self.labelled_block(block),
             Expr::If(branch) => return self.branch(branch),
             Expr::Match(choice) => return self.choice(choice),
@@ -72,7 +79,10 @@ impl Translator {
             }
             Expr::Cast(ExprCast { expr, ty, as_token, .. }) => {
                 let value = self.value(expr);
-                generate!(as_token => __cl::cast::<_, #ty>(#value))
+                match &**ty {
+                    Type::Path(ty) if ty.path.is_ident("char") => generate!(as_token => __cl::to_char(#value)),
+                    _ => generate!(as_token => __cl::cast::<_, #ty>(#value)),
+                }
             }
             Expr::Call(call) => return self.call(call),
             Expr::MethodCall(call) => self.method_call(call),
@@ -102,8 +112,19 @@ impl Translator {
         let value = self.operand(expression);
         match self.held_by(expression) {
             Held::Shared | Held::Unique => generate!(expression => __cl::referent(#value)),
-            Held::Value | Held::Tuple(_) => value,
+            _ => value,
         }
+    }
+
+    /// A range as a value. One with no start can only be of indices.
+    fn span(&mut self, range: &ExprRange) -> TokenStream {
+        let start = range.start.as_ref().map_or(quote!(__cl::literal(0usize)), |it| self.value(it));
+        let (kind, end) = match (&range.end, range.limits) {
+            (None, _) => (quote!(ENDLESS), quote!(__cl::never())),
+            (Some(end), RangeLimits::HalfOpen(_)) => (quote!(HALF_OPEN), self.value(end)),
+            (Some(end), RangeLimits::Closed(_)) => (quote!(CLOSED), self.value(end)),
+        };
+        generate!(range => __cl::span::<_, { __cl::#kind }>(#start, #end))
     }
 
     fn unary(&mut self, unary: &ExprUnary) -> TokenStream {
@@ -135,8 +156,8 @@ impl Translator {
             ),
             (_, BinOp::And(_)) => generate!(operator => __cl::and(#left, || #right)),
             (_, BinOp::Or(_)) => generate!(operator => __cl::or(#left, || #right)),
-            (_, BinOp::Eq(_)) => generate!(operator => __cl::eq(#left, #right)),
-            (_, BinOp::Ne(_)) => generate!(operator => __cl::ne(#left, #right)),
+            (_, BinOp::Eq(_)) => generate!(operator => __cl::equals(#left, #right)),
+            (_, BinOp::Ne(_)) => generate!(operator => __cl::differs(#left, #right)),
             (_, BinOp::Lt(_)) => generate!(operator => __cl::lt(#left, #right)),
             (_, BinOp::Le(_)) => generate!(operator => __cl::le(#left, #right)),
             (_, BinOp::Gt(_)) => generate!(operator => __cl::gt(#left, #right)),
@@ -158,7 +179,7 @@ impl Translator {
         let plain = fields
             .iter()
             .zip(&names)
-            .map(|((_, value), name)| generate!(value => __cl::plain(#name)));
+            .map(|((_, value), name)| generate!(value => __cl::as_field(#name)));
         let (base_statement, base, rest) = match base {
             Some(base) => {
                 let (name, value) = (self.temporary(), self.value(base));
@@ -177,21 +198,10 @@ impl Translator {
 
 fn why_not(expression: &Expr) -> &'static str {
     match expression {
-        Expr::Lit(literal) if matches!(literal.lit, Lit::Char(_)) => {
-            "kernels have no `char`; use a byte such as `b'a'`, or a `u32`"
-        }
-        Expr::Lit(_) => {
-            "kernels have no strings; return a number or an enum, and format it afterwards"
-        }
         Expr::Reference(_) | Expr::RawAddr(_) => {
-            "a mutable reference can only be passed to a function; assign to the variable itself"
+            "in a kernel a `&mut` can only be passed to a function, or given a name with `let`"
         }
-        Expr::Closure(_) => {
-            "a closure cannot be stored in a kernel; write a function with `#[cl_fn]`"
-        }
-        Expr::Range(_) => {
-            "a range cannot be stored in a kernel; loop over it, or keep its two ends"
-        }
+        Expr::Closure(_) => "in a kernel a closure can only be passed to a function, or given a name with `let`",
         Expr::Unsafe(_) => {
             "kernels have no `unsafe`; write the code without it, and index with `[]`"
         }

@@ -4,12 +4,12 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
-use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, ExprLit, Ident, Lit, Macro, Pat, Token, parse_quote, parse_quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, Ident, Macro, Pat, Token, parse_quote};
 
-use super::scope::local_name;
-use super::{Code, Translator, location, peeled};
-use crate::tokens::{generate, generated, is_capitalized};
+use super::message::shown;
+use super::{Code, Translator, location};
+use crate::tokens::{generate, generated};
 
 const OPAQUE: &str =
     "`cl!` cannot see inside this macro; write its expansion, or a function with `#[cl_fn]`";
@@ -41,22 +41,25 @@ impl Translator {
             [root, name] if root == "std" || root == "core" => (name, name.to_string()),
             _ => return refusal(OPAQUE),
         };
-        let mentions = self.mentions(call);
+        let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map(Vec::from_iter);
         Ok(match spelling.as_str() {
             "panic" | "unreachable" | "todo" | "unimplemented" => {
-                let at = location(name);
-                Code::Diverges(generate!(name => #mentions __cl::panic(#at);))
+                let (at, arguments) = (location(name), arguments?);
+                let (mentions, message) = (self.mentions(&arguments), self.message(&arguments));
+                Code::Diverges(generate!(name => #mentions __cl::failure() #message.raise(#at, __cl::FaultKind::Panic);))
             }
             "assert" | "assert_eq" | "assert_ne" => {
-                Code::Unit(self.assertion(name, call)?).after(mentions)
+                let arguments = arguments?;
+                Code::Unit(self.assertion(name, &arguments, call)?).after(self.mentions(&arguments))
             }
             // A release build leaves it out whole, so there it may say what a kernel cannot.
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
-                let outer = self.errors.take();
-                let (captures, assertion) = self.capturing(|this| this.assertion(name, call));
+                let arguments = arguments?;
+                let (mentions, outer) = (self.mentions(&arguments), self.errors.take());
+                let assertion = self.in_debug_build(|this| this.assertion(name, &arguments, call));
                 let checked = match std::mem::replace(&mut self.errors, outer) {
                     Some(errors) => errors.into_compile_error(),
-                    None => [captures, assertion?].into_iter().collect(),
+                    None => assertion?,
                 };
                 Code::Unit(quote!(#mentions #[cfg(debug_assertions)] { #checked };))
             }
@@ -75,86 +78,36 @@ impl Translator {
         })
     }
 
-    fn assertion(&mut self, name: &Ident, call: &Macro) -> syn::Result<TokenStream> {
-        let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?;
-        let (at, span, spelling) = (location(name), name.span(), name.to_string());
-        let condition: Expr =
-            match (spelling.trim_start_matches("debug_"), arguments.first(), arguments.get(1)) {
-                ("assert", Some(condition), _) => condition.clone(),
-                ("assert_eq", Some(a), Some(b)) => parse_quote_spanned!(span=> (#a) == (#b)),
-                ("assert_ne", Some(a), Some(b)) => parse_quote_spanned!(span=> !((#a) == (#b))),
-                _ => return Err(syn::Error::new_spanned(call, "this assertion lacks an argument")),
-            };
-        self.refuse_conditional_code(&condition);
-        let condition = self.value(&condition);
-        Ok(generate!(name => __cl::assert(#at, #condition);))
-    }
-
-    /// Keeps rustc from calling a variable unused because a kernel drops the message that shows it.
-    fn mentions(&self, call: &Macro) -> TokenStream {
-        let mut variables = Variables(Vec::new());
-        let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
-        let mut named = Vec::new();
-        for mut argument in arguments.unwrap_or_default() {
-            if let Expr::Assign(assignment) = &argument {
-                named.extend(root_name(&assignment.left).cloned());
+    fn assertion(&mut self, name: &Ident, arguments: &[Expr], call: &Macro) -> syn::Result<TokenStream> {
+        let (at, spelling) = (location(name), name.to_string());
+        let (setup, condition, message) = match (spelling.trim_start_matches("debug_"), arguments) {
+            ("assert", [condition, message @ ..]) => {
+                self.refuse_conditional_code(condition);
+                let (value, text) = (self.value(condition), condition.span().source_text());
+                let text = text.into_iter().filter(|_| message.is_empty());
+                let message = self.message(message);
+                (quote!(), value, quote!(#(.text(#text))* #message))
             }
-            variables.visit_expr_mut(&mut argument);
-        }
-        variables.0.retain(|variable| root_name(variable).is_none_or(|name| !named.contains(name)));
-        let mention = |variable: &Expr| match self.free_root(variable) {
-            Some(_) => Some(quote!(let _ = &#variable;)),
-            None => {
-                let name = local_name(root_name(variable)?);
-                Some(quote!(let _ = &#name;))
+            (kind @ ("assert_eq" | "assert_ne"), [a, b, message @ ..]) => {
+                let [left, right] = [a, b].map(|side| self.temporary_for(side));
+                let [a, b] = [a, b].map(|side| (self.refuse_conditional_code(side), self.operand(side)).1);
+                let not = (kind == "assert_ne").then(|| quote!(!));
+                let [shown_left, shown_right] = [&left, &right].map(|side| shown(&quote!(#side), "?", side));
+                let own = (!message.is_empty()).then(|| self.message(message)).into_iter();
+                (
+                    quote!(let (#left, #right) = (#a, #b);),
+                    generate!(name => #not __cl::equals(#left, #right)),
+                    quote!(#(#own .text("; "))* .text("left: ") #shown_left .text(", right: ") #shown_right),
+                )
             }
+            _ => return Err(syn::Error::new_spanned(call, "this assertion lacks an argument")),
         };
-        variables.0.iter().filter_map(mention).collect()
-    }
-}
-
-/// The variable that a chain of fields starts from.
-fn root_name(expression: &Expr) -> Option<&Ident> {
-    match peeled(expression) {
-        Expr::Field(access) => root_name(&access.base),
-        Expr::Path(path) => path.path.get_ident(),
-        _ => None,
-    }
-}
-
-/// Collects the variables, and fields of variables, that an assertion or a message names.
-struct Variables(Vec<Expr>);
-
-impl VisitMut for Variables {
-    fn visit_expr_mut(&mut self, expression: &mut Expr) {
-        match expression {
-            _ if root_name(expression).is_some_and(|name| !is_capitalized(name)) => {
-                self.0.push(expression.clone());
-            }
-            Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => {
-                let format = text.value().replace("{{", "");
-                let names =
-                    format.split('{').skip(1).filter_map(|rest| rest.split([':', '}']).next());
-                for mut name in names.filter_map(|name| syn::parse_str::<Ident>(name).ok()) {
-                    name.set_span(text.span());
-                    self.0.push(parse_quote!(#name));
-                }
-            }
-            Expr::Assign(named) => self.visit_expr_mut(&mut named.right),
-            Expr::Call(call) => {
-                call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument))
-            }
-            Expr::MethodCall(call) => {
-                self.visit_expr_mut(&mut call.receiver);
-                // A path here may be a generic function, which cannot be named by itself.
-                let arguments =
-                    call.args.iter_mut().filter(|argument| !matches!(argument, Expr::Path(_)));
-                arguments.for_each(|argument| self.visit_expr_mut(argument));
-            }
-            // These declare variables of their own.
-            Expr::Block(_) | Expr::Closure(_) | Expr::If(_) | Expr::Match(_) => {}
-            _ => visit_mut::visit_expr_mut(self, expression),
-        }
+        Ok(generate!(name =>
+            #setup
+            __cl::begin_unless(#condition);
+            __cl::failure() #message.raise(#at, __cl::FaultKind::Assertion);
+            __cl::end();
+        ))
     }
 }
 

@@ -5,27 +5,42 @@ use quote::quote;
 use syn::{Expr, ExprIndex, ExprLit, ExprMethodCall, Ident, Lit};
 
 use super::call::{RECURSION, last_name};
-use super::{Context, Held, Translator, iterator, location, peeled};
+use super::place::{Place, Root};
+use super::{Context, Held, Translator, location, peeled};
 use crate::tokens::generate;
 
-const ATOMICS: [&str; 5] = ["fetch_add", "fetch_sub", "fetch_min", "fetch_max", "compare_exchange"];
+const ATOMICS: [&str; 9] = [
+    "fetch_add", "fetch_sub", "fetch_min", "fetch_max", "fetch_and", "fetch_or", "fetch_xor",
+    "compare_exchange", "compare_exchange_weak",
+];
+
+/// Slices have a `swap` too, so only an ordering shows the last three to be atomic.
+fn is_atomic(call: &ExprMethodCall) -> bool {
+    let is_one_of = |name: &Ident, names: &[&str]| names.iter().any(|known| name == known);
+    let ordering = call.args.last().and_then(last_name);
+    is_one_of(&call.method, &ATOMICS)
+        || (is_one_of(&call.method, &["load", "store", "swap"])
+            && ordering.is_some_and(|it| is_one_of(it, &["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"])))
+}
 
 impl Translator {
     pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> TokenStream {
         let (method, at) = (&call.method, location(&call.method));
         let is_named = |name: &str| method == name;
         match peeled(&call.receiver) {
-            receiver if iterator::is_iterator(receiver) || iterator::starts_iterator(method) => {
-                return self.consume(call);
+            Expr::Range(range) if is_named("contains") && call.args.len() == 1 => {
+                return self.range_contains(range, &call.args[0]);
             }
-            Expr::Index(element) if ATOMICS.into_iter().any(is_named) => {
+            _ if self.is_on_iterator(call) => return self.consume(call),
+            Expr::Index(element) if is_atomic(call) => {
                 return self.atomic(element, call);
             }
             receiver
                 if is_named("expect") && call.args.len() == 1 && self.is_message(&call.args[0]) =>
             {
+                let text = Some(peeled(&call.args[0])).filter(|it| matches!(it, Expr::Lit(_))).into_iter();
                 let value = self.operand(receiver);
-                return generate!(method => __cl::expect(#at, #value));
+                return generate!(method => __cl::expect(#at, #value, __cl::failure() #(.text(#text))*));
             }
             Expr::Path(receiver)
                 if receiver.path.is_ident("self")
@@ -62,7 +77,7 @@ impl Translator {
             let #name = #handle;
             let #receiver = #lent;
             let #outer = __cl::enter(#at);
-            let #result = __cl::plain(#name).#twin #turbofish()((#receiver, #(#arguments,)*));
+            let #result = __cl::plain(#name).__cl_methods().#twin #turbofish()((#receiver, #(#arguments,)*));
             #rivals
             __cl::returned(#outer, #result)
         })
@@ -79,7 +94,7 @@ impl Translator {
         })
     }
 
-    /// Whether an argument is text, or a name for it. A kernel drops that.
+    /// Whether an argument is text, or a name for it. A kernel keeps only a literal.
     fn is_message(&self, argument: &Expr) -> bool {
         match peeled(argument) {
             Expr::Reference(reference) => self.is_message(&reference.expr),
@@ -92,8 +107,18 @@ impl Translator {
         if let Some(reason) = self.frozen {
             return self.refuse(&call.method, reason);
         }
-        let (output, index) = (self.value(&element.expr), self.value(&element.index));
-        let operands = if call.method == "compare_exchange" { 2 } else { 1 };
+        let Place { handle: mut output, root, held, .. } = self.place(&element.expr, false);
+        // A function's `&[AtomicU32]` shows only in the kernel whether it can be written.
+        let is_parameter = held != Held::Value || !matches!(self.context, Context::Closure);
+        if root == Root::Capture || (root == Root::Immutable && !is_parameter) {
+            output = generate!(element.expr => __cl::writable(#output));
+        }
+        let (index, mut method) = (self.value(&element.index), call.method.clone());
+        self.first_changed = 0;
+        if method == "compare_exchange_weak" {
+            method = Ident::new("compare_exchange", method.span());
+        }
+        let operands = if method == "compare_exchange" { 2 } else { usize::from(method != "load") };
         for ordering in call.args.iter().skip(operands) {
             if last_name(ordering).is_none_or(|name| name != "Relaxed") {
                 self.refuse(
@@ -104,7 +129,7 @@ impl Translator {
         }
         let operands: Vec<_> =
             call.args.iter().take(operands).map(|operand| self.value(operand)).collect();
-        let (at, method) = (location(&call.method), &call.method);
+        let at = location(&call.method);
         let orderings = call.args.iter().skip(operands.len());
         generate!(element => {
             #(let _: ::core::sync::atomic::Ordering = #orderings;)*

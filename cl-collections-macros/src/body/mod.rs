@@ -8,10 +8,12 @@
 
 mod assignment;
 mod call;
+mod closure;
 mod control;
 mod expression;
 mod iterator;
 mod macros;
+mod message;
 mod method;
 mod pattern;
 mod place;
@@ -26,7 +28,6 @@ use syn::visit_mut::VisitMut;
 use syn::{Attribute, Error, Expr, Ident, Item, Member};
 
 use self::control::Target;
-pub use self::iterator::with_iterator_flattened;
 pub use self::scope::Held;
 use self::scope::{Captured, Local};
 use crate::tokens::{runtime, twin};
@@ -85,6 +86,8 @@ pub struct Translator {
     captures: Vec<Captured>,
     called_methods: Vec<Ident>,
     temporaries: usize,
+    /// The first local that has been seen to change, since a local closure began.
+    first_changed: usize,
     errors: Option<Error>,
 }
 
@@ -98,17 +101,29 @@ impl Translator {
             captures: Vec::new(),
             called_methods: Vec::new(),
             temporaries: 0,
+            first_changed: usize::MAX,
             errors: None,
         }
     }
 
     /// Wraps translated statements in a block that has all that they refer to.
     pub fn finish(mut self, body: TokenStream) -> syn::Result<TokenStream> {
+        let (staging, result, captures) = (self.temporary(), self.temporary(), self.take_captures());
+        self.finish_outside(quote! {
+            let #staging = __cl::translated(::core::cfg!(debug_assertions));
+            #captures
+            let #result = { #body };
+            #staging.end();
+            #result
+        })
+    }
+
+    /// As `finish`, for code that runs before any closure is staged.
+    pub fn finish_outside(self, body: TokenStream) -> syn::Result<TokenStream> {
         if let Some(errors) = self.errors {
             return Err(errors);
         }
-        let (runtime, staging, result) = (runtime(), self.temporary(), self.temporary());
-        let (captures, methods) = (self.take_captures(), &self.called_methods);
+        let (runtime, methods) = (runtime(), &self.called_methods);
         let twins: Vec<_> = methods.iter().map(twin).collect();
         // Lookup tries `&mut self` last, so these only word the error for a method with no twin.
         let unmarked = (!twins.is_empty()).then(|| {
@@ -119,7 +134,7 @@ impl Translator {
                 trait __Unmarked {#(
                     fn #twins<A, R>(&mut self) -> fn(A) -> __cl::Val<R>
                     where
-                        Self: __cl::MarkedMethod,
+                        Self: __cl::MarkedMethod<Same: __cl::BuiltInMethod>,
                         R: __cl::Element,
                     {
                         |_| __cl::never()
@@ -137,11 +152,7 @@ impl Translator {
         Ok(quote!({
             use #runtime as __cl;
             #unmarked
-            let #staging = __cl::translated(::core::cfg!(debug_assertions));
-            #captures
-            let #result = { #body };
-            #staging.end();
-            #result
+            #body
         }))
     }
 

@@ -1,32 +1,34 @@
 //! Patterns: each becomes a test and some bindings.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{
-    Pat, PatIdent, PatRange, PatSlice, PatTuple, PatTupleStruct, RangeLimits, Token, parse_quote,
-};
+use syn::{ExprLit, Ident, Lit, Member, Pat, PatIdent, PatRange, PatSlice, RangeLimits, Token, parse_quote};
 
-use super::Translator;
+use super::call::is_variant_of_std;
 use super::place::{STORED_REFERENCE, field};
 use super::scope::{Held, local_name};
-use crate::tokens::{erased, generate, is_capitalized};
+use super::{Translator, member_name};
+use crate::tokens::{generate, is_capitalized};
+use crate::types::erased;
 
 /// A pattern, applied to a value.
 #[derive(Default)]
 pub struct Matched {
     /// The value matches if all of these `Val<bool>`s are true.
     tests: Vec<TokenStream>,
+    /// Whether a test may read items that only an earlier one shows to be there.
+    is_guarded: bool,
     pub bindings: TokenStream,
-    /// Witnesses that the pattern means what the tests take it to.
-    pub checks: TokenStream,
 }
 
 impl Matched {
     pub fn test(&self) -> Option<TokenStream> {
-        let tests = &self.tests;
-        (!tests.is_empty()).then(|| quote!(#(#tests)&*))
+        self.tests.iter().cloned().reduce(|all, next| match self.is_guarded {
+            true => quote!(__cl::and(#all, || #next)),
+            false => quote!(#all & #next),
+        })
     }
 }
 
@@ -44,8 +46,9 @@ pub fn for_witness(pattern: &Pat) -> Pat {
             match pattern {
                 Pat::Reference(reference) => *pattern = (*reference.pat).clone(),
                 Pat::Type(typed) => *pattern = (*typed.pat).clone(),
+                Pat::Lit(ExprLit { lit: Lit::ByteStr(bytes), .. }) => *pattern = in_brackets(bytes),
                 Pat::Ident(name) if is_binding(name) => {
-                    name.mutability = None;
+                    (name.by_ref, name.mutability) = (None, None);
                     name.subpat.get_or_insert_with(|| (parse_quote!(@), parse_quote!(_)));
                 }
                 _ => {}
@@ -60,6 +63,34 @@ pub fn for_witness(pattern: &Pat) -> Pat {
     let mut pattern = pattern.clone();
     Rewrite.visit_pat_mut(&mut pattern);
     pattern
+}
+
+fn in_brackets(bytes: &syn::LitByteStr) -> Pat {
+    let items = bytes.value().into_iter().map(|byte| syn::LitByte::new(byte, bytes.span()));
+    syn::parse_quote_spanned!(bytes.span()=> [#(#items),*])
+}
+
+/// A plain value for a witness to match these patterns against.
+pub fn as_matched<'a>(patterns: impl IntoIterator<Item = &'a Pat>, value: &Ident) -> TokenStream {
+    struct Search(bool);
+    impl VisitMut for Search {
+        fn visit_pat_mut(&mut self, pattern: &mut Pat) {
+            self.0 |= matches!(pattern, Pat::Slice(_) | Pat::Lit(ExprLit { lit: Lit::ByteStr(_) | Lit::Str(_), .. }));
+            visit_mut::visit_pat_mut(self, pattern);
+        }
+    }
+    let mut has_slice = Search(false);
+    patterns.into_iter().for_each(|pattern| has_slice.visit_pat_mut(&mut pattern.clone()));
+    if has_slice.0 { generate!(value => __cl::in_rust(#value)) } else { generate!(value => __cl::plain(#value)) }
+}
+
+/// A closure that is only type-checked, and gives what the pattern binds.
+fn picking(pattern: impl ToTokens, result: impl ToTokens) -> TokenStream {
+    generate!(pattern => |whole| match whole {
+        #pattern => #result,
+        #[allow(unreachable_patterns)]
+        _ => __cl::unreached(),
+    })
 }
 
 pub fn witness(at: impl syn::spanned::Spanned, check: TokenStream) -> TokenStream {
@@ -100,8 +131,8 @@ impl Translator {
             Pat::Wild(_) => None,
             _ => {
                 self.destructure(untyped, &quote!(#name), held, &mut matched);
-                let plain = for_witness(pattern);
-                Some(witness(pattern, quote!(let #plain = __cl::plain(#name);)))
+                let (plain, matched) = (for_witness(pattern), as_matched([pattern], &name));
+                Some(witness(pattern, quote!(let #plain = #matched;)))
             }
         };
         // No test can fail, but each confirms that a name in capitals is a constant.
@@ -132,11 +163,13 @@ impl Translator {
     }
 
     fn bind(&mut self, name: &PatIdent, value: &TokenStream, held: &Held, out: &mut Matched) {
-        if let Some(by_ref) = name.by_ref {
-            self.refuse(by_ref, "kernels have no references; bind the value, without `ref`");
+        if name.by_ref.is_some() && name.mutability.is_some() {
+            self.refuse(name, "a kernel has no `ref mut`; match on `&mut` of the value");
         }
+        let held = if name.by_ref.is_some() { &Held::Shared } else { held };
         // A `mut` binding of a `&mut` still points to the same place, since it cannot be assigned.
-        let is_copy = name.mutability.is_some() && *held != Held::Unique;
+        let is_lent = *held == Held::Unique || (matches!(held, Held::Items(_)) && held.has_unique());
+        let is_copy = name.mutability.is_some() && !is_lent;
         let value = match (is_copy, held.has_unique()) {
             (true, true) => self.refuse(name, STORED_REFERENCE),
             (true, false) => generate!(name => __cl::variable(#value)),
@@ -151,126 +184,170 @@ impl Translator {
     }
 
     fn destructure(&mut self, pattern: &Pat, value: &TokenStream, held: &Held, out: &mut Matched) {
-        let by_position = |position: usize| field(value, &position.into());
-        // A variant that is not written as one would match every value.
-        let only_a_struct = |path: &syn::Path| {
-            witness(pattern, generate!(path => let #path { .. } = __cl::plain(#value);))
+        let is_none = |name: Option<&Ident>| name.is_some_and(|name| name == "None");
+        let named = |constant: TokenStream| {
+            generate!(pattern => ({
+                #[allow(unused_imports)]
+                use __cl::paths::*;
+                (&__cl::Named(#value, #constant)).__cl_matches()
+            }))
         };
-        self.trailing(pattern, value, held, out);
         match pattern {
             Pat::Wild(_) => {}
             Pat::Paren(inner) => self.destructure(&inner.pat, value, held, out),
             Pat::Reference(inner) => self.destructure(&inner.pat, value, &Held::Value, out),
-            Pat::Ident(name) if is_binding(name) => {
+            Pat::Ident(name) if is_binding(name) || name.by_ref.is_some() => {
                 self.bind(name, value, held, out);
                 if let Some((_, inner)) = &name.subpat {
                     self.destructure(inner, value, held, out);
                 }
             }
-            Pat::Ident(PatIdent { by_ref: Some(_), .. }) => {
-                self.refuse(pattern, "kernels have no references; bind the value, without `ref`");
-            }
-            Pat::Ident(PatIdent { ident, .. }) if ident == "None" => {
+            Pat::Ident(PatIdent { ident, .. }) if is_none(Some(ident)) => {
                 out.tests.push(generate!(pattern => __cl::is_variant(#value, #pattern)));
             }
-            Pat::Path(path)
-                if path.path.segments.last().is_some_and(|last| last.ident == "None") =>
-            {
+            Pat::Path(path) if is_none(path.path.segments.last().map(|last| &last.ident)) => {
                 out.tests.push(generate!(pattern => __cl::is_variant(#value, #pattern)));
             }
             // `const` refuses a variable in capitals, which Rust would bind anew.
-            Pat::Ident(_) => {
-                out.tests.push(generate!(pattern => __cl::is_constant(#value, const { #pattern })));
+            Pat::Ident(_) => out.tests.push(named(generate!(pattern => const { #pattern }))),
+            Pat::Path(_) => out.tests.push(named(quote!(#pattern))),
+            Pat::Lit(ExprLit { lit: Lit::ByteStr(bytes), .. }) => self.destructure(&in_brackets(bytes), value, held, out),
+            Pat::Lit(ExprLit { lit: Lit::Str(text), .. }) => {
+                out.tests.push(generate!(text => __cl::eq(#value, __cl::text(#text))));
             }
-            Pat::Path(_) | Pat::Lit(_) => {
-                out.tests.push(generate!(pattern => __cl::is_constant(#value, #pattern)));
-            }
+            Pat::Lit(_) => out.tests.push(generate!(pattern => __cl::is_constant(#value, #pattern))),
             Pat::Range(range) => out.tests.extend(range_tests(range, value)),
-            Pat::Tuple(tuple) => self.leading(&tuple.elems, by_position, held, out),
-            Pat::Slice(array) => {
-                let item = |position: usize| generate!(pattern => __cl::item(#value, #position));
-                self.leading(&array.elems, item, held, out);
+            Pat::Tuple(tuple) => {
+                let trailing = |names: &[Ident]| {
+                    generate!(pattern => __cl::trailing(#value, |(.., #(#names),*)| (#(#names,)*)))
+                };
+                self.in_order(&tuple.elems, &|at| field(value, &at.into()), &trailing, held, out);
             }
-            Pat::Struct(structure) => {
-                out.checks.extend(only_a_struct(&structure.path));
-                for part in &structure.fields {
+            Pat::Slice(list) => self.list(list, value, held, out),
+            Pat::Struct(syn::PatStruct { path, fields, .. }) => {
+                let case = case(path, value, out);
+                for part in fields {
                     let held = held_by_part(held, &part.pat, |_| 0);
-                    self.destructure(&part.pat, &field(value, &part.member), &held, out);
+                    self.destructure(&part.pat, &field_of(&case, path, &part.member), &held, out);
                 }
             }
-            Pat::TupleStruct(variant) => {
-                let name = variant.path.segments.last().map(|last| last.ident.to_string());
-                let (test, inner) = match name.as_deref() {
-                    Some("Some" | "Ok") => {
-                        (quote!(__cl::is_some(#value)), quote!(__cl::payload(#value)))
-                    }
-                    Some("Err") => (quote!(!__cl::is_some(#value)), quote!(__cl::error_of(#value))),
-                    _ => {
-                        out.checks.extend(only_a_struct(&variant.path));
-                        return self.leading(&variant.elems, by_position, held, out);
-                    }
+            Pat::TupleStruct(syn::PatTupleStruct { path, elems, .. }) if is_variant_of_std(path) => {
+                let (test, inner) = match path.segments.last().is_some_and(|last| last.ident == "Err") {
+                    true => (quote!(!__cl::is_some(#value)), quote!(__cl::error_of(#value))),
+                    false => (quote!(__cl::is_some(#value)), quote!(__cl::payload(#value))),
                 };
                 out.tests.push(test);
-                self.leading(&variant.elems, |_| inner.clone(), held, out);
+                self.in_order(elems, &|_| inner.clone(), &|_| quote!(__cl::pack((#inner,))), held, out);
             }
-            Pat::Or(alternatives) => {
-                let cases: Vec<_> = (alternatives.cases.iter())
-                    .map(|case| self.refutable(case, value, held))
-                    .collect();
-                if cases.iter().any(|case| !case.bindings.is_empty()) {
-                    self.refuse(pattern, "in a kernel a pattern with `|` can bind variables only in a `match`; write one");
-                }
-                out.checks.extend(cases.iter().map(|case| case.checks.clone()));
-                if let Some(tests) = cases.iter().map(Matched::test).collect::<Option<Vec<_>>>() {
-                    out.tests.push(quote!((#(#tests)|*)));
-                }
+            Pat::TupleStruct(syn::PatTupleStruct { path, elems, .. }) => {
+                let case = case(path, value, out);
+                let trailing = |names: &[Ident]| {
+                    let picked = picking(generate!(pattern => #path(.., #(#names),*)), quote!((#(#names,)*)));
+                    generate!(pattern => #case.trailing(#picked))
+                };
+                self.in_order(elems, &|at| field_of(&case, path, &at.into()), &trailing, held, out);
             }
-            _ => drop(self.refuse(
-                pattern,
-                "this pattern is not available in a kernel; name each field or item",
-            )),
+            Pat::Or(alternatives) => self.any_of(alternatives, value, held, out),
+            _ => drop(self.refuse(pattern, "this pattern is not available in a kernel; name each field or item")),
         }
     }
 
-    /// Matches the parts that come before any `..`.
-    fn leading(
+    /// Matches parts by position. Only rustc knows those after a `..`, which `trailing` gives as a tuple.
+    fn in_order(
         &mut self,
         patterns: &Punctuated<Pat, Token![,]>,
-        part: impl Fn(usize) -> TokenStream,
+        part: &dyn Fn(usize) -> TokenStream,
+        trailing: &dyn Fn(&[Ident]) -> TokenStream,
         held: &Held,
         out: &mut Matched,
     ) {
         let before = patterns.iter().take_while(|pattern| !is_rest(pattern));
+        let after = Vec::from_iter(patterns.iter().skip(before.clone().count() + 1));
         for (position, pattern) in before.enumerate() {
-            let held = held_by_part(held, pattern, |_| position);
-            self.destructure(pattern, &part(position), &held, out);
+            self.destructure(pattern, &part(position), &held_by_part(held, pattern, |_| position), out);
+        }
+        let parts = trailing(&Vec::from_iter(after.iter().map(|_| self.temporary())));
+        for (position, pattern) in after.iter().enumerate() {
+            let held = held_by_part(held, pattern, |len| (len + position).wrapping_sub(after.len()));
+            self.destructure(pattern, &field(&parts, &position.into()), &held, out);
         }
     }
 
-    /// Matches the parts that follow a `..`, whose positions only rustc knows.
-    fn trailing(&mut self, pattern: &Pat, value: &TokenStream, held: &Held, out: &mut Matched) {
-        let mut shape = pattern.clone();
-        let (Pat::Tuple(PatTuple { elems, .. })
-        | Pat::TupleStruct(PatTupleStruct { elems, .. })
-        | Pat::Slice(PatSlice { elems, .. })) = &mut shape
-        else {
-            return;
+    fn list(&mut self, list: &PatSlice, value: &TokenStream, held: &Held, out: &mut Matched) {
+        let rest_at = list.elems.iter().position(is_rest);
+        let (count, has_rest) = (list.elems.len() - usize::from(rest_at.is_some()), rest_at.is_some());
+        out.tests.push(generate!(list => __cl::has_items(#value, #count, #has_rest)));
+        out.is_guarded = true;
+        for (at, pattern) in list.elems.iter().enumerate() {
+            let held = held_by_part(held, pattern, |_| at);
+            match (pattern, rest_at) {
+                (Pat::Ident(name), Some(before)) if at == before => {
+                    let (after, rest) = (count - before, self.temporary());
+                    let parts = (0..=count).map(|at| if at == before { quote!(#rest @ ..) } else { quote!(_) });
+                    let picked = picking(generate!(list => [#(#parts),*]), &rest);
+                    self.bind(name, &generate!(name => __cl::rest(#value, [#before, #after], #picked)), &held, out);
+                }
+                (Pat::Rest(_), _) => {}
+                _ => {
+                    let from_end = if rest_at.is_some_and(|rest| rest < at) { list.elems.len() } else { 0 };
+                    let position = at as isize - from_end as isize;
+                    self.destructure(pattern, &generate!(pattern => __cl::listed(#value, #position)), &held, out);
+                }
+            }
+        }
+    }
+
+    /// Each variable gets its value from the first alternative that matches.
+    fn any_of(&mut self, alternatives: &syn::PatOr, value: &TokenStream, held: &Held, out: &mut Matched) {
+        let outer = self.locals.len();
+        let mut case = |pattern| {
+            self.locals.truncate(outer);
+            self.refutable(pattern, value, held)
         };
-        let after: Vec<_> =
-            elems.iter().skip_while(|part| !is_rest(part)).skip(1).cloned().collect();
-        let names: Vec<_> = after.iter().map(|_| self.temporary()).collect();
-        *elems = Punctuated::from_iter([Pat::Verbatim(quote!(..))]);
-        elems.extend(names.iter().map(|name| -> Pat { parse_quote!(#name) }));
-        let parts = generate!(pattern => __cl::trailing(#value, |#shape| (#(#names,)*)));
-        for (position, part) in after.iter().enumerate() {
-            let held = held_by_part(held, part, |len| (len + position).wrapping_sub(after.len()));
-            self.destructure(part, &field(&parts, &position.into()), &held, out);
+        let cases = Vec::from_iter(alternatives.cases.iter().map(&mut case));
+        if let Some(tests) = cases.iter().map(Matched::test).collect::<Option<Vec<_>>>() {
+            out.tests.push(quote!((#(#tests)|*)));
+        }
+        for local in self.locals[outer..].to_vec() {
+            if local.held.has_unique() {
+                self.refuse(alternatives, "in a kernel only a `match` can bind a `&mut` under `|`; write one");
+            }
+            let name = &local.name;
+            let chosen = cases.iter().rfold(None, |later, case @ Matched { bindings, .. }| {
+                let own = quote!(#[allow(unused_variables)] { #bindings #name });
+                Some(match (case.test(), later) {
+                    (Some(test), Some(later)) => quote!(__cl::branch(#test, || { #own }, || { #later })),
+                    _ => own,
+                })
+            });
+            let keep = if local.is_mutable { quote!(variable) } else { quote!(bind) };
+            out.bindings.extend(quote!(let #name = __cl::#keep({ #chosen });));
         }
     }
 }
 
+/// The value as the struct or the variant that `path` names, which it is tested to be.
+fn case(path: &syn::Path, value: &TokenStream, out: &mut Matched) -> TokenStream {
+    let case = generate!(path => __cl::case(#value, |whole| match whole {
+        #path { .. } => true,
+        #[allow(unreachable_patterns)]
+        _ => false,
+    }));
+    out.tests.push(quote!(#case.holds()));
+    case
+}
+
+fn field_of(case: &TokenStream, path: &syn::Path, member: &Member) -> TokenStream {
+    let part = generate!(member => part);
+    let (label, picked) = (member_name(member), picking(generate!(member => #path { #member: #part, .. }), &part));
+    generate!(member => #case.field(#label, #picked))
+}
+
 fn is_rest(pattern: &Pat) -> bool {
-    matches!(pattern, Pat::Rest(_))
+    match pattern {
+        Pat::Ident(PatIdent { subpat: Some((_, inner)), .. }) => is_rest(inner),
+        other => matches!(other, Pat::Rest(_)),
+    }
 }
 
 fn binds(pattern: &Pat) -> bool {

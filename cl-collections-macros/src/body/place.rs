@@ -5,7 +5,8 @@ use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprIndex, ExprUnary, Ident, Member, UnOp};
 
-use super::scope::{Held, Local, local_name};
+use super::expression::is_literal;
+use super::scope::{Held, Local, local_name, mentions};
 use super::{Translator, location, member_name, peeled};
 use crate::tokens::generate;
 
@@ -82,6 +83,9 @@ impl Translator {
     pub(super) fn read(&mut self, expression: &Expr) -> TokenStream {
         match self.place(expression, false) {
             place if place.held.has_unique() => self.refuse(expression, STORED_REFERENCE),
+            Place { held: Held::Closure { .. }, .. } => {
+                self.refuse(expression, "in a kernel a closure can only be called, or passed to a function")
+            }
             place => place.read(expression),
         }
     }
@@ -105,6 +109,9 @@ impl Translator {
                 _ => Held::Value,
             },
             Expr::Reference(reference) if reference.mutability.is_none() => Held::Shared,
+            Expr::MethodCall(call) if call.method == "split_at_mut" => Held::Tuple(vec![Held::Unique; 2]),
+            Expr::MethodCall(call) => super::iterator::item_of_source(call).map_or(Held::Value, |it| Held::Items(it.into())),
+            Expr::Range(_) => Held::Items(Held::Value.into()),
             _ => Held::Value,
         }
     }
@@ -115,6 +122,15 @@ impl Translator {
             let (items, parts): (Vec<_>, _) =
                 tuple.elems.iter().map(|item| self.scrutinee(item)).unzip();
             return (generate!(tuple => __cl::pack((#(#items,)*))), Held::Tuple(parts));
+        }
+        match peeled(expression) {
+            Expr::Range(_) => {}
+            iterator if self.is_iterator(iterator) => return self.stored(iterator),
+            Expr::Reference(reference) if reference.mutability.is_some() => {
+                let place = self.mutable_place(&reference.expr);
+                return (generate!(reference => __cl::Mut(#place).place()), Held::Unique);
+            }
+            _ => {}
         }
         match self.held_by(expression) {
             held if held.has_unique() => (self.mutable_place(expression), held),
@@ -135,7 +151,7 @@ impl Translator {
                 let unknown = || Place::new(quote!(#name), Root::Immutable, Held::Value);
                 self.lookup(name).map_or_else(unknown, |local| Place::of(local, name))
             }
-            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) && !is_literal(expression) => {
                 self.target(unary, for_writing)
             }
             Expr::Reference(reference) if reference.mutability.is_none() => {
@@ -157,8 +173,8 @@ impl Translator {
     fn target(&mut self, star: &ExprUnary, for_writing: bool) -> Place {
         let mut place = self.place(&star.expr, for_writing);
         if for_writing && place.held != Held::Unique && place.root != Root::Capture {
-            let message = "a kernel writes through `*` only to a `&mut` parameter or an item of \
-                           `iter_mut`; assign to the variable itself";
+            let message = "a kernel cannot see that this is a `&mut`; state the parameter's type, or assign to \
+                           the variable itself";
             return Place::new(self.refuse(star, message), Root::Mutable, Held::Value);
         }
         if !matches!(place.held, Held::Shared | Held::Unique) {
@@ -181,12 +197,7 @@ impl Translator {
             handle = generate!(access.expr => __cl::writable(#handle));
             root = self.frozen.map_or(Root::Mutable, Root::Frozen);
         }
-        let index = match peeled(&access.index) {
-            Expr::Range(range) => {
-                self.refuse(range, "a kernel cannot take a sub-slice; add the offset to each index")
-            }
-            index => self.value(index),
-        };
+        let index = self.value(&access.index);
         let at = location(access.bracket_token.span.open());
         let handle = generate!(access => __cl::index(#at, #handle, #index));
         Place { handle, root, held: Held::Value, is_indexed: true }
@@ -210,7 +221,11 @@ impl Translator {
                 "cannot change an immutable variable; declare it with `let mut`",
             ),
             Root::Frozen(reason) => self.refuse(expression, reason),
-            Root::Mutable | Root::Temporary => place.handle,
+            Root::Mutable | Root::Temporary => {
+                let is_named = |local: &Local| mentions(quote!(#expression), &local.name) && (local.is_mutable || local.held.has_unique());
+                self.first_changed = self.first_changed.min(self.locals.iter().position(is_named).unwrap_or(0));
+                place.handle
+            }
         }
     }
 }

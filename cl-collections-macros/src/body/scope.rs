@@ -16,12 +16,17 @@ pub enum Held {
     /// A `&mut`, whose handle is the place that it points to.
     Unique,
     Tuple(Vec<Held>),
+    /// What may be an iterator, with what its items hold.
+    Items(Box<Held>),
+    /// A closure, which is one in the expansion too. For each parameter, whether its type is stated.
+    Closure { is_typed: Vec<bool>, has_effect: bool },
 }
 
 impl Held {
     pub fn has_unique(&self) -> bool {
         match self {
             Held::Tuple(parts) => parts.iter().any(Held::has_unique),
+            Held::Items(item) => item.has_unique(),
             other => *other == Held::Unique,
         }
     }
@@ -111,6 +116,29 @@ impl Translator {
         let statements = self.take_captures();
         self.captures = outer;
         (statements, result)
+    }
+
+    /// Runs a statement about a captured variable where the captures are taken, if its name means the
+    /// same there. A `move` closure would take the variable along.
+    pub(super) fn hoisted(&mut self, root: &Ident, statement: TokenStream) -> TokenStream {
+        if self.locals.iter().any(|local| local.name == *root) {
+            return statement;
+        }
+        let (root, name) = (root.clone(), root.clone());
+        self.captures.push(Captured { text: String::new(), root, name, statement });
+        TokenStream::new()
+    }
+
+    /// As `capturing`, for code that only a debug build has.
+    pub(super) fn in_debug_build<R>(&mut self, translate: impl FnOnce(&mut Self) -> R) -> R {
+        let outer = std::mem::take(&mut self.captures);
+        let result = translate(self);
+        let own = std::mem::replace(&mut self.captures, outer).into_iter();
+        self.captures.extend(own.map(|Captured { root, name, statement, .. }| {
+            let statement = quote!(#[cfg(debug_assertions)] #statement);
+            Captured { text: String::new(), root, name, statement }
+        }));
+        result
     }
 
     pub(super) fn take_captures(&mut self) -> TokenStream {

@@ -2,20 +2,28 @@
 
 use super::{Evaluator, Purpose, zip};
 use crate::error::Result;
-use crate::graph::{Body, Handle, Keep, Operation, Query};
+use crate::graph::{Body, Handle, Keep, Operation, Query, Recipe};
 use crate::ir::{Arguments, Expansion, Function, Layout, Primitive, Ty};
-use crate::stage::untyped::{Table, Term, call, function, partition_point, select};
+use crate::stage::erase::Picker;
+use crate::stage::untyped::{Table, Term, call, function, partition_point, zeros};
 
 /// The owner of every so many items is found first, and bounds the search for the others'.
 const MIN_STRIDE: usize = 32;
 
-/// `picker` is from `stage::erase`. With a `count`, every element has that many items.
+/// With a `count`, every element has that many items.
 pub fn flat_map(
     input: &Handle,
-    picker: &Body,
+    Picker { body: picker, writer }: &Picker,
     count: Option<usize>,
     item: &Layout,
 ) -> Result<Handle> {
+    let ends = |input: &Handle, picker: &Body| {
+        ends_of(&input.map(&|element| call(picker, &[element, &[Term::index(usize::MAX)]].concat())[..1].into())?)
+    };
+    if let Some(writer) = writer {
+        let input = input.dense()?;
+        return input.query(Query::FlatMapInOrder, Some(&ends(&input, picker)?), writer.clone(), item);
+    }
     // What the closure does before its iterator is done once for each element.
     let (input, picker) = &match picker.function.split_before_input(input.scalars() as u32) {
         Some([early, late]) => {
@@ -36,10 +44,33 @@ pub fn flat_map(
         return Items { of: input.clone(), picker: &picked, has_gaps, layout: item }
             .at(&places, Keep::IfReused);
     }
-    let counts = input.map(&|element| {
-        call(picker, &[element, &[Term::index(usize::MAX)]].concat())[..1].into()
-    })?;
-    input.query(Query::FlatMap { has_gaps }, Some(&ends_of(&counts)?), picked, item)
+    input.query(Query::FlatMap { has_gaps }, Some(&ends(input, picker)?), picked, item)
+}
+
+/// Keeps the ends, and gives the last.
+fn total_of(evaluator: &mut dyn Evaluator, ends: &Handle) -> Result<(Handle, usize)> {
+    let ends = evaluator.compute(ends)?;
+    let len = ends.len_or_expected();
+    let last = len.checked_sub(1).map(|last| evaluator.element(&ends, last)).transpose()?;
+    Ok((ends, last.flatten().map_or(len, |total| total[0] as usize)))
+}
+
+fn start_of(owner: Term, ends: &Handle) -> Term {
+    owner.is(0).select(Term::index(0), Table::of(ends).get(owner - !owner.is(0))[0])
+}
+
+/// Each element stores its own items.
+pub fn lower_in_order(
+    evaluator: &mut dyn Evaluator,
+    [input, ends]: [&Handle; 2],
+    writer: &Body,
+    item: &Layout,
+) -> Result<Handle> {
+    let (ends, total) = total_of(evaluator, ends)?;
+    let starts = input.counting(ends.len_or_expected())?.map(&|at| vec![start_of(at[0], &ends)])?;
+    let empty = input.counting(total)?.map_to(item, &|_| zeros(item.scalar_types()))?;
+    let recipe = Recipe::new(Operation::Write, &[&zip(&[input, &starts], true)?, &empty]);
+    input.derive(item.clone(), Recipe { body: writer.clone(), ..recipe })
 }
 
 /// Their running sums. Those saturate, so that an impossible total is an error and not a small one.
@@ -70,7 +101,8 @@ impl Items<'_> {
         let rows =
             zip(&[&self.of.at(&places.firsts(1)?, Keep::Never)?, &places.seconds(1)?], true)?;
         let operation = if self.has_gaps { Operation::Filter } else { Operation::Map };
-        rows.apply(operation, self.picker.clone(), self.layout.clone(), keep)
+        let recipe = Recipe { body: self.picker.clone(), keep, ..Recipe::new(operation, &[&rows]) };
+        rows.derive(self.layout.clone(), Recipe { first_position: None, ..recipe })
     }
 
     pub fn lower(
@@ -79,11 +111,8 @@ impl Items<'_> {
         ends: &Handle,
         purpose: Purpose,
     ) -> Result<Handle> {
-        let ends = evaluator.compute(ends)?;
-        let len = ends.len_or_expected();
-        let last = len.checked_sub(1).map(|last| evaluator.element(&ends, last)).transpose()?;
-        let items = self.of.counting(last.flatten().map_or(len, |total| total[0] as usize))?;
-        let total = items.len_or_expected();
+        let (ends, total) = total_of(evaluator, ends)?;
+        let (len, items) = (ends.len_or_expected(), self.of.counting(total)?);
         if purpose == Purpose::Store && !self.has_gaps && total > 0 {
             let expansion = Primitive::Expansion(Expansion {
                 item: Function::default(),
@@ -109,8 +138,7 @@ impl Items<'_> {
             let (marks, mark) =
                 (Table::of(&marks), item[0] >> Term::argument(Ty::U32, stride.ilog2().into()));
             let owner = owner(item[0], marks.get(mark)[0], marks.get(mark + Term::index(1))[0]);
-            let before = Table::of(&ends).get(owner - !owner.is(0));
-            vec![owner, item[0] - select(owner.is(0), &[Term::index(0)], &before)[0]]
+            vec![owner, item[0] - start_of(owner, &ends)]
         })?;
         self.at(&places, Keep::Never)
     }

@@ -67,7 +67,7 @@ pub fn ordered(
     }
     let mut functions = vec![Function::default()];
     if form == MergeForm::Sort {
-        let fault = Inst::Fault(Site { kind: FaultKind::Unordered, location: site::current() });
+        let fault = Inst::Fault(Site::new(FaultKind::Unordered, site::current()));
         functions.push(Function { body: vec![(Ty::Bool, fault)], outputs: Vec::new() });
     }
     let (layout, output_len) = (input.layout.clone(), input.len_or_expected());

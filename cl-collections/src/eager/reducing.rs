@@ -160,6 +160,6 @@ impl Total {
         let start =
             self.0.start().transpose()?.map(|it| (Operation::Map, it, self.0.partial_layout()));
         let total = self.0.finish(reduce(&Reduction { start, operator: self.0.operator()? })?);
-        total.ok_or_else(|| Error::Fault { kind: FaultKind::Overflow, location: site::current() })
+        total.ok_or_else(|| Error::fault(FaultKind::Overflow, site::current()))
     }
 }

@@ -5,10 +5,10 @@ use super::reading::positions;
 use crate::algorithms::sources::indices;
 use crate::algorithms::views::checked_indices;
 use crate::algorithms::{Operator, grouping, zip};
-use crate::error::{Error, FaultKind, Result};
+use crate::error::{FaultKind, Result};
 use crate::exec::{self, Writers};
 use crate::graph::{Body, Handle, Keep};
-use crate::ir::{AtomicOp, Layout, Ty};
+use crate::ir::{AtomicOp, Layout, Message, Site, Ty};
 use crate::stage::Key;
 use crate::stage::erase::Equality;
 use crate::stage::untyped::{Table, Term, arguments, call, function, when};
@@ -26,8 +26,10 @@ fn write_each(input: &Handle, out: &mut Handle, write: &dyn Fn(&[Term], &Table))
 }
 
 pub fn set(out: &mut Handle, index: usize, value: &[u64]) -> Result<()> {
-    if index >= positions(out)? {
-        return Err(Error::Fault { kind: FaultKind::IndexOutOfRange, location: None });
+    let len = positions(out)?;
+    if index >= len {
+        let site = Site { message: Message::INDEX, ..Site::new(FaultKind::IndexOutOfRange, None) };
+        return Err(site.error(&[index as u64, len as u64]));
     }
     let (once, layout) = (out.beside(&indices(1)?)?, out.layout.clone());
     write_each(&once, out, &|_, out| out.set(Term::count(index), &arguments(&layout, value)))

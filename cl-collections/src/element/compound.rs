@@ -166,7 +166,7 @@ stored_as!([T: Plain, E: Plain] Result<T, E> as (Option<T>, E):
     |result| (result.ok(), result.err().unwrap_or_else(|| from_bits(&[]))),
     |(value, error)| value.ok_or(error));
 
-stored_as!([T: Plain] Reverse<T> as T: |key| key.0, |key| Reverse(key), fields |_| Some(0));
+stored_as!([T: Plain] Reverse<T> as T: |key| key.0, |key| Reverse(key), fields |name| (name == "0").then_some(0));
 stored_as!([] Ordering as i8: |&ordering| ordering as i8, |sign| sign.cmp(&0));
 stored_as!([] FpCategory as i32: |&category| category as i32, |number| {
     use FpCategory::*;

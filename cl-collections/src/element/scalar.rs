@@ -96,6 +96,32 @@ impl Scalar for bool {
     }
 }
 
+impl Scalar for char {
+    const TY: Ty = Ty::U32;
+
+    #[inline]
+    fn to_raw(self) -> u64 {
+        self.into()
+    }
+
+    #[inline]
+    fn from_raw(bits: u64) -> Self {
+        char::from_u32(bits as u32).unwrap_or_default()
+    }
+
+    fn into_data(values: Vec<Self>) -> HostData {
+        HostData::from_vec(Vec::from_iter(values.into_iter().map(u32::from)))
+    }
+
+    fn from_data(data: HostData) -> Option<Vec<Self>> {
+        Some(data.into_vec::<u32>()?.into_iter().map(|bits| char::from_raw(bits.into())).collect())
+    }
+
+    fn as_bytes_mut(_: &mut [Self]) -> Option<&mut [u8]> {
+        None
+    }
+}
+
 fn one_column<T: Scalar>(len: usize, data: HostData) -> Result<Stored> {
     let column = ColumnType { ty: T::TY, width: 1 };
     Ok(Stored::on_host(&[column], len, vec![data]))

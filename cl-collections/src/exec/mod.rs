@@ -3,6 +3,7 @@
 mod background;
 mod building;
 mod describe;
+mod diagnosis;
 mod fallback;
 mod journal;
 mod lanes;
@@ -109,14 +110,17 @@ pub fn for_each(
     let recipe = Recipe { body, ..Recipe::new(Operation::Write, &[input]) };
     let node = Handle::pending(Layout::default(), Some(device.placement()), recipe)?;
     let mut write = Run::read(&node, &mut |run| run.write(node.node(), destinations.len()))?;
-    drop(node);
+    // It is kept only to explain a fault, since it may hold on to a destination.
+    let node = write.can_fault().then_some(node);
     // With the old handles gone, a column has one owner unless a clone shares it.
     for (destination, contents) in destinations.iter_mut().zip(&contents) {
         replace_contents(destination, Stored::placeholder(contents.len));
     }
     let result = device::with_installed(None, || write.run(&device, &mut contents, writers));
     destinations.iter_mut().zip(contents).for_each(|(it, contents)| replace_contents(it, contents));
-    result
+    let (Err(error), Some(node)) = (&result, node) else { return result };
+    let count = destinations.len();
+    Err(Run::diagnosed(error.clone(), &device, &mut |run| run.write(node.node(), count).map(drop)))
 }
 
 pub fn replace_contents(collection: &mut Handle, contents: Stored) {

@@ -73,16 +73,36 @@ impl Run {
     pub fn read<R>(node: &Node, work: &mut dyn FnMut(&mut Run) -> Result<R>) -> Result<R> {
         let mut run = Run::on(device_of(node)?)?;
         journal::before_read(node);
-        match run.attempt(work) {
-            Err(Error::Fault { .. }) if !run.overreached.is_empty() => {}
-            Err(Error::FallbackDenied { .. }) if run.has_hurried => {}
-            result => return result,
-        }
-        let overreached = std::mem::take(&mut run.overreached);
-        run = Run { id: run.id, is_cautious: true, ..Run::on(run.device)? };
-        let result = run.attempt(work)?;
+        let result = match run.attempt(work) {
+            Err(Error::Fault { .. }) if !run.overreached.is_empty() => run.cautiously(work),
+            Err(Error::FallbackDenied { .. }) if run.has_hurried => run.cautiously(work),
+            result => result,
+        };
+        result.map_err(|error| Run::diagnosed(error, &run.device, &mut |run| work(run).map(drop)))
+    }
+
+    fn cautiously<R>(&mut self, work: &mut dyn FnMut(&mut Run) -> Result<R>) -> Result<R> {
+        let overreached = std::mem::take(&mut self.overreached);
+        *self = Run { id: self.id, is_cautious: true, ..Run::on(self.device.clone())? };
+        let result = self.attempt(work)?;
         overreached.iter().for_each(|node| node.usage.is_unkeepable.store(true, Relaxed));
         Ok(result)
+    }
+
+    /// The error with its details, if it is a fault that `work` meets again.
+    pub fn diagnosed(
+        error: Error,
+        device: &Device,
+        work: &mut dyn FnMut(&mut Run) -> Result<()>,
+    ) -> Error {
+        let (Error::Fault { position: None, .. }, Ok(mut run)) = (&error, Run::on(device.clone())) else {
+            return error;
+        };
+        (run.is_cautious, run.overlay.subjects) = (true, Some(Arc::default()));
+        match run.attempt(work) {
+            Err(detailed @ Error::Fault { .. }) => detailed,
+            _ => error,
+        }
     }
 
     /// Stores what no read has asked for yet. Without `scripts` all stretches are planned at once,
@@ -154,7 +174,7 @@ impl Run {
         let Run { overlay, is_cautious, id: run, .. } = &*self;
         let limits = &|placement: Placement| placement.backend.limits();
         let mut plan = plan(&Context { overlay, limits, run: *run, is_cautious: *is_cautious });
-        for node in plan.used.drain(..).filter(|_| self.description.is_none()) {
+        for node in plan.used.drain(..).filter(|_| self.description.is_none() && self.overlay.subjects.is_none()) {
             node.usage.record_use(self.id);
         }
         let overreaching = plan.tasks.iter().filter(|task| task.overreaches);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::diagnosis;
 use super::fallback::dispatch;
 use crate::device::Device;
 use crate::error::Result;
@@ -90,6 +91,22 @@ fn into_columns<Buffer>(
 
 /// It also gives the reason for any fallback.
 pub fn run(
+    device: &Device,
+    step: &Step,
+    overlay: &Overlay,
+    nodes: &[&Arc<Node>],
+    length: Option<&Arc<Column>>,
+) -> Result<(Outcome<Arc<Column>>, Option<String>)> {
+    if overlay.subjects.is_some() && length.is_none() {
+        diagnosis::probe(device, step, overlay)?;
+        if diagnosis::needs_host(device, step) {
+            return unprobed(&Device::host(), step, overlay, nodes, None);
+        }
+    }
+    unprobed(device, step, overlay, nodes, length)
+}
+
+pub(super) fn unprobed(
     device: &Device,
     step: &Step,
     overlay: &Overlay,

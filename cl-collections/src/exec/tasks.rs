@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use super::run::Run;
 use super::write::Write;
-use super::{step, stream};
+use super::{diagnosis, step, stream};
 use crate::device::{Device, Fallback};
 use crate::error::{Error, Result};
 use crate::graph::{Node, Operation, State};
@@ -239,6 +239,10 @@ impl Run {
         let tasks = self.plan(node, Need::Elements)?.tasks;
         self.perform(&mut tasks.into(), 1, None)?;
         let recipe = node.recipe().ok_or_else(|| node.not_stored())?;
+        if self.overlay.subjects.is_some() {
+            let step = Step::of_primitive(node, &recipe, &self.overlay)?;
+            diagnosis::probe(&self.device, &step, &self.overlay)?;
+        }
         Write::new(node, &recipe, &self.overlay, destinations)
     }
 }

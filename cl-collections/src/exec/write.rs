@@ -86,6 +86,10 @@ impl Write {
         Ok(Write { step, operands, contents: RefCell::default() })
     }
 
+    pub fn can_fault(&self) -> bool {
+        self.step.kernel.cost().can_fault
+    }
+
     /// Changes each destination's `contents`, even where it fails.
     pub fn run(
         &mut self,

@@ -8,6 +8,6 @@ mod usage;
 
 pub use node::{Body, Handle, Keep, Loops, Node, Recipe, State};
 pub use operation::{Fold, Grouping, Operation, Segments, Taps, View};
-pub use overlay::Overlay;
+pub use overlay::{Overlay, Subject};
 pub use query::{Join, Query};
 pub use usage::RunId;

@@ -26,6 +26,8 @@ pub struct Recipe {
     pub keep: Keep,
     /// The user's line, which names its kernel in a profile.
     pub site: Option<Location>,
+    /// The position that a fault reports for the input's first element, if that means anything.
+    pub first_position: Option<usize>,
 }
 
 /// When a value that could fuse is stored.
@@ -47,6 +49,7 @@ impl Recipe {
             body: Body::default(),
             keep: Keep::Never,
             site: site::current(),
+            first_position: Some(0),
         }
     }
 

@@ -1,12 +1,22 @@
 //! Elements that one read has computed, and that no other sees until they are known to be good.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
 use super::node::{Node, Recipe, State};
 use crate::error::Result;
 use crate::storage::Stored;
+
+/// A collection that a closure which can fault is given.
+#[derive(Clone)]
+pub struct Subject {
+    pub node: Arc<Node>,
+    /// As in `Recipe`.
+    pub first_position: usize,
+    /// Whether its indices are those before a filter.
+    pub has_gaps: bool,
+}
 
 #[derive(Clone, Default)]
 pub struct Overlay {
@@ -15,6 +25,8 @@ pub struct Overlay {
     inserted: usize,
     /// For each query that has made its tables, a recipe that fuses.
     unfolded: Vec<(Arc<Node>, Arc<Recipe>)>,
+    /// Only a read that looks for the cause of a fault has these. Its kernels keep their notes.
+    pub subjects: Option<Arc<Mutex<Vec<Subject>>>>,
 }
 
 impl Overlay {

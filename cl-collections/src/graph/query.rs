@@ -32,6 +32,8 @@ pub enum Query {
     FlatMap {
         has_gaps: bool,
     },
+    /// As that, where the body stores all of an element's items, given the place of the first.
+    FlatMapInOrder,
     /// So many of a filter's elements, which is run no further than they take.
     Prefix(usize),
     /// The element that a sort would put at a rank, if any. The body is a `Key`'s with these floats.
@@ -76,6 +78,7 @@ impl Query {
             Query::Unique | Query::Intern | Query::Map { .. } => "a hash table",
             Query::Join { .. } => "a join, through a table of its right side",
             Query::FlatMap { .. } => "a flat map, whose items are shared out evenly",
+            Query::FlatMapInOrder => "a flat map, in which each element stores its own items",
             Query::Prefix(_) => "the start of a filter, in windows that grow until it is complete",
             Query::Nth { .. } => "a selection, between the keys of a sample",
             Query::Merge => "a merge",

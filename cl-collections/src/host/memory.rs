@@ -117,6 +117,9 @@ impl<'a> Memory<'a> {
                     AtomicOp::Add => cell.fetch_add(value as $word, Relaxed),
                     AtomicOp::Min => cell.fetch_min(value as $word, Relaxed),
                     AtomicOp::Max => cell.fetch_max(value as $word, Relaxed),
+                    AtomicOp::And => cell.fetch_and(value as $word, Relaxed),
+                    AtomicOp::Or => cell.fetch_or(value as $word, Relaxed),
+                    AtomicOp::Xor => cell.fetch_xor(value as $word, Relaxed),
                     AtomicOp::Peek => cell.load(Relaxed),
                     AtomicOp::CompareExchange(_) => cell
                         .compare_exchange(expected as $word, value as $word, Relaxed, Relaxed)

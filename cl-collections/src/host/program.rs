@@ -141,6 +141,11 @@ pub enum Instruction {
         expected: Register,
         old: Register,
     },
+    /// Keeps a `U64` of the first active lane, for the message of the fault that follows.
+    Note {
+        value: Register,
+        active: Register,
+    },
     /// Control only comes here while some lane is active.
     Fault(Site),
 }
@@ -165,6 +170,7 @@ impl Instruction {
             | Stream { out: register, .. }
             | Walk { out: register, .. } => list.push(register),
             Point { array: Array { first, len }, .. } => list.extend(first..first + len),
+            Note { value, active } => list.extend([value, active]),
             Gather(access) => list.extend(access.registers()),
             Scatter { access, active } => list.extend(access.registers().chain([active])),
             Atomic { access, active, expected, old, .. } => {

@@ -48,6 +48,7 @@ impl fmt::Display for Function {
                 Inst::Scope => format!("'{this}: {{"),
                 Inst::End => "}".into(),
                 Inst::Exit(block) => format!("break '{block}"),
+                Inst::Note(value) => format!("note {value}"),
                 Inst::Fault(site) => format!("fault: {}", site.kind),
             };
             depth -= usize::from(matches!(inst, Inst::Else | Inst::End));

@@ -1,7 +1,6 @@
 //! Functions: a flat list of instructions, in which markers open and close blocks.
 
-use super::{Op, Ty};
-use crate::error::{Error, FaultKind, Location};
+use super::{Op, Site, Ty};
 
 /// An instruction, by its position, and so its result. It is visible until its block ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -13,19 +12,6 @@ impl Value {
     }
 }
 
-/// A place in a closure that can fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Site {
-    pub kind: FaultKind,
-    pub location: Option<Location>,
-}
-
-impl From<Site> for Error {
-    fn from(Site { kind, location }: Site) -> Error {
-        Error::Fault { kind, location }
-    }
-}
-
 /// Each gives the old value, and works on 32- and 64-bit integers. `Add` also works on floats, and
 /// `CompareExchange` on narrower unsigned integers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +19,9 @@ pub enum AtomicOp {
     Add,
     Min,
     Max,
+    And,
+    Or,
+    Xor,
     /// As adding its operand, which is 0, but it may give an earlier value.
     Peek,
     /// Stores if the old value is this one.
@@ -100,6 +89,9 @@ pub enum Inst {
     End,
     /// Jumps past the end of an enclosing `Loop` or `Scope`.
     Exit(Value),
+    /// A number for the message of the `Fault` that follows. Only a kernel that looks for the
+    /// cause of a fault keeps these.
+    Note(Value),
     /// Abandons the function.
     Fault(Site),
 }
@@ -120,7 +112,7 @@ impl Inst {
                 }
                 [offset, value].into_iter().for_each(visit)
             }
-            Inst::Load { offset: value, .. } | Inst::If(value) | Inst::Exit(value) => visit(value),
+            Inst::Load { offset: value, .. } | Inst::If(value) | Inst::Exit(value) | Inst::Note(value) => visit(value),
             Inst::Input(_)
             | Inst::Param(_)
             | Inst::Const(_)

@@ -27,6 +27,8 @@ macro_rules! math_table {
             Log2: log2(), "log2", Some("native_log2"), f64::log2;
             Log10: log10(), "log10", Some("native_log10"), f64::log10;
             Cbrt: cbrt(), "cbrt", None, f64::cbrt;
+            Erf: erf(), "erf", None, libm::erf;
+            Erfc: erfc(), "erfc", None, libm::erfc;
             Hypot: hypot(other), "hypot", None, f64::hypot;
             Pow: powf(other), "pow", None, f64::powf;
         }

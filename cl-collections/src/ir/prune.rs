@@ -15,7 +15,7 @@ struct Links {
 }
 
 fn has_effect(inst: &Inst) -> bool {
-    matches!(inst, Inst::Store { .. } | Inst::Atomic { .. } | Inst::Fault(_))
+    matches!(inst, Inst::Store { .. } | Inst::Atomic { .. } | Inst::Note(_) | Inst::Fault(_))
 }
 
 impl Function {

@@ -7,8 +7,9 @@ use smallvec::{SmallVec, smallvec};
 
 use super::indexing::Indexing;
 use crate::error::{Error, Location, Result};
-use crate::graph::{Body, Node, Operation, Overlay, Recipe, State, View};
-use crate::ir::{BufferType, ColumnType, Cost, Function, Inst, Op, Param, Ty, Value, Walk};
+use crate::graph::{Body, Node, Operation, Overlay, Recipe, State, Subject, View};
+use crate::ir::{BufferType, ColumnType, Cost, Function, Inst, Op, POSITION_NOTES, Param, Site, Ty, Value, Walk};
+use crate::sync::lock;
 
 /// The producer's one input.
 pub const INDEX: Value = Value(0);
@@ -67,6 +68,8 @@ pub struct Fuser<'a> {
     pub(super) walks: Vec<Walk>,
     /// The nodes whose elements are inputs of the function.
     given: Vec<(usize, Values)>,
+    /// The number of the `Subject` whose element the body at hand is given, and its index.
+    subject: Option<(usize, Value)>,
 }
 
 impl<'a> Fuser<'a> {
@@ -86,6 +89,7 @@ impl<'a> Fuser<'a> {
             indexing,
             walks,
             given,
+            subject: None,
         }
     }
 
@@ -326,6 +330,9 @@ impl<'a> Fuser<'a> {
             inputs =
                 smallvec![dense(inputs.iter().flat_map(|tap| &tap.scalars).copied().collect())];
         }
+        if let (Operation::Map | Operation::Filter, [input]) = (&recipe.operation, &inputs[..]) {
+            self.take_as_subject(&recipe, input, at.index);
+        }
         let produced = match (&recipe.operation, &mut inputs[..]) {
             (_, []) => dense(smallvec![at.index]),
             (Operation::Alias, [input]) => input.clone(),
@@ -372,6 +379,32 @@ impl<'a> Fuser<'a> {
         };
         self.produced.insert((node.id(), at), produced.clone());
         Ok(produced)
+    }
+
+    /// Has the faults of the next body note that it was given the recipe's input at this index.
+    pub(super) fn take_as_subject(&mut self, recipe: &Recipe, input: &Produced, index: Value) {
+        if let (Some(subjects), Some(first_position)) = (&self.overlay.subjects, recipe.first_position) {
+            let (node, mut subjects) = (recipe.inputs[0].node().clone(), lock(subjects));
+            self.subject = Some((subjects.len(), index));
+            subjects.push(Subject { node, first_position, has_gaps: input.is_kept.is_some() });
+        }
+    }
+
+    /// A fault after its notes, which become `U64`s behind those of its position.
+    fn noted_fault(&mut self, site: Site, subject: Option<(usize, Value)>, notes: &[Value]) -> Value {
+        let number = subject.map_or(u64::MAX, |(number, _)| number as u64);
+        let number = self.function.push(Ty::U64, Inst::Const(number));
+        let position: [_; POSITION_NOTES] = [number, subject.map_or(number, |(_, index)| index)];
+        let widened = |&note: &Value| {
+            let (ty, mut bits) = (self.function.ty(note), note);
+            if ty.is_float() || ty.is_signed_int() {
+                bits = self.function.push(ty.unsigned(), Inst::Apply(Op::Bitcast, [note; 3]));
+            }
+            self.function.push(Ty::U64, Inst::Apply(Op::Cast, [bits; 3]))
+        };
+        let notes = Values::from_iter(position.iter().chain(notes).map(widened));
+        notes.into_iter().for_each(|note| _ = self.function.push(Ty::Bool, Inst::Note(note)));
+        self.function.push(Ty::Bool, Inst::Fault(site))
     }
 
     /// A body never faults on, or stores for, an element that a filter has dropped.
@@ -427,6 +460,7 @@ impl<'a> Fuser<'a> {
     pub fn inline(&mut self, body: &Body, inputs: &[Value]) -> Values {
         let mut moved_to = SmallVec::<[Value; 128]>::with_capacity(body.function.body.len());
         self.function.body.reserve(body.function.body.len());
+        let (subject, mut notes) = (self.subject.take(), Values::new());
         for &(ty, mut inst) in &body.function.body {
             inst.for_each_operand_mut(|operand| *operand = moved_to[operand.index()]);
             if let Some(buffer) = inst.buffer_mut() {
@@ -443,6 +477,10 @@ impl<'a> Fuser<'a> {
                         self.param(ty, body.tables[table].len_or_expected() as u64)
                     }
                 },
+                Inst::Note(note) => (notes.push(note), note).1,
+                Inst::Fault(site) if self.overlay.subjects.is_some() => {
+                    self.noted_fault(site, subject, &std::mem::take(&mut notes))
+                }
                 _ => self.function.push(ty, inst),
             });
         }

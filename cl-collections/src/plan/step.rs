@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::fuse::{Binding, Fuser, Produced};
+use super::fuse::{Binding, Fuser, INDEX, Produced};
 use crate::error::{Location, Result};
 use crate::graph::{Grouping, Node, Operation, Overlay, Recipe, State};
 use crate::ir::{Arguments, Function, Inst, Kernel, Layout, Op, Primitive, Ty};
@@ -106,12 +106,20 @@ impl Step {
         };
         fuser.site = recipe.site;
         let input = fuser.produce(recipe.inputs[0].node())?;
+        fuser.take_as_subject(&recipe, &input, INDEX);
         let mut scalars = fuser.mapped(&input, &recipe.body).scalars;
         scalars.rotate_left(1);
         let (producer, both) = (fuser.take_function(&scalars), Layout::joined([&node.layout; 2]));
         let step =
             fuser.finish(input.extent, of_len(input.extent), producer, Primitive::Partition(both));
         Ok(input.is_kept.is_none().then_some(step))
+    }
+
+    /// Another kernel with the same parameters, and these of the buffers.
+    pub fn with_kernel(&self, kernel: Kernel, buffers: &[usize]) -> Step {
+        let arguments = Arguments { walks: self.arguments.walks.clone(), ..of_len(0) };
+        let buffers = buffers.iter().map(|&buffer| self.buffers[buffer].clone()).collect();
+        Step { kernel, arguments, buffers, counts: None, ..self.clone() }
     }
 
     pub fn launches(&self) -> bool {
@@ -171,6 +179,7 @@ impl Fuser<'_> {
                 (producer, Primitive::Scan(monoid, node.layout.clone()), of_len(len))
             }
             Operation::Write => {
+                self.take_as_subject(recipe, &input, INDEX);
                 self.mapped(&input, body);
                 (self.take_function(&[]), Primitive::Map(Layout::default()), of_len(len))
             }

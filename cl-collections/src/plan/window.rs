@@ -153,8 +153,11 @@ impl Windows {
                     view(View::Take(range.len()), &rest)?
                 }
                 Piece::Step(recipe, inputs) => {
+                    let is_dense = inputs.iter().all(|&input| made[input].length.is_static);
+                    let first_position =
+                        recipe.first_position.filter(|_| is_dense).map(|first| first + range.start);
                     let inputs = inputs.iter().map(|&input| made[input].edge()).collect();
-                    pending(Recipe { inputs, keep: Keep::Never, ..Recipe::clone(recipe) })?
+                    pending(Recipe { inputs, first_position, keep: Keep::Never, ..Recipe::clone(recipe) })?
                 }
             });
         }

@@ -7,7 +7,7 @@ use crate::algorithms::flattening::flat_map;
 use crate::algorithms::selecting::flagging;
 use crate::element::layout_of;
 use crate::error::Result;
-use crate::graph::{Body, Operation};
+use crate::graph::{Operation};
 use crate::ir::{Layout, Ty};
 use crate::site;
 use crate::stage::{Element, Flatten, Staged, erase};
@@ -48,13 +48,13 @@ impl<'a, T: Element> ShardedVec<'a, T> {
         f: impl Fn(T::Sym) -> R,
     ) -> ShardedVec<'a, <R::Elem as Flatten>::Item> {
         let item = layout_of::<<R::Elem as Flatten>::Item>();
-        self.steps.flat_map(erase::picker::<T, R>(f), R::Elem::FIXED_COUNT, item).typed()
+        self.steps.flat_map(erase::Picker::of::<T, R>(f, false), R::Elem::FIXED_COUNT, item).typed()
     }
 }
 
 impl Steps<'_> {
     #[track_caller]
-    fn flat_map(&self, picker: Result<Body>, count: Option<usize>, item: Layout) -> Self {
+    fn flat_map(&self, picker: Result<erase::Picker>, count: Option<usize>, item: Layout) -> Self {
         let site = site::caller();
         self.derive(move |_, part| {
             let (picker, mut items) = (picker.clone()?, Layout::of([Ty::USIZE]));

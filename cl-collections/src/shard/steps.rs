@@ -83,7 +83,15 @@ impl<'a> Steps<'a> {
     /// Reads the collection, with all ranks. An error on one is an error on each.
     #[track_caller]
     pub fn read<R>(&self, work: impl FnOnce(&Cluster, Part<'a>) -> Result<R>) -> Result<R> {
-        site::at_caller(|| self.cluster.ranks.together(|| work(&self.cluster, self.prepared()?)))
+        // A position would be that in a shard.
+        let unplaced = |mut error| {
+            if let Error::Fault { position, .. } = &mut error {
+                *position = None;
+            }
+            error
+        };
+        let read = || self.prepared().and_then(|part| work(&self.cluster, part)).map_err(unplaced);
+        site::at_caller(|| self.cluster.ranks.together(read))
     }
 
     fn prepared(&self) -> Result<Part<'a>> {

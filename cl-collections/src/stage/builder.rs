@@ -5,6 +5,7 @@ use std::mem::{ManuallyDrop, take};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use super::handles::Handles;
 use crate::error::{Error, Location, Result};
 use crate::graph::Body;
 use crate::ir::{Function, Inst, Ty, Value};
@@ -36,6 +37,8 @@ pub struct Cell {
 pub enum Target {
     Variable(Value),
     Buffer(u32),
+    /// One of `Handles::choices`, which can only be read.
+    Chosen(u32),
 }
 
 /// An element of several scalars belongs to the first work-item that stores it whole.
@@ -60,10 +63,24 @@ pub enum Leaf {
 #[derive(Clone)]
 pub struct Sequence {
     pub len: Term,
-    /// The cells of element 0, each with its distance to the next element's.
+    /// The handle of the whole, once it has one.
+    pub handle: Option<Term>,
+    /// Of a part, the index of its element 0 in the whole.
+    pub start: Option<Term>,
+    /// The cells of the whole's element 0, each with its distance to the next element's.
     pub first: Vec<(Cell, usize)>,
     /// The scalars of all elements, if they are values too.
     pub items: Vec<Term>,
+}
+
+#[derive(Clone)]
+pub enum Wanted {
+    /// The count, and the item at this position.
+    Item(Term),
+    /// The count alone, since it turned out that each item depends on those before it.
+    Count,
+    /// Every item, stored in the sequence from this position on.
+    All(Sequence, Term),
 }
 
 #[derive(Default)]
@@ -72,10 +89,10 @@ pub struct Builder {
     pub epoch: u32,
     pub closure: Body,
     pub leaves: Vec<Leaf>,
-    pub sequences: Vec<Sequence>,
+    pub handles: Handles,
     pub inputs: u32,
-    /// In a closure of `flat_map`, which item of its iterator is wanted.
-    pub position: Option<Term>,
+    /// In a closure of `flat_map`, what is wanted of its iterator.
+    pub wanted: Option<Wanted>,
     pub call_depth: usize,
     /// Where the operation being staged is written.
     pub location: Option<Location>,
@@ -93,7 +110,6 @@ pub struct Mark {
     pub params: usize,
     buffers: usize,
     tables: usize,
-    sequences: usize,
 }
 
 thread_local! {
@@ -132,6 +148,7 @@ impl Staging {
             let Body { function, params, buffers, tables } = &mut builder.closure;
             tables.iter().try_for_each(|table| table.check())?;
             function.outputs = outputs.iter().map(|term| term.value).collect();
+            builder.handles.finish(function).map_err(|reason| Error::Closure { reason: reason.into() })?;
             function.prune();
             super::limits::check(function)?;
             let function =
@@ -193,7 +210,6 @@ impl Builder {
             params: params.len(),
             buffers: buffers.len(),
             tables: tables.len(),
-            sequences: self.sequences.len(),
         }
     }
 
@@ -203,7 +219,15 @@ impl Builder {
         self.closure.params.truncate(mark.params);
         self.closure.buffers.truncate(mark.buffers);
         self.closure.tables.truncate(mark.tables);
-        self.sequences.truncate(mark.sequences);
+        self.handles.forget_from(mark.instructions);
+    }
+
+    /// Whether the code after `mark` changes anything that was there before it.
+    pub fn has_effect_since(&self, mark: Mark) -> bool {
+        self.closure.function.insts().skip(mark.instructions).any(|inst| match inst {
+            Inst::Set { variable, .. } => variable.index() < mark.instructions,
+            _ => matches!(inst, Inst::Store { .. } | Inst::Atomic { .. }),
+        })
     }
 
     /// Only the first error counts: the rest follow from it.

@@ -6,10 +6,11 @@
 use super::control::{At, OuterLine, enter};
 use super::place::Mut;
 use super::sequence::{Indexed, Slice};
-use super::value::{Val, never, read};
+use super::value::{Val, never, read, unreached};
 use super::witness::cloned;
-use super::{Element, Output, builder};
-use crate::element::from_bits;
+use super::{Element, Output, Shaped, Text, builder};
+use super::iter::stored::Stored;
+use crate::element::{Scalar, from_bits};
 
 const MAX_CALL_DEPTH: usize = 64;
 
@@ -47,6 +48,11 @@ pub trait Dummy: Sized {
     {
         from_bits(&[])
     }
+
+    /// What has the twins. For a struct that derives `Capture` that is another type.
+    fn __cl_methods(self) -> Self {
+        self
+    }
 }
 
 impl<T> Dummy for T {}
@@ -83,27 +89,28 @@ pub trait Receiver: Copy {
     }
 
     fn rivals(self) -> Self::Rivals {
-        unreachable!("a witness never runs")
+        unreached()
     }
 
     fn rival_as_reference<R>(self, _: R) -> Self::RivalAsReference<R> {
-        unreachable!("a witness never runs")
+        unreached()
     }
 }
 
 pub fn reference_to<T: Element>(_: Val<T>) -> &'static T {
-    unreachable!("a witness never runs")
+    unreached()
 }
 
 /// For `Ord`'s methods, which a reference has too. Lookup finds a reference only where std's
 /// method could not be the kernel's.
 pub mod references {
     use super::NoRival;
-    use crate::stage::value::Struct;
+    use crate::stage::structure::Struct;
+    use crate::stage::value::unreached;
 
     pub trait ToUnordered: Sized {
         fn __cl_reference(self) -> &'static Self {
-            unreachable!("a witness never runs")
+            unreached()
         }
     }
 
@@ -153,6 +160,11 @@ impl<S: Indexed> Receiver for Items<S> {
     type RivalAsReference<R> = NoRival;
 }
 
+impl<T: Element> Receiver for Items<Option<T>> {
+    type Rivals = (Option<T>, NoRival);
+    type RivalAsReference<R> = NoRival;
+}
+
 pub fn receiver<A: Coerce<P>, P: Receiver>(place: A) -> P {
     place.coerce().taken()
 }
@@ -195,6 +207,12 @@ coercions! {
     [const N: usize] Mut<[T; N]> => Mut<Slice<T>>: |array| Mut(array.place().coerce());
     [] Val<Output<T>> => Mut<Slice<T>>: |output| Mut(output.retype());
     [] Mut<Output<T>> => Mut<Slice<T>>: |output| Mut(output.0.retype());
+    [] Val<Output<T>> => Val<Slice<T>>: |output| output.retype();
+    [] Mut<Output<T>> => Val<Slice<T>>: |output| output.0.retype();
+    [] Val<Output<T>> => Mut<Output<T>>: |output| Mut(output);
+    [const D: usize] Val<Shaped<Output<T>, D>> => Mut<Shaped<Slice<T>, D>>: |array| Mut(array.retype());
+    [const D: usize] Mut<Shaped<Output<T>, D>> => Mut<Shaped<Slice<T>, D>>: |array| Mut(array.0.retype());
+    [const D: usize] Val<Shaped<Output<T>, D>> => Val<Shaped<Slice<T>, D>>: |array| array.retype();
 }
 
 #[diagnostic::on_unimplemented(
@@ -238,16 +256,80 @@ impl<T, U: Changeable> Coerce<Mut<U>> for Val<T> {
 #[diagnostic::on_unimplemented(
     message = "this function cannot be called in a kernel",
     label = "not marked `#[cl_fn]`",
-    note = "put `#[cl_fn]` on the function, or call it outside the closure and capture the result"
+    note = "put `#[cl_fn]` on a function, or call it outside the closure and capture the result; keep a closure in a `CLFn`"
 )]
 pub trait MarkedFunction {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no such method in a kernel",
     label = "not built in, and not marked `#[cl_fn]`",
-    note = "put `#[cl_fn]` on the `impl` block, or call it outside the closure and capture the result"
+    note = "put `#[cl_fn]` on the `impl` block, and on the trait if `{Self}` is a type parameter"
 )]
-pub trait MarkedMethod {}
+pub trait MarkedMethod {
+    type Same;
+}
+
+/// These have no `impl` block that the user could mark, so they get the other message.
+macro_rules! built_in {
+    ($([$($generics:tt)*] $ty:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> MarkedMethod for $ty {
+            type Same = Self;
+        }
+    )*};
+}
+built_in!([T: Scalar] T, [T] Option<T>, [T, E] Result<T, E>, [T, const N: usize] [T; N], [T] Slice<T>, [T] Output<T>, [] Text, [T] Stored<T>, [A, B] (A, B));
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no such method in a kernel",
+    label = "not built in",
+    note = "write it as a function with `#[cl_fn]`, or call it outside the closure and capture the result"
+)]
+pub trait BuiltInMethod {}
+
+// With no impl at all, rustc would suggest writing one.
+#[diagnostic::do_not_recommend]
+impl MarkedFunction for Unmarked {}
+#[diagnostic::do_not_recommend]
+impl BuiltInMethod for Unmarked {}
+
+/// `From`, where it is marked.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot convert `{T}` into `{Self}`",
+    note = "put `#[cl_fn]` on the `impl From`"
+)]
+pub trait Converted<T>: Element {
+    fn converted(value: Val<T>) -> Val<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element> Converted<T> for T {
+    fn converted(value: Val<T>) -> Val<T> {
+        value
+    }
+}
+
+/// `#[derive(Element)]` implements this.
+pub trait ConversionTwins: Element {
+    fn __cl_from<T>(&self) -> fn((Val<T>,)) -> Val<Self>
+    where
+        Self: Converted<T>,
+    {
+        |(value,)| Self::converted(value)
+    }
+
+    fn __cl_into<T: Converted<Self>>(&self) -> fn((Val<Self>,)) -> Val<T> {
+        |(value,)| T::converted(value)
+    }
+}
+
+/// A trait's method, where the type's `impl` of it may not have been marked.
+pub fn require_marked_impl(is_marked: bool, of: [&str; 2]) {
+    let [name, ty] = of;
+    if !is_marked {
+        builder::refuse(&format!("it calls a method of `impl {name} for {ty}`; put `#[cl_fn]` on that"));
+    }
+}
 
 pub enum Unmarked {}
 

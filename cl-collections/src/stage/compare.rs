@@ -2,17 +2,19 @@
 
 use std::cmp::Ordering;
 
-use super::Element;
+use super::sequence::Indexed;
+use super::{Element, Output, Slice};
 use super::control::{and, branch, select};
 use super::methods::option::{is_some, payload};
 use super::term::Term;
 use super::value::{Val, item, read};
 use crate::element::{Scalar, for_each_tuple, layout_of};
+use crate::ir::{Op, Ty};
 
 /// What a kernel can compare with `==`, as a bound for generic code.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be compared with `==` in a kernel",
-    note = "compare its fields, or write `impl PartialEq` yourself and put `#[cl_fn]` on it"
+    note = "put `#[element(eq)]` on your own type, or `#[cl_fn]` on its `impl PartialEq`"
 )]
 pub trait Equal: Element {
     #[doc(hidden)]
@@ -30,24 +32,40 @@ pub trait Equal: Element {
     }
 }
 
+/// What a kernel can compare with `<`, as a bound for generic code.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no order in a kernel",
-    note = "compare numbers or tuples of them; cast an enum with `as` first"
+    note = "put `#[element(ord)]` on your own type, or compare its fields"
 )]
 pub trait Ordered: Equal {
+    #[doc(hidden)]
     fn less(a: Val<Self>, b: Val<Self>, or_equal: bool) -> Val<bool>;
 
+    #[doc(hidden)]
+    fn compare(a: Val<Self>, b: Val<Self>) -> Val<Ordering> {
+        Val::from_term(lt(b, a).term().cast(Ty::I8) - lt(a, b).term())
+    }
+
+    /// Whether it has a method of its own, which hides `Ord`'s of this name.
+    #[doc(hidden)]
+    fn hides(_method: &str) -> bool {
+        false
+    }
+
     /// Whether the value holds no NaN.
+    #[doc(hidden)]
     fn is_comparable(value: Val<Self>) -> Val<bool> {
         Self::equal(value, value)
     }
 
     /// The first of equals. What holds a NaN loses.
+    #[doc(hidden)]
     fn least(a: Val<Self>, b: Val<Self>) -> Val<Self> {
         select(Self::is_comparable(b) & (lt(b, a) | !Self::is_comparable(a)), b, a)
     }
 
     /// The last of equals. What holds a NaN loses.
+    #[doc(hidden)]
     fn greatest(a: Val<Self>, b: Val<Self>) -> Val<Self> {
         select(Self::is_comparable(b) & (le(a, b) | !Self::is_comparable(a)), b, a)
     }
@@ -77,6 +95,55 @@ pub fn ge<T: Ordered>(a: Val<T>, b: Val<T>) -> Val<bool> {
     T::less(b, a, true)
 }
 
+/// The sides of `==`, which are of one type unless they are a slice and an array.
+#[diagnostic::on_unimplemented(message = "can't compare `{Self}` with `{B}`", label = "the types differ")]
+pub trait Alike<B>: Sized {
+    type Common;
+
+    fn unified(a: Val<Self>, b: Val<B>) -> [Val<Self::Common>; 2];
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> Alike<T> for T {
+    type Common = T;
+
+    fn unified(a: Val<T>, b: Val<T>) -> [Val<T>; 2] {
+        [a, b]
+    }
+}
+
+macro_rules! alike {
+    ($([$($generics:tt)*] $a:ty, $b:ty;)*) => {$(
+        alike!(@ [$($generics)*] $a, $b);
+        alike!(@ [$($generics)*] $b, $a);
+    )*};
+    (@ [$($generics:tt)*] $a:ty, $b:ty) => {
+        #[diagnostic::do_not_recommend]
+        impl<T: Element, $($generics)*> Alike<$b> for $a {
+            type Common = Slice<T>;
+
+            fn unified(a: Val<$a>, b: Val<$b>) -> [Val<Slice<T>>; 2] {
+                [Indexed::sequence(a).register(), Indexed::sequence(b).register()]
+            }
+        }
+    };
+}
+alike! {
+    [const N: usize] Slice<T>, [T; N];
+    [const N: usize] Output<T>, [T; N];
+    [] Slice<T>, Output<T>;
+}
+
+pub fn equals<A: Alike<B, Common: Equal>, B>(a: Val<A>, b: Val<B>) -> Val<bool> {
+    let [a, b] = A::unified(a, b);
+    eq(a, b)
+}
+
+pub fn differs<A: Alike<B, Common: Equal>, B>(a: Val<A>, b: Val<B>) -> Val<bool> {
+    let [a, b] = A::unified(a, b);
+    ne(a, b)
+}
+
 /// Whether a value matches the pattern of a fieldless variant. An enum's tag is its first scalar.
 pub fn is_variant<T: Element>(value: Val<T>, variant: T) -> Val<bool> {
     let tags = value.terms().into_iter().zip(Val::constant(&variant).terms()).next();
@@ -88,6 +155,39 @@ pub fn is_constant<T: Equal>(value: Val<T>, constant: T) -> Val<bool> {
     match T::SCALARS == 1 && !layout_of::<T>().columns[0].ty.is_float() {
         true => is_variant(value, constant),
         false => eq(value, Val::constant(&constant)),
+    }
+}
+
+/// A value and a path in a pattern. Method lookup on a reference to this finds the first of `paths`
+/// that applies.
+pub struct Named<T>(pub Val<T>, pub T);
+
+pub mod paths {
+    use super::{Equal, Named, Val, is_constant, is_variant};
+    use crate::stage::structure::is_unit_variant;
+    use crate::stage::{Element, builder};
+
+    pub trait OfEqual {
+        fn __cl_matches(&self) -> Val<bool>;
+    }
+
+    impl<T: Equal> OfEqual for Named<T> {
+        fn __cl_matches(&self) -> Val<bool> {
+            if is_unit_variant(self.1) { is_variant(self.0, self.1) } else { is_constant(self.0, self.1) }
+        }
+    }
+
+    pub trait OfOther {
+        fn __cl_matches(&self) -> Val<bool>;
+    }
+
+    impl<T: Element> OfOther for &Named<T> {
+        fn __cl_matches(&self) -> Val<bool> {
+            if T::SCALARS > 1 && !is_unit_variant(self.1) {
+                builder::refuse("it matches a constant of a type that has no `#[element(eq)]`");
+            }
+            is_variant(self.0, self.1)
+        }
     }
 }
 
@@ -124,11 +224,11 @@ impl<T: Scalar> Ordered for T {
     }
 
     fn least(a: Val<T>, b: Val<T>) -> Val<T> {
-        a.min(b)
+        Val::from_number(a.number().binary(Op::Min, b.number()))
     }
 
     fn greatest(a: Val<T>, b: Val<T>) -> Val<T> {
-        a.max(b)
+        Val::from_number(a.number().binary(Op::Max, b.number()))
     }
 }
 
@@ -161,6 +261,53 @@ impl<T: Equal> Equal for Option<T> {
     }
 }
 
+impl<T: Ordered> Ordered for Option<T> {
+    fn less(a: Val<Self>, b: Val<Self>, or_equal: bool) -> Val<bool> {
+        let by_flags = || bool::less(is_some(a), is_some(b), or_equal);
+        branch(is_some(a) & is_some(b), || T::less(payload(a), payload(b), or_equal), by_flags)
+    }
+}
+
+impl<T: Equal, E: Equal> Equal for Result<T, E> {
+    fn equal(a: Val<Self>, b: Val<Self>) -> Val<bool> {
+        and(eq(a.ok(), b.ok()), || eq(a.err(), b.err()))
+    }
+}
+
+impl Ordered for Ordering {
+    fn less(a: Val<Self>, b: Val<Self>, or_equal: bool) -> Val<bool> {
+        i8::less(a.retype(), b.retype(), or_equal)
+    }
+}
+
+impl Equal for () {
+    fn equal(_: Val<()>, _: Val<()>) -> Val<bool> {
+        Val::constant(&true)
+    }
+
+    fn is_bitwise() -> bool {
+        true
+    }
+}
+
+impl Ordered for () {
+    fn less(_: Val<()>, _: Val<()>, or_equal: bool) -> Val<bool> {
+        Val::constant(&or_equal)
+    }
+}
+
+/// From whether each part is less and whether it is equal, to whether the whole is less.
+fn in_order(parts: &[(Val<bool>, Val<bool>)], or_equal: bool) -> Val<bool> {
+    parts.iter().rfold(Val::constant(&or_equal), |rest, &(less, equal)| less | (equal & rest))
+}
+
+impl<T: Ordered, const N: usize> Ordered for [T; N] {
+    fn less(a: Val<Self>, b: Val<Self>, or_equal: bool) -> Val<bool> {
+        let pairs = (0..N).map(|index| (item(a, index), item(b, index)));
+        in_order(&Vec::from_iter(pairs.map(|(a, b)| (lt(a, b), eq(a, b)))), or_equal)
+    }
+}
+
 macro_rules! tuple {
     ($($field:ident $index:tt),*) => {
         impl<$($field: Equal),*> Equal for ($($field,)*) {
@@ -182,8 +329,7 @@ macro_rules! tuple {
                     let [a, b] = [a, b].map(|whole| whole.named_part::<$field>(stringify!($index)));
                     (lt(a, b), eq(a, b))
                 }),*];
-                let on_a_tie = Val::constant(&or_equal);
-                fields.iter().rfold(on_a_tie, |rest, &(less, equal)| less | (equal & rest))
+                in_order(&fields, or_equal)
             }
         }
     };

@@ -4,9 +4,9 @@ use super::Element;
 use super::builder::{self, statement};
 use super::place::{assign, declare, place_of, variable};
 pub use super::term::Label;
-use super::term::{self, when};
+use super::term::when;
 use super::value::{Val, read};
-use crate::error::{FaultKind, Location};
+use crate::error::Location;
 use crate::ir::Inst;
 
 /// A file and a line.
@@ -53,6 +53,10 @@ pub fn slot<T: Element>() -> Slot<T> {
 
 pub fn begin_if(condition: Val<bool>) {
     statement(Inst::If(condition.term().value));
+}
+
+pub fn begin_unless(condition: Val<bool>) {
+    begin_if(!condition);
 }
 
 pub fn begin_else() {
@@ -113,12 +117,4 @@ pub fn select<T: Element>(condition: Val<bool>, then: Val<T>, otherwise: Val<T>)
     let condition = condition.term();
     let pairs = then.terms().into_iter().zip(otherwise.terms());
     Val::from_terms(pairs.map(|(then, otherwise)| condition.select(then, otherwise)))
-}
-
-pub fn assert(at: At, condition: Val<bool>) {
-    located(at, || (!condition.term()).fault_if(FaultKind::Assertion));
-}
-
-pub fn panic(at: At) {
-    located(at, || term::fault(FaultKind::Panic));
 }

@@ -12,9 +12,9 @@ pub type Types = smallvec::SmallVec<[Ty; 4]>;
 
 /// A type that a [`CLVec`](crate::CLVec) can hold.
 ///
-/// These are the integers up to 64 bits, `f32`, `f64`, `half::f16`, `bool`, the
+/// These are the integers up to 64 bits, `f32`, `f64`, `half::f16`, `bool`, `char`, the
 /// [vector types](crate::vector), and tuples, arrays, `Option`s and `Result`s of elements.
-/// Structs and fieldless enums get it from [`#[derive(Element)]`](derive@crate::Element).
+/// Structs and enums get it from [`#[derive(Element)]`](derive@crate::Element).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in a kernel",
     label = "not an element type",
@@ -24,6 +24,10 @@ pub trait Element: Plain {
     /// What a closure without `cl!` receives: [`Val<Self>`] for a number, and a tuple, array or
     /// struct of those for a tuple, array or struct.
     type Sym: Staged<Elem = Self> + Copy;
+
+    /// Itself, but with real slices for those of a kernel.
+    #[doc(hidden)]
+    type InRust: 'static;
 
     #[doc(hidden)]
     fn unpack(value: Val<Self>) -> Self::Sym;
@@ -45,6 +49,7 @@ pub trait Staged {
 #[diagnostic::do_not_recommend]
 impl<T: Scalar> Element for T {
     type Sym = Val<T>;
+    type InRust = T;
 
     fn unpack(value: Val<T>) -> Val<T> {
         value
@@ -73,6 +78,7 @@ macro_rules! tuple {
     ($($field:ident $index:tt),*) => {
         impl<$($field: Element),*> Element for ($($field,)*) {
             type Sym = ($($field::Sym,)*);
+            type InRust = ($($field::InRust,)*);
 
             fn unpack(value: Val<Self>) -> Self::Sym {
                 ($($field::unpack(value.named_part(stringify!($index))),)*)
@@ -98,6 +104,7 @@ for_each_tuple!(tuple);
 
 impl<T: Element, const N: usize> Element for [T; N] {
     type Sym = [T::Sym; N];
+    type InRust = [T::InRust; N];
 
     fn unpack(value: Val<Self>) -> Self::Sym {
         std::array::from_fn(|index| T::unpack(value::item(value, index)))
@@ -122,18 +129,26 @@ impl Staged for () {
 
 /// Types that a bare closure can only pass along.
 macro_rules! opaque_element {
-    ($([$($generics:tt)*] $ty:ty),*) => {$(
+    ([$($generics:tt)*] $ty:ty) => {
+        $crate::stage::element::opaque_element!([$($generics)*] $ty => Self);
+    };
+    ([$($generics:tt)*] $ty:ty => $in_rust:ty) => {
         impl<$($generics)*> Element for $ty {
             type Sym = Val<Self>;
+            type InRust = $in_rust;
 
             fn unpack(value: Val<Self>) -> Val<Self> {
                 value
             }
         }
-    )*};
+    };
 }
 pub(super) use opaque_element;
-opaque_element!([] (), [] std::cmp::Ordering, [] std::num::FpCategory, [T: Element] Option<T>, [T: Element, E: Element] Result<T, E>);
+opaque_element!([] ());
+opaque_element!([] std::cmp::Ordering);
+opaque_element!([] std::num::FpCategory);
+opaque_element!([T: Element] Option<T> => Option<T::InRust>);
+opaque_element!([T: Element, E: Element] Result<T, E> => Result<T::InRust, E::InRust>);
 
 /// Numbers, and tuples, arrays and vectors of them, which add and multiply by component.
 #[diagnostic::on_unimplemented(
@@ -174,7 +189,17 @@ pub trait Num:
 pub trait Int: Num + Integer + num_traits::PrimInt {}
 
 /// `f32`, `f64` or `half::f16`, for generic code. It is sealed.
-pub trait Float: Num + HasSign + num_traits::Float {}
+pub trait Float: Num + HasSign + num_traits::Float {
+    /// The error function, which std does not have yet.
+    fn erf(self) -> Self {
+        libm::erf(self.cast()).cast()
+    }
+
+    /// `1 - erf(self)`, without the loss of digits.
+    fn erfc(self) -> Self {
+        libm::erfc(self.cast()).cast()
+    }
+}
 
 pub trait Primitive: Scalar {
     /// The unsigned integer of the same size.

@@ -1,7 +1,7 @@
 //! Stages typed closures as bodies. Past here nothing is generic, so nothing more is compiled in the
 //! user's crate.
 
-use super::builder::{self, Staging};
+use super::builder::{self, Sequence, Staging, Term, Wanted};
 use super::compare::Equal;
 use super::flatten::Flatten;
 use super::untyped::{are_equal, function, inputs};
@@ -64,16 +64,50 @@ pub fn of_pair<T: Element, R>(f: fn(Val<T>, Val<T>) -> Val<R>) -> Result<Body> {
     staged(&types, &|values| f(values[0].retype(), values[1].retype()).untyped())
 }
 
-/// For `flat_map`: from an element and a position among its items, to how many positions there are
-/// and an `Option` of that item.
-pub fn picker<T: Element, R: Staged<Elem: Flatten>>(f: impl Fn(T::Sym) -> R) -> Result<Body> {
-    staged(&[T::describe, usize::describe], &|values| {
-        let position = values[1].retype::<usize>();
-        let term = position.term();
-        builder::with(|builder| builder.position = Some(term));
-        let whole = twice_if_bare(&|| f(unpacked::<T>(values[0])).pack().untyped());
-        R::Elem::at(whole.retype(), position).untyped()
-    })
+/// A closure of `flat_map`.
+#[derive(Clone)]
+pub struct Picker {
+    /// From an element and a position among its items, to how many positions there are and an
+    /// `Option` of that item.
+    pub body: Body,
+    /// Where each item depends on those before it, `body` only counts. From an element and the place
+    /// of its first item, this stores them all.
+    pub writer: Option<Body>,
+}
+
+impl Picker {
+    pub fn of<T: Element, R: Staged<Elem: Flatten>>(
+        f: impl Fn(T::Sym) -> R,
+        has_fast_math: bool,
+    ) -> Result<Picker> {
+        let types = [T::describe, <R::Elem as Flatten>::Item::describe];
+        Picker::staged(types, has_fast_math, &|element, position| {
+            let whole = twice_if_bare(&|| f(unpacked::<T>(element)).pack().untyped());
+            R::Elem::at(whole.retype(), position).untyped()
+        })
+    }
+
+    fn staged(
+        [element, item]: [Describe; 2],
+        has_fast_math: bool,
+        pick: &dyn Fn(Untyped, Val<usize>) -> Untyped,
+    ) -> Result<Picker> {
+        let is_in_order = std::cell::Cell::new(false);
+        let with = |wanted: &dyn Fn(Term) -> Wanted, has_result: bool| {
+            let body = staged(&[element, usize::describe], &|values| {
+                let position = values[1].retype::<usize>();
+                let wanted = wanted(position.term());
+                builder::with(|builder| builder.wanted = Some(wanted));
+                let result = pick(values[0], position);
+                is_in_order.set(builder::with(|it| matches!(it.wanted, Some(Wanted::Count))));
+                if has_result { result } else { ().pack() }
+            });
+            relaxed(body, has_fast_math)
+        };
+        let body = with(&Wanted::Item, true)?;
+        let all = |start| Wanted::All(Sequence::of_destination(&described(item)), start);
+        Ok(Picker { body, writer: is_in_order.get().then(|| with(&all, false)).transpose()? })
+    }
 }
 
 /// For `for_each`: from an index and an element to nothing. `declare` gives the destinations.

@@ -4,7 +4,10 @@ use super::control::branch;
 use super::element::{Element, opaque_element};
 use super::methods::option::{none, some};
 use super::sequence::Indexed;
-use super::{Staged, Val};
+use super::iter::sources::items;
+use super::iter::stored::Stored;
+use super::span::Span;
+use super::{Int, Slice, Staged, Val};
 use crate::element::{Plain, stored_as};
 
 /// How many positions there are, and the item at one of them unless a `filter` left it out.
@@ -20,7 +23,7 @@ opaque_element!([T: Element] Flattened<T>);
 
 #[diagnostic::on_unimplemented(
     message = "`flat_map` cannot flatten `{Self}`",
-    note = "return an array, or under `cl!` end in an iterator such as `(0..n).map(..)`"
+    note = "return an array, or under `cl!` an `Option`, a slice or an iterator such as `(0..n).map(..)`"
 )]
 pub trait Flatten: Element {
     type Item: Element;
@@ -38,6 +41,20 @@ impl<T: Element> Flatten for Flattened<T> {
         whole.retype()
     }
 }
+
+macro_rules! iterables {
+    ($([$($generics:tt)*] $ty:ty),*) => {$(
+        impl<$($generics)*> Flatten for $ty {
+            type Item = T;
+            const FIXED_COUNT: Option<usize> = None;
+
+            fn at(whole: Val<Self>, _: Val<usize>) -> Val<Parts<T>> {
+                items(whole).for_flat_map().retype()
+            }
+        }
+    )*};
+}
+iterables!([T: Element] Option<T>, [T: Element] Slice<T>, [T: Element] Stored<T>, [T: Int, const KIND: u8] Span<T, KIND>);
 
 impl<T: Element, const N: usize> Flatten for [T; N] {
     type Item = T;

@@ -3,7 +3,8 @@
 use std::cell::RefCell;
 use std::cmp::Reverse;
 
-use super::compare::Equal;
+use super::compare::{Equal, Ordered};
+use super::methods::option::flag_and_value;
 use super::erase::{relaxed, staged, unary};
 use super::untyped::{Term, call, function};
 use super::value::{Untyped, item};
@@ -45,7 +46,7 @@ impl KeyWords {
 /// What a collection can be sorted by, as a bound for generic code.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a sort key",
-    note = "use numbers, `bool`, fieldless enums, tuples or arrays of them, or `Reverse` of one; sort a struct with `sorted_by_key`"
+    note = "use numbers, or tuples, arrays, `Option`s or `Reverse` of them; put `#[element(ord)]` on your own type, or use `sorted_by_key`"
 )]
 pub trait SortKey: Element {
     #[doc(hidden)]
@@ -55,7 +56,7 @@ pub trait SortKey: Element {
 /// What pairs can be grouped and joined by, as a bound for generic code.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a key to group by",
-    note = "use integers, `bool`, fieldless enums, or tuples or arrays of them; for a float, `to_bits`"
+    note = "use integers, or tuples, arrays or `Option`s of them; put `#[element(ord)]` on your own type; for a float, `to_bits`"
 )]
 pub trait GroupKey: SortKey + Equal {}
 
@@ -88,6 +89,21 @@ fn in_order(term: Term, is_float: bool) -> Term {
 #[diagnostic::do_not_recommend]
 impl<T: Int> GroupKey for T {}
 impl GroupKey for bool {}
+impl GroupKey for char {}
+
+impl SortKey for () {
+    fn encode(_: Val<()>, _: &mut KeyWords) {}
+}
+
+impl GroupKey for () {}
+
+impl<K: SortKey> SortKey for Option<K> {
+    fn encode(key: Val<Self>, words: &mut KeyWords) {
+        <(bool, K)>::encode(flag_and_value(key), words);
+    }
+}
+
+impl<K: GroupKey> GroupKey for Option<K> {}
 
 /// Words that are equal exactly if the keys are.
 pub(super) fn identity_of<K: GroupKey>(key: Val<K>) -> Vec<Term> {
@@ -123,6 +139,7 @@ impl Key {
         let body = staged(&[ty], &|key| {
             let mut key_words = KeyWords::default();
             encode(key[0], &mut key_words);
+            key_words.words.extend(key_words.words.is_empty().then(|| Term::constant(Ty::U8, 0)));
             floats.replace(key_words.floats.iter().map(|&(word, _)| word).collect());
             let are_nan = key_words.floats.iter().map(|&(_, float)| float.ne(float));
             Val::from_terms(key_words.words.iter().copied().chain(are_nan))
@@ -223,6 +240,7 @@ for_each_tuple!(tuple);
 
 impl<T: Element> Element for Reverse<T> {
     type Sym = Reverse<T::Sym>;
+    type InRust = Self;
 
     fn unpack(value: Val<Self>) -> Self::Sym {
         Reverse(T::unpack(value.retype()))
@@ -252,6 +270,12 @@ impl<K: Equal> Equal for Reverse<K> {
 
     fn is_bitwise() -> bool {
         K::is_bitwise()
+    }
+}
+
+impl<K: Ordered> Ordered for Reverse<K> {
+    fn less(a: Val<Self>, b: Val<Self>, or_equal: bool) -> Val<bool> {
+        K::less(b.retype(), a.retype(), or_equal)
     }
 }
 

@@ -4,17 +4,16 @@
 //! slot holds a copy of one real entry, the filler, which has no other slot. So a search ends at its
 //! own key or at the filler's, and one that is for the filler finds it too. Slot `capacity` is free.
 
-use std::marker::PhantomData;
-
 use cl_collections_macros::builtin;
 
-use super::element::opaque_element;
 use super::key::identity_of;
-use super::sequence::Indexed;
+use super::methods::option::unwrapped;
+use super::sequence::{Indexed, Lookup, Parts, handle};
 use super::untyped::{Table, Term, Var, are_equal, forever};
 use super::value::{Untyped, never};
 use super::{Element, GroupKey, Slice, Val, words};
-use crate::element::{Describe, Plain, described, stored_as};
+use crate::element::{Describe, Plain, described};
+use crate::error::FaultKind;
 use crate::ir::Ty;
 
 /// How a table places its keys. Its numbers are `U32`s.
@@ -65,12 +64,10 @@ impl Placing {
 /// `is_dense` and `least`.
 pub const MAP_TRAILER: usize = 3;
 
-/// What a `CLMap` is inside a closure.
-#[derive(Clone, Copy, Debug)]
-pub struct Mapped<K, V>(PhantomData<(K, V)>);
-
-stored_as!([K: Element, V: Element] Mapped<K, V> as u32: |_| u32::MAX, |_| Mapped(PhantomData));
-opaque_element!([K: Element, V: Element] Mapped<K, V>);
+handle! {
+    /// What a `CLMap` is inside a closure.
+    Mapped<K, V> as Parts => Self
+}
 
 fn trailer(entries: &Table, number: usize) -> Term {
     entries.get(entries.len() - Term::index(MAP_TRAILER - number))[0]
@@ -87,6 +84,15 @@ fn look_up(map: Val<Slice<u32>>, key: &[Term], value: Describe) -> Option<Untype
     Some(Val::from_terms(
         [is_found & !len.is(0)].into_iter().chain(words::unpack(&value, &payload)),
     ))
+}
+
+#[diagnostic::do_not_recommend]
+impl<K: GroupKey, V: Element> Lookup<K> for Mapped<K, V> {
+    type Found = V;
+
+    fn find(map: Val<Self>, key: Val<K>) -> Val<V> {
+        unwrapped(map.get(key), FaultKind::Unwrap)
+    }
 }
 
 #[builtin(MappedTwins)]

@@ -10,7 +10,10 @@ mod compare;
 mod control;
 mod element;
 pub mod erase;
+mod failure;
 mod flatten;
+mod function;
+mod handles;
 mod iter;
 mod key;
 mod limits;
@@ -18,11 +21,16 @@ pub mod lookup;
 mod methods;
 mod operator;
 mod output;
+mod pattern;
 mod place;
-mod positions;
+mod real;
 mod sequence;
 mod shaped;
+mod signature;
+mod span;
+mod structure;
 mod term;
+mod text;
 mod total;
 pub mod untyped;
 mod user;
@@ -41,6 +49,10 @@ pub use methods::scalar::{Held, held};
 pub use output::output;
 pub use sequence::{Output, Slice};
 pub use shaped::{Shaped, Window, of_window, shaped};
+pub use function::{Function, function};
+pub use signature::{InKernel, Placeholder};
+pub(crate) use signature::{in_kernel, placeholders};
+pub use text::Text;
 pub use total::Total;
 pub use user::{LIBRARY_CHECKS_OVERFLOW, as_if_bare};
 pub use value::Val;
@@ -48,27 +60,42 @@ pub use value::Val;
 /// What the macros expand into.
 pub mod expansion {
     pub use super::call::*;
-    pub use super::capture::{capture, constant};
+    pub use super::capture::{Capture, Source, capture, constant, field_of};
     pub use super::compare::*;
     pub use super::control::*;
-    pub use super::iter::{Iter, items, items_mut, range, range_from, range_inclusive};
+    pub use super::failure::{FaultKind, Mentioned, failure, mentions};
+    pub use super::function::Twin;
+    pub use super::iter::Iter;
+    pub use super::iter::sources::{
+        Iterable, array_from_fn, items, items_by_ref, items_cloned, items_mut, of_std, range, range_from, range_inclusive,
+    };
+    pub use super::iter::stored::Stored;
     pub use super::key::{GroupKey, KeyWords, SortKey};
-    pub use super::methods::option::{err, error_of, expect, is_some, none, ok, payload, some};
+    pub use super::methods::option::{err, error_of, expect, is_some, none, ok, payload, residual, some};
+    pub use super::methods::text::to_char;
     pub use super::operator::*;
     pub use super::output::{atomic, writable};
+    pub use super::pattern::{has_items, listed, rest};
     pub use super::place::{Mut, assign, bind, variable};
     pub use super::sequence::{Slice, index};
+    pub use super::signature::{InKernel, Placeholder, shared_placeholder};
+    pub use super::span::{CLOSED, ENDLESS, HALF_OPEN, span};
+    pub use super::structure::{Fieldwise, Struct, agree, as_field, build, case, fields_of, variant_number};
+    pub use super::text::{bytes, text};
     pub use super::user::translated;
     pub use super::value::{
-        Struct, Untyped, array, build, field, item, literal, never, pack, plain, read, repeat,
-        require_copy, require_element, trailing, witness,
+        Untyped, array, field, in_rust, literal, never, pack, plain, read, repeat, require_copy,
+        require_element, trailing, unreached, unreached_as, witness,
     };
     pub use super::variants::{Compared, Variants, comparisons};
     pub use super::witness::*;
 
     /// The traits that hold the staged forms of built-in methods.
     pub mod twins {
-        pub use super::super::call::{CloneTwin as _, Dummy as _};
+        pub use super::super::call::{CloneTwin as _, ConversionTwins as _, Dummy as _};
+        pub use super::super::function::FunctionTwins as _;
+        pub use super::super::iter::stored::StoredTwins as _;
+        pub use super::super::span::SpanTwins as _;
         pub use super::super::lookup::MappedTwins as _;
         pub use super::super::methods::twins::*;
         pub use super::super::shaped::ShapedTwins as _;

@@ -65,40 +65,73 @@ atomic_numbers!(u32, i32, u64, i64, usize, isize, f32, f64);
 
 pub struct Atomic<T>(Val<T>);
 
-pub fn atomic<S>(at: At, output: Val<S>, position: Val<S::Index>) -> Atomic<S::Found>
-where
-    S: Writable + Lookup<Found: AtomicNum>,
-{
+pub fn atomic<S: Lookup<I, Found: AtomicNum>, I>(at: At, output: Val<S>, position: Val<I>) -> Atomic<S::Found> {
     Atomic(index(at, output, position))
+}
+
+/// Gives the old value. A variable is one element's own, so there it is a plain update.
+fn atomically(place: Untyped, op: AtomicOp, operand: Term) -> Term {
+    let Some(&[Leaf::Cell(cell)]) = place.own_leaves().as_deref() else {
+        builder::refuse("it changes an array that is not mutable; use `let mut`");
+        return operand;
+    };
+    if let (Target::Buffer(buffer), true) = (cell.target, cell.is_writable()) {
+        let (offset, value) = (cell.full_offset(), operand.value);
+        return push(operand.ty, Inst::Atomic { op, buffer, offset, value });
+    }
+    let old = cell.load().bitcast(operand.ty);
+    let new = match op {
+        AtomicOp::Add | AtomicOp::Peek => old + operand,
+        AtomicOp::Min => old.min(operand),
+        AtomicOp::Max => old.binary(Op::Max, operand),
+        AtomicOp::And => old & operand,
+        AtomicOp::Or => old | operand,
+        AtomicOp::Xor => old ^ operand,
+        AtomicOp::CompareExchange(value) => old.eq(Term { value, ..old }).select(operand, old),
+    };
+    cell.store(new.bitcast(cell.ty));
+    old
 }
 
 impl<T: Num> Atomic<T> {
     fn apply(&self, op: AtomicOp, operand: Term) -> Term {
-        match self.0.leaves()[..] {
-            [Leaf::Cell(cell @ builder::Cell { target: Target::Buffer(buffer), .. })] => {
-                let (offset, value) = (cell.full_offset(), operand.value);
-                push(operand.ty, Inst::Atomic { op, buffer, offset, value })
-            }
-            _ => operand,
-        }
+        atomically(self.0.untyped(), op, operand)
     }
 
-    /// Floats have no atomic minimum or maximum: their bits are exchanged until that succeeds.
-    fn update(&self, atomic_op: AtomicOp, op: Op, operand: Term) -> Val<T> {
-        if !T::TY.is_float() || atomic_op == AtomicOp::Add {
-            return Val::from_term(self.apply(atomic_op, operand));
-        }
-        let zero = Term::constant(T::TY.unsigned(), 0);
-        let guess = Var::new(self.apply(AtomicOp::Add, zero));
+    /// Exchanges the bits until that succeeds.
+    fn exchange(&self, new: &dyn Fn(Term) -> Term) -> Val<T> {
+        let guess = Var::new(self.load().term().unsigned());
         forever(|done| {
             let old = guess.get();
-            let new = old.bitcast(T::TY).binary(op, operand).unsigned();
+            let new = new(old.bitcast(T::TY)).unsigned();
             done.exit_if(new.eq(old));
             let found = self.apply(AtomicOp::CompareExchange(old.value), new);
             done.exit_if(found.eq(old));
             guess.set(found);
         });
         Val::from_term(guess.get().bitcast(T::TY))
+    }
+
+    /// Floats have no atomic minimum or maximum.
+    fn update(&self, atomic_op: AtomicOp, op: Op, operand: Term) -> Val<T> {
+        match T::TY.is_float() && atomic_op != AtomicOp::Add {
+            true => self.exchange(&|old| old.binary(op, operand)),
+            false => Val::from_term(self.apply(atomic_op, operand)),
+        }
+    }
+
+    pub fn load(&self) -> Val<T> {
+        Val::from_term(self.apply(AtomicOp::Add, Term::constant(T::TY.unsigned(), 0)).bitcast(T::TY))
+    }
+
+    pub fn swap(self, value: Val<T>) -> Val<T> {
+        let value = value.term();
+        self.exchange(&|_| value)
+    }
+
+    pub fn store(self, value: Val<T>) -> Val<()> {
+        self.swap(value);
+        Val::concat(&[])
     }
 
     pub fn fetch_add(self, value: Val<T>) -> Val<T> {
@@ -117,10 +150,22 @@ impl<T: Num> Atomic<T> {
         self.update(AtomicOp::Max, Op::Max, value.term())
     }
 
-    pub fn compare_exchange(self, current: Val<T>, new: Val<T>) -> Val<Result<T, T>>
-    where
-        T: Int,
-    {
+}
+
+impl<T: Int> Atomic<T> {
+    pub fn fetch_and(self, value: Val<T>) -> Val<T> {
+        self.update(AtomicOp::And, Op::And, value.term())
+    }
+
+    pub fn fetch_or(self, value: Val<T>) -> Val<T> {
+        self.update(AtomicOp::Or, Op::Or, value.term())
+    }
+
+    pub fn fetch_xor(self, value: Val<T>) -> Val<T> {
+        self.update(AtomicOp::Xor, Op::Xor, value.term())
+    }
+
+    pub fn compare_exchange(self, current: Val<T>, new: Val<T>) -> Val<Result<T, T>> {
         let current = current.term();
         let found = self.apply(AtomicOp::CompareExchange(current.value), new.term());
         result(Val::from_term(found.eq(current)), Val::from_term(found), Val::from_term(found))

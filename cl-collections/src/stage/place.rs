@@ -3,7 +3,7 @@
 use super::Element;
 use super::builder::{self, Cell, Claim, Leaf, Target, Term, push, statement};
 use super::term::{Var, forever, when};
-use super::value::{Few, Untyped, Val, read};
+use super::value::{Few, Untyped, Val, read, terms_of};
 use crate::element::{Describe, described};
 use crate::ir::{AtomicOp, Inst, Layout, Value};
 
@@ -52,15 +52,41 @@ impl Cell {
         let inst = match self.target {
             Target::Variable(variable) => Inst::Get { variable, offset },
             Target::Buffer(buffer) => Inst::Load { buffer, offset },
+            Target::Chosen(choice) => return self.load_chosen(choice),
         };
         push(self.ty, inst)
     }
 
+    fn load_chosen(self, choice: u32) -> Term {
+        let (handle, targets) = builder::with(|it| it.handles.choices[choice as usize].clone());
+        let loaded = Var::new(Term::constant(self.ty, 0));
+        for (number, target) in targets {
+            when(handle.is(number.into()), || loaded.set(Cell { target, ..self }.load()));
+        }
+        loaded.get()
+    }
+
+    /// Refuses the closure if it is not.
+    pub(super) fn is_writable(self) -> bool {
+        let is_writable = match self.target {
+            Target::Variable(_) => true,
+            Target::Buffer(buffer) => builder::with(|builder| {
+                builder.closure.buffers.get(buffer as usize).is_some_and(|slot| slot.ty.writable)
+            }),
+            Target::Chosen(_) => false,
+        };
+        if !is_writable {
+            builder::refuse("it writes to a collection that it captured; pass that to `for_each`");
+        }
+        is_writable
+    }
+
     pub(super) fn store(self, Term { value, .. }: Term) {
         let offset = self.full_offset();
-        statement(match self.target {
-            Target::Variable(variable) => Inst::Set { variable, offset, value },
-            Target::Buffer(buffer) => Inst::Store { buffer, offset, value },
+        statement(match (self.target, self.is_writable()) {
+            (Target::Variable(variable), _) => Inst::Set { variable, offset, value },
+            (Target::Buffer(buffer), true) => Inst::Store { buffer, offset, value },
+            _ => return,
         });
     }
 }
@@ -82,20 +108,22 @@ fn cells(leaves: &[Leaf]) -> Option<Vec<Cell>> {
 
 /// Cells for a value that hold nothing yet.
 pub(super) fn declare(ty: Describe) -> Vec<Cell> {
-    let layout = described(ty);
+    declare_layout(&described(ty))
+}
+
+fn declare_layout(layout: &Layout) -> Vec<Cell> {
     let variables: Vec<_> = (layout.columns.iter())
         .map(|column| push(column.ty, Inst::Variable { len: column.width as u32 }).value)
         .collect();
     let cell = |&scalar: &(usize, usize)| {
-        Cell::new(Target::Variable(variables[scalar.0]), &layout, scalar)
+        Cell::new(Target::Variable(variables[scalar.0]), layout, scalar)
     };
     layout.scalars.iter().map(cell).collect()
 }
 
 /// New cells that hold these scalars of a value.
-pub(super) fn spill(ty: Describe, terms: &[Term]) -> Vec<Cell> {
-    let cells = declare(ty);
-    let is_one_column = described(ty).columns.len() == 1;
+pub(super) fn spill(layout: &Layout, terms: &[Term]) -> Vec<Cell> {
+    let (cells, is_one_column) = (declare_layout(layout), layout.columns.len() == 1);
     let is_uniform = terms.windows(2).all(|pair| pair[0].value == pair[1].value);
     if terms.len() > LONGEST_UNROLLED_FILL && is_one_column && is_uniform {
         let next = Var::new(Term::index(0));
@@ -117,7 +145,7 @@ pub(super) fn place_of(cells: Vec<Cell>) -> Untyped {
 
 /// `let mut`.
 pub fn variable<T: Element>(initial: Val<T>) -> Val<T> {
-    place_of(spill(T::describe, &initial.terms())).retype()
+    place_of(spill(&described(T::describe), &initial.terms())).retype()
 }
 
 /// `let`. A computed array is copied to memory here, once, in case a loop indexes it.
@@ -134,24 +162,23 @@ fn bound(ty: Describe, leaves: &[Leaf]) -> Untyped {
     if !has_array || terms.iter().all(|term| term.as_known().is_some()) {
         return Val::from_terms(terms);
     }
-    let mirrored = terms.iter().zip(spill(ty, &terms));
+    let mirrored = terms.iter().zip(spill(&described(ty), &terms));
     Val::from_leaves(&mirrored.map(|(&term, cell)| Leaf::Mirrored(term, cell)).collect::<Vec<_>>())
 }
 
-pub fn swap<T: Element>(Mut(a): Mut<T>, Mut(b): Mut<T>) -> Val<()> {
+pub(super) fn swap(a: Untyped, b: Untyped) {
     let first = read(a);
     assign(a, b);
     assign(b, first);
-    Val::concat(&[])
 }
 
-pub fn assign<T: Element>(place: Val<T>, value: Val<T>) {
-    let terms = value.terms();
-    store_all(&place.leaves(), &terms);
+pub fn assign<T>(place: Val<T>, value: Val<T>) {
+    store_all(place.untyped(), value.untyped());
 }
 
-fn store_all(place: &[Leaf], terms: &[Term]) {
-    let Some(cells) = cells(place) else {
+fn store_all(place: Untyped, value: Untyped) {
+    let terms = &terms_of(value);
+    let Some(cells) = cells(&place.own_leaves().unwrap_or_default()) else {
         return builder::refuse("it assigns to a value that is not mutable; use `let mut`");
     };
     let store = || cells.iter().zip(terms).for_each(|(cell, &term)| cell.store(term));

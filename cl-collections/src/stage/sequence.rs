@@ -1,52 +1,71 @@
 //! Indexing: arrays, slices and captured collections.
 
-use std::marker::PhantomData;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::builder::{self, Cell, Claim, Leaf, Sequence, Target, Term};
-use super::control::{At, located};
-use super::element::{Element, opaque_element};
+use super::control::{At, branch, located};
+use super::element::Element;
+use super::handles;
+use super::methods::option::{none, some};
 use super::place::{declare, place_of, spill};
-use super::value::{Val, item};
-use crate::element::{Plain, from_bits, layout_of, stored_as};
+use super::value::{Untyped, Val, item, read, terms_of};
+use crate::element::{Describe, Plain, described, layout_of};
 use crate::error::{FaultKind, Result};
 use crate::graph::Handle;
-use crate::ir::{BufferSlot, BufferType, Layout, Param, Ty};
+use crate::ir::{BufferSlot, BufferType, Layout, Message, Param, Ty};
 use crate::storage::Stored;
 
 /// A known array with more scalars than this is uploaded once, not copied by each work-item.
 const MAX_SCALARS_IN_SOURCE: usize = 16;
 
-/// Declares a handle: its one scalar is a constant that names a sequence.
+/// The handle of a whole sequence, and the start and the length of a part of it.
+pub type Parts = (u32, usize, usize);
+
+/// Declares a type that has a handle among these scalars, and no value on the host.
 macro_rules! handle {
-    ($(#[$doc:meta])* $name:ident) => {
+    ($(#[$doc:meta])* $name:ident<$($parameter:ident),*> as $parts:ty => $in_rust:ty) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug)]
-        pub struct $name<T>(PhantomData<T>);
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+        pub struct $name<$($parameter),*>(std::marker::PhantomData<($($parameter,)*)>);
 
-        stored_as!([T: Element] $name<T> as u32: |_| u32::MAX, |_| $name(PhantomData));
-        opaque_element!([T: Element] $name<T>);
-
-        impl<T: Element> Indexed for $name<T> {
-            type Item = T;
-            type Owner = Vec<T>;
-
-            fn sequence(handle: Val<Self>) -> Sequence {
-                Sequence::registered::<T>(handle.retype())
-            }
-        }
+        $crate::element::stored_as!([$($parameter: Element),*] $name<$($parameter),*> as $parts:
+            |_| Default::default(), |_| $name(std::marker::PhantomData));
+        $crate::stage::element::opaque_element!([$($parameter: Element),*] $name<$($parameter),*> => $in_rust);
+        $crate::stage::failure::unprintable!([$($parameter),*] $name<$($parameter),*>: Debug Display);
     };
 }
+pub(super) use handle;
 
 handle! {
     /// What a slice, a `Vec` or a `CLVec` is inside a closure.
-    Slice
+    Slice<T> as Parts => &'static [T::InRust]
 }
 handle! {
     /// What a collection that `for_each` writes is inside its closure.
-    Output
+    Output<T> as Parts => &'static [T::InRust]
 }
+
+macro_rules! indexed {
+    ($($name:ident)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: Element> Indexed for $name<T> {
+            type Item = T;
+            type Part = Self;
+            type Owner = Vec<T>;
+
+            fn sequence(slice: Val<Self>) -> Sequence {
+                Sequence::registered(slice.untyped(), T::describe)
+            }
+
+            fn length(slice: Val<Self>) -> Term {
+                slice.part::<usize>(2).term()
+            }
+        }
+    )*};
+}
+indexed!(Slice Output);
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be indexed or iterated in a kernel",
@@ -54,6 +73,8 @@ handle! {
 )]
 pub trait Indexed: Element {
     type Item: Element;
+    /// What a range of it is.
+    type Part: Indexed<Item = Self::Item>;
     /// What it may be in plain Rust.
     type Owner: 'static;
 
@@ -64,48 +85,17 @@ pub trait Indexed: Element {
         None
     }
 
-    fn length(value: Val<Self>) -> Term {
-        Self::sequence(value).len
-    }
+    fn length(value: Val<Self>) -> Term;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Element, const N: usize> Indexed for [T; N] {
     type Item = T;
+    type Part = Slice<T>;
     type Owner = Self;
 
     fn sequence(array: Val<Self>) -> Sequence {
-        let leaves = array.leaves();
-        let cell = |leaf: &Leaf| match *leaf {
-            Leaf::Cell(cell) | Leaf::Mirrored(_, cell) => Some(cell),
-            Leaf::Term(_) => None,
-        };
-        let layout = layout_of::<T>();
-        let strides = layout.scalars.iter().map(|&(column, _)| layout.columns[column].width);
-        // An array literal can gather cells from anywhere; those of one array are evenly spaced.
-        let is_one_array = |cells: &Vec<Cell>| {
-            let mut pairs = cells.iter().zip(cells.iter().skip(T::SCALARS));
-            (strides.clone().cycle().zip(&mut pairs))
-                .all(|(stride, (cell, next))| cell.precedes(*next, stride))
-        };
-        let in_memory = leaves.iter().map(cell).collect::<Option<_>>().filter(is_one_array);
-        let cells = match in_memory {
-            _ if N == 0 => return Sequence::empty::<T>(),
-            Some(cells) => cells,
-            None => {
-                let terms = array.terms();
-                let known: Option<Vec<_>> = terms.iter().map(|term| term.as_known()).collect();
-                if let Some(bits) = known.filter(|bits| bits.len() > MAX_SCALARS_IN_SOURCE) {
-                    let items: Vec<T> = bits.chunks(T::SCALARS).map(from_bits).collect();
-                    return Sequence { len: Term::index(N), ..Sequence::copied(&items) };
-                }
-                spill(Self::describe, &terms)
-            }
-        };
-        Sequence {
-            len: Term::index(N),
-            first: cells.into_iter().zip(strides).collect(),
-            items: Vec::new(),
-        }
+        Sequence::of_array(&array.leaves(), N, [T::describe, Self::describe])
     }
 
     fn known_item(array: Val<Self>, index: u64) -> Option<Val<T>> {
@@ -126,9 +116,51 @@ impl Cell {
 }
 
 impl Sequence {
-    fn empty<T: Element>() -> Sequence {
-        let first = declare(T::describe).into_iter().map(|cell| (cell, 0)).collect();
-        Sequence { len: Term::index(0), first, items: Vec::new() }
+    fn in_variables(len: usize, cells: Vec<Cell>, item: &Layout) -> Sequence {
+        let strides = item.scalars.iter().map(|&(column, _)| item.columns[column].width);
+        let first = cells.into_iter().zip(strides).collect();
+        Sequence { len: Term::index(len), handle: None, start: None, first, items: Vec::new() }
+    }
+
+    pub(super) fn empty(item: Describe) -> Sequence {
+        Sequence::in_variables(0, declare(item), &described(item))
+    }
+
+    fn of_array(leaves: &[Leaf], len: usize, [item, array]: [Describe; 2]) -> Sequence {
+        let cell = |leaf: &Leaf| match *leaf {
+            Leaf::Cell(cell) | Leaf::Mirrored(_, cell) => Some(cell),
+            Leaf::Term(_) => None,
+        };
+        let layout = described(item);
+        let strides = layout.scalars.iter().map(|&(column, _)| layout.columns[column].width);
+        // An array literal can gather cells from anywhere; those of one array are evenly spaced.
+        let is_one_array = |cells: &Vec<Cell>| {
+            let mut pairs = cells.iter().zip(cells.iter().skip(layout.scalars.len()));
+            (strides.clone().cycle().zip(&mut pairs))
+                .all(|(stride, (cell, next))| cell.precedes(*next, stride))
+        };
+        match leaves.iter().map(cell).collect::<Option<_>>().filter(is_one_array) {
+            _ if len == 0 => Sequence::empty(item),
+            Some(cells) => Sequence::in_variables(len, cells, &layout),
+            None => {
+                let items = Vec::from_iter(leaves.iter().map(|leaf| leaf.term()));
+                Sequence::of_terms(items, len, &layout, &described(array))
+            }
+        }
+    }
+
+    pub(super) fn of_terms(items: Vec<Term>, len: usize, item: &Layout, array: &Layout) -> Sequence {
+        let is_handle = |term: &&Term| builder::with(|it| it.handles.number_of(term.value).is_some());
+        let known = |term| Some(term).filter(|term| !is_handle(term))?.as_known();
+        let bits: Option<Vec<_>> = items.iter().map(known).collect();
+        let sequence = match bits.filter(|bits| bits.len() > MAX_SCALARS_IN_SOURCE) {
+            Some(bits) => {
+                let rows = Vec::from_iter(bits.chunks(item.scalars.len()).map(<[_]>::to_vec));
+                Sequence::of_copy(Stored::of_scalars(item, &rows), item)
+            }
+            None => Sequence::in_variables(len, spill(array, &items), item),
+        };
+        Sequence { len: Term::index(len), items, ..sequence }
     }
 
     pub(super) fn copied<T: Element>(items: &[T]) -> Sequence {
@@ -165,28 +197,80 @@ impl Sequence {
         };
         Sequence {
             len: Term::param(Ty::USIZE, Param::LengthOf { table }),
+            handle: None,
+            start: None,
             first: layout.scalars.iter().map(cell).collect(),
             items: Vec::new(),
         }
     }
 
-    pub(super) fn register<H>(self) -> Val<H> {
-        let id = builder::with(|builder| {
-            builder.sequences.push(self);
-            builder.sequences.len() - 1
-        });
-        Val::from_term(Term::constant(Ty::U32, id as u64))
+    /// Its elements from `start` on, which are known to be there.
+    pub(super) fn part(&self, start: Term, len: Term) -> Sequence {
+        if start.as_constant() == Some(0) {
+            return Sequence { len, ..self.clone() };
+        }
+        let start = Some(self.start.map_or(start, |earlier| earlier + start));
+        Sequence { len, handle: self.handle, start, first: self.first.clone(), items: Vec::new() }
     }
 
-    fn registered<T: Element>(handle: Val<u32>) -> Sequence {
-        let id = handle.term().as_constant().unwrap_or(u64::MAX);
-        builder::with(|builder| builder.sequences.get(id as usize).cloned()).unwrap_or_else(|| {
-            builder::refuse(
-                "it chooses between collections, or keeps one in a `let mut`; index each of them \
-                 and choose between the elements",
-            );
-            Sequence::empty::<T>()
-        })
+    /// An inner array becomes a part of its whole column, so that a variable can hold its start.
+    fn with_plain_cells(mut self) -> Sequence {
+        let Some(&(cell, stride)) = self.first.first() else { return self };
+        let dynamic = cell.dynamic.map(|it| if stride == 1 { it } else { it / Term::index(stride) });
+        let fixed = (cell.offset >= stride).then(|| Term::index(cell.offset / stride));
+        self.start = [self.start, dynamic, fixed].into_iter().flatten().reduce(|a, b| a + b);
+        for (cell, stride) in &mut self.first {
+            (cell.offset, cell.dynamic) = (cell.offset % *stride, None);
+        }
+        self
+    }
+
+    pub(super) fn register<H>(self) -> Val<H> {
+        let Sequence { handle, start, len, .. } = self.registered_once();
+        Val::from_terms(handle.into_iter().chain([start.unwrap_or_else(|| Term::index(0)), len]))
+    }
+
+    /// The same with a handle, which all its parts then share.
+    pub(super) fn registered_once(self) -> Sequence {
+        if self.handle.is_some() {
+            return self;
+        }
+        let whole = self.with_plain_cells();
+        Sequence { handle: Some(whole.clone().into_handle()), ..whole }
+    }
+
+    fn into_handle(self) -> Term {
+        let place = |&(cell, _): &(Cell, usize)| (cell.target, cell.offset);
+        let is_same = |known: &Sequence| {
+            known.items.is_empty() && known.first.iter().map(place).eq(self.first.iter().map(place))
+        };
+        handles::find(&is_same).unwrap_or_else(|| handles::register(Rc::new(self)))
+    }
+
+    /// The sequence of a value whose scalars are `Parts`.
+    pub(super) fn registered(slice: Untyped, item: Describe) -> Sequence {
+        let [handle, start, len] = terms_of(slice)[..] else { return Sequence::empty(item) };
+        let wholes = handles::entries::<Sequence>(handle);
+        let Some((_, whole)) = wholes.first() else { return Sequence::empty(item) };
+        let mut first = whole.first.clone();
+        for (at, (cell, _)) in first.iter_mut().enumerate().filter(|_| wholes.len() > 1) {
+            let targets = wholes.iter().map(|(number, it)| (*number, it.first[at].0.target)).collect();
+            cell.target = builder::with(|builder| {
+                builder.handles.choices.push((handle, targets));
+                Target::Chosen(builder.handles.choices.len() as u32 - 1)
+            });
+        }
+        let is_at_start = start.as_constant() == Some(0) && whole.start.is_none();
+        let is_whole = wholes.len() == 1 && is_at_start && len.value == whole.len.value;
+        let items = if is_whole { whole.items.clone() } else { Vec::new() };
+        Sequence { len, handle: Some(handle), start: Some(start).filter(|it| it.as_constant() != Some(0)), first, items }
+    }
+
+    /// The value at an index that is known to be in range.
+    pub(super) fn get(&self, index: Term) -> Untyped {
+        let scalars = self.first.len();
+        let known = index.as_constant().and_then(|at| self.items.get(at as usize * scalars..)?.get(..scalars));
+        known.map_or_else(|| read(self.at(index)), |terms| Val::from_terms(terms.iter().copied()))
     }
 
     /// The place at an index that is known to be in range.
@@ -195,6 +279,7 @@ impl Sequence {
     }
 
     pub(super) fn cells_at(&self, index: Term) -> Vec<Cell> {
+        let index = self.start.map_or(index, |start| start + index);
         // The cells of an inner array must share one offset, or indexing it would make a copy.
         let mut offsets = FxHashMap::default();
         let cell = |&(cell, stride): &(Cell, usize)| {
@@ -214,30 +299,40 @@ impl Sequence {
     }
 }
 
+pub(super) fn check_index(index: Term, len: Term) {
+    if index.as_constant().zip(len.as_constant()).is_none_or(|(index, len)| index >= len) {
+        (!index.lt(len)).fault_with(FaultKind::IndexOutOfRange, Message::INDEX, &[index, len]);
+    }
+}
+
 pub(super) fn checked_item<S: Indexed>(whole: Val<S>, index: Val<usize>) -> Val<S::Item> {
     let index = index.term();
     if let Some(item) = index.as_constant().and_then(|index| S::known_item(whole, index)) {
         return item;
     }
     let sequence = S::sequence(whole);
-    (!index.lt(sequence.len)).fault_if(FaultKind::IndexOutOfRange);
+    check_index(index, sequence.len);
     sequence.at(index)
 }
 
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be indexed in a kernel",
-    note = "use an array, or capture a slice, a `Vec`, a `CLVec` or a `CLArray`"
+    message = "`{Self}` cannot be indexed by `{I}` in a kernel",
+    note = "an array, a slice, a `Vec` or a `CLVec` takes a `usize` or a range of them, and a `CLArray` an array of them"
 )]
-pub trait Lookup: Element {
-    type Index: Element;
+pub trait Lookup<I>: Element {
     type Found: Element;
 
-    fn find(whole: Val<Self>, index: Val<Self::Index>) -> Val<Self::Found>;
+    /// It faults if nothing is there.
+    fn find(whole: Val<Self>, index: Val<I>) -> Val<Self::Found>;
+}
+
+#[diagnostic::on_unimplemented(message = "`get` of `{Self}` takes a `usize` or a range of them, not `{I}`")]
+pub trait Get<I>: Lookup<I> {
+    fn get(whole: Val<Self>, index: Val<I>) -> Val<Option<Self::Found>>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<S: Indexed> Lookup for S {
-    type Index = usize;
+impl<S: Indexed> Lookup<usize> for S {
     type Found = S::Item;
 
     fn find(whole: Val<S>, index: Val<usize>) -> Val<S::Item> {
@@ -245,6 +340,14 @@ impl<S: Indexed> Lookup for S {
     }
 }
 
-pub fn index<S: Lookup>(at: At, whole: Val<S>, index: Val<S::Index>) -> Val<S::Found> {
+#[diagnostic::do_not_recommend]
+impl<S: Indexed> Get<usize> for S {
+    fn get(whole: Val<S>, index: Val<usize>) -> Val<Option<S::Item>> {
+        let (sequence, index) = (S::sequence(whole), index.term());
+        branch(Val::from_term(index.lt(sequence.len)), || some(sequence.at(index)), none)
+    }
+}
+
+pub fn index<S: Lookup<I>, I>(at: At, whole: Val<S>, index: Val<I>) -> Val<S::Found> {
     located(at, || S::find(whole, index))
 }

@@ -6,7 +6,7 @@ use cl_collections_macros::builtin;
 
 use super::builder::{Cell, Leaf, Sequence, Staging, Target, Term, push};
 use super::element::opaque_element;
-use super::sequence::{Indexed, Lookup};
+use super::sequence::{Indexed, Lookup, Parts};
 use super::untyped::inputs;
 use super::user::twice_if_bare;
 use super::value::{Untyped, terms_of};
@@ -14,15 +14,15 @@ use super::{Element, Val};
 use crate::element::{Plain, stored_as};
 use crate::error::{FaultKind, Result};
 use crate::graph::{Body, Handle};
-use crate::ir::{ColumnType, Inst, Layout, Ty};
+use crate::ir::{ColumnType, Inst, Layout, Message, Ty};
 
 /// The sequence `S` with a shape. Its scalars are the handle, the shape, and the lengths of the
 /// axes of the array that it is a part of.
 #[derive(Clone, Copy, Debug)]
 pub struct Shaped<S, const D: usize>(PhantomData<S>);
 
-stored_as!([S: Element, const D: usize] Shaped<S, D> as (u32, [[usize; D]; 2]):
-    |_| (u32::MAX, [[0; D]; 2]), |_| Shaped(PhantomData));
+stored_as!([S: Element, const D: usize] Shaped<S, D> as (Parts, [[usize; D]; 2]):
+    |_| (Parts::default(), [[0; D]; 2]), |_| Shaped(PhantomData));
 opaque_element!([S: Element, const D: usize] Shaped<S, D>);
 
 fn of_parts(handle: Untyped, shape: &[Term], extents: &[Term]) -> Untyped {
@@ -36,7 +36,7 @@ pub fn shaped(handle: Untyped, shape: &[usize]) -> Untyped {
 }
 
 fn item(sequence: Sequence, shaped: &[Term], index: &[Term]) -> Untyped {
-    let (shape, extents) = shaped[1..].split_at(index.len());
+    let (shape, extents) = shaped[Parts::SCALARS..].split_at(index.len());
     let known = index.iter().zip(shape).try_fold(0, |offset, (at, len)| {
         let (at, len) = (at.as_constant()?, len.as_constant()?);
         (at < len).then(|| offset * len + at)
@@ -50,15 +50,14 @@ fn item(sequence: Sequence, shaped: &[Term], index: &[Term]) -> Untyped {
     checks
         .reduce(|all, next| all & next)
         .into_iter()
-        .for_each(|all| (!all).fault_if(FaultKind::IndexOutOfRange));
+        .for_each(|all| (!all).fault_with(FaultKind::IndexOutOfRange, Message::INDEX, &[index, shape].concat()));
     let offset =
         index.iter().zip(extents).skip(1).fold(index[0], |offset, (&at, &len)| offset * len + at);
     sequence.at(offset)
 }
 
 #[diagnostic::do_not_recommend]
-impl<S: Indexed, const D: usize> Lookup for Shaped<S, D> {
-    type Index = [usize; D];
+impl<S: Indexed, const D: usize> Lookup<[usize; D]> for Shaped<S, D> {
     type Found = S::Item;
 
     fn find(whole: Val<Self>, index: Val<[usize; D]>) -> Val<S::Item> {
@@ -70,7 +69,7 @@ impl<S: Indexed, const D: usize> Lookup for Shaped<S, D> {
 impl<S: Element, const D: usize> Val<Shaped<S, D>> {
     #[receiver(Ref)]
     fn shape(self) -> Val<[usize; D]> {
-        self.part(1)
+        self.part(Parts::SCALARS)
     }
 }
 
@@ -100,7 +99,7 @@ fn of_inputs(element: &Layout, len: usize) -> Sequence {
         let (cell, stride) = first[at % first.len()];
         Cell { offset: cell.offset + at / first.len() * stride, ..cell }.store(term);
     }
-    Sequence { len: Term::index(len), first, items }
+    Sequence { len: Term::index(len), handle: None, start: None, first, items }
 }
 
 /// Records what `body` does with a window.
@@ -114,14 +113,12 @@ pub fn of_window(window: Window, body: &dyn Fn(Untyped) -> Untyped) -> Result<Bo
             &constants(shape),
         ),
         Window::Stored { shape, array, extents } => {
-            let (corner, mut sequence) = (
+            let (corner, whole) = (
                 Vec::from_iter(inputs(&Layout::of([Ty::USIZE]))),
                 Sequence::of_table(array, &array.layout, false),
             );
-            let cells = sequence.cells_at(corner[0]);
-            sequence.first.iter_mut().zip(cells).for_each(|((cell, _), moved)| *cell = moved);
             of_parts(
-                sequence.register(),
+                whole.part(corner[0], whole.len).register(),
                 &constants(shape),
                 &Vec::from_iter(extents.iter().copied().map(Term::count)),
             )

@@ -5,7 +5,7 @@ use std::ops;
 pub use super::builder::Term;
 use super::builder::{self, push, statement};
 use crate::error::FaultKind;
-use crate::ir::{Inst, Op, Param, Site, Ty, Value};
+use crate::ir::{Inst, Message, Op, Param, Site, Ty, Value};
 
 impl Term {
     pub fn constant(ty: Ty, bits: u64) -> Term {
@@ -146,7 +146,11 @@ impl Term {
     }
 
     pub fn fault_if(self, kind: FaultKind) {
-        when(self, || fault(kind));
+        self.fault_with(kind, Message::NONE, &[]);
+    }
+
+    pub fn fault_with(self, kind: FaultKind, message: Message, notes: &[Term]) {
+        when(self, || fault(kind, message, notes));
     }
 }
 
@@ -205,7 +209,7 @@ impl Var {
 
 /// An open loop or scope.
 #[derive(Clone, Copy)]
-pub struct Label(pub(super) Value);
+pub struct Label(pub(crate) Value);
 
 impl Label {
     /// Whether anything that has been staged so far leaves its block.
@@ -233,6 +237,17 @@ pub fn forever(body: impl FnOnce(Label)) {
     statement(Inst::End);
 }
 
+/// Runs `body` for each index below `len`.
+pub fn for_each_below(len: Term, body: &dyn Fn(Term, Label)) {
+    let next = Var::new(len.like(0));
+    forever(|done| {
+        let index = next.get();
+        done.exit_if(!index.lt(len));
+        body(index, done);
+        next.set(index + index.like(1));
+    });
+}
+
 /// The first index below `len` that is not before, or `len`.
 pub fn partition_point(len: Term, is_before: &dyn Fn(Term) -> Term) -> Term {
     let one = len.like(1);
@@ -248,7 +263,8 @@ pub fn partition_point(len: Term, is_before: &dyn Fn(Term) -> Term) -> Term {
     start.get()
 }
 
-pub fn fault(kind: FaultKind) {
+pub fn fault(kind: FaultKind, message: Message, notes: &[Term]) {
+    notes.iter().for_each(|note| _ = statement(Inst::Note(note.value)));
     let location = builder::with(|builder| builder.location);
-    statement(Inst::Fault(Site { kind, location }));
+    statement(Inst::Fault(Site { kind, location, message }));
 }

@@ -2,7 +2,7 @@
 
 use super::builder::{self, Cell, Sequence, Staging, Target, push};
 pub use super::term::{Term, Var, forever, partition_point, when};
-use crate::error::{FaultKind, Result};
+use crate::error::Result;
 use crate::graph::{Body, Handle};
 use crate::ir::{AtomicOp, Inst, Layout, Op, Param, Ty};
 
@@ -128,7 +128,7 @@ impl Term {
     /// An integer of any type as an index, with a fault unless it is below `len`.
     pub fn checked_index(self, len: Term) -> Term {
         let wide = self.cast(if self.ty.size() > Ty::USIZE.size() { Ty::U64 } else { Ty::USIZE });
-        (!wide.lt(len.cast(wide.ty))).fault_if(FaultKind::IndexOutOfRange);
+        super::sequence::check_index(wide, len.cast(wide.ty));
         wide.cast(Ty::USIZE)
     }
 

@@ -95,7 +95,7 @@ impl Untyped {
         })
     }
 
-    fn own_leaves(self) -> Option<Few<Leaf>> {
+    pub(super) fn own_leaves(self) -> Option<Few<Leaf>> {
         self.with_leaves(|leaves| Some(Few::from_slice(leaves)))
     }
 
@@ -142,6 +142,11 @@ impl<T> Val<T> {
     pub(crate) fn retype<U>(self) -> Val<U> {
         let Val { first_leaf, leaves, epoch, .. } = self;
         Val { first_leaf, leaves, epoch, element: PhantomData }
+    }
+
+    /// So many scalars, after `offset` of them.
+    pub(super) fn scalars(self, offset: usize, count: usize) -> Untyped {
+        Val { first_leaf: self.first_leaf + offset as u32, leaves: count as u32, ..self.retype() }
     }
 
     /// The part that starts after `offset` scalars.
@@ -231,6 +236,19 @@ pub fn plain<T: Element>(_: Val<T>) -> T {
     from_bits(&[])
 }
 
+/// As `plain`, with real slices, for patterns.
+pub fn in_rust<T: Element>(_: Val<T>) -> T::InRust {
+    unreached()
+}
+
+pub fn unreached_as<T>() -> T {
+    unreached()
+}
+
+pub fn unreached() -> ! {
+    unreachable!("a witness never runs")
+}
+
 /// Checks a derived element's field.
 pub fn require_element<T: Element>() {}
 
@@ -275,31 +293,3 @@ pub fn repeat<T: Element, const N: usize>(item: Val<T>, _: [(); N]) -> Val<[T; N
     array([item; N])
 }
 
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot build `{Self}` from fields",
-    note = "put `#[derive(Element)]` on a struct; write `Some`, `Ok` and `Err` by these names, and a fieldless variant without braces"
-)]
-pub trait Struct: Element {}
-
-impl<T: Element> Struct for std::cmp::Reverse<T> {}
-
-/// A struct of the named fields, with the others taken from `base`.
-pub fn build<T: Struct>(
-    fields: &[(&str, Untyped)],
-    base: Option<Val<T>>,
-    _: impl FnOnce() -> T,
-) -> Val<T> {
-    with_fields(base.unwrap_or_else(never).leaves(), fields, T::field_offset).retype()
-}
-
-fn with_fields(
-    mut leaves: Few<Leaf>,
-    fields: &[(&str, Untyped)],
-    offset: fn(&str) -> Option<usize>,
-) -> Untyped {
-    for (name, field) in fields {
-        let rest = leaves.iter_mut().skip(offset(name).unwrap_or(0));
-        rest.zip(field.own_leaves().unwrap_or_default()).for_each(|(leaf, new)| *leaf = new);
-    }
-    Val::of_leaves(&leaves)
-}

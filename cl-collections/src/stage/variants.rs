@@ -7,7 +7,7 @@ use super::term::Term;
 use super::value::Val;
 use crate::element::Scalar;
 
-type Relation<T> = fn(&T, &T) -> bool;
+pub type Relation<T> = fn(&T, &T) -> bool;
 
 /// All variants of an enum.
 pub struct Compared<'a, T>(pub &'a [T]);
@@ -47,6 +47,8 @@ pub struct Variants {
     exceptions: Vec<(u64, u64)>,
     /// Each variant with how many are less, unless the discriminants are in that order.
     ranks: Vec<(u64, u64)>,
+    /// Whether its `<` is that of no ranking.
+    is_partial: bool,
 }
 
 impl<T: Castable> Compared<'_, T> {
@@ -75,13 +77,15 @@ impl Variants {
             |a: usize, b: usize| less.map_or(values[first[a]] < values[first[b]], |f| f(a, b));
         let has_own_order = pairs().any(|(a, b)| less(a, b) != (values[a] < values[b]));
         let rank = |a| (bits[a], all().filter(|&b| less(b, a)).count() as u64);
+        let ranks = Vec::from_iter(all().map(rank));
         let by_bits = |(a, b): (usize, usize)| (bits[a], bits[b]);
         Variants {
             synonyms: all().map(|a| (a, first[a])).filter(|(a, b)| a != b).map(by_bits).collect(),
             exceptions: (pairs().filter(|&(a, b)| equal(a, b) != (first[a] == first[b])))
                 .map(by_bits)
                 .collect(),
-            ranks: all().filter(|_| has_own_order).map(rank).collect(),
+            is_partial: pairs().any(|(a, b)| less(a, b) != (ranks[a].1 < ranks[b].1)),
+            ranks: if has_own_order { ranks } else { Vec::new() },
         }
     }
 
@@ -96,13 +100,24 @@ impl Variants {
         Val::from_term(self.exceptions.iter().fold(by_synonyms, corrected))
     }
 
-    pub fn encode<T: Castable>(&self, key: Val<T>, words: &mut KeyWords) {
-        let discriminant = key.retype::<T::Scalar>();
-        let rank = match self.ranks.is_empty() {
+    fn rank<T: Castable>(&self, variant: Val<T>) -> Term {
+        let discriminant = variant.retype::<T::Scalar>();
+        match self.ranks.is_empty() {
             true => ordered_bits(discriminant),
             false => looked_up(discriminant.term().unsigned(), &self.ranks),
-        };
-        words.push(rank, looked_up(discriminant.term(), &self.synonyms));
+        }
+    }
+
+    pub fn less<T: Castable>(&self, a: Val<T>, b: Val<T>, or_equal: bool) -> Val<bool> {
+        if self.is_partial {
+            super::builder::refuse("it compares an enum whose order is partial; use `match`");
+        }
+        let compare = if or_equal { Term::le } else { Term::lt };
+        Val::from_term(compare(self.rank(a), self.rank(b)))
+    }
+
+    pub fn encode<T: Castable>(&self, key: Val<T>, words: &mut KeyWords) {
+        words.push(self.rank(key), looked_up(key.retype::<T::Scalar>().term(), &self.synonyms));
         words.is_irregular |= !self.exceptions.is_empty();
     }
 }

@@ -9,15 +9,12 @@ use super::compare::Equal;
 use super::element::{Arithmetic, Types};
 use super::operator::{Binary, Compound, Unary, op, update};
 use super::place::Mut;
-use super::value::{Struct, Untyped};
+use super::real::{Components, Real, by_component, real_methods};
+use super::structure::Struct;
+use super::value::Untyped;
 use super::witness::Referent;
 use super::{Element, Float, Num, Staged, Val};
 use crate::element::{Plain, stored_as};
-
-/// A float, plain or symbolic.
-pub trait Real: Ring + ops::Div<Output = Self> {
-    fn root(self) -> Self;
-}
 
 /// A number, plain or symbolic.
 pub trait Ring:
@@ -35,18 +32,6 @@ impl<T: Num> Ring for T {
 impl<T: Num> Ring for Val<T> {
     fn nought() -> Self {
         Val::constant(&T::zero())
-    }
-}
-
-impl<T: Float> Real for T {
-    fn root(self) -> T {
-        self.sqrt()
-    }
-}
-
-impl<T: Float> Real for Val<T> {
-    fn root(self) -> Self {
-        self.sqrt()
     }
 }
 
@@ -146,7 +131,7 @@ macro_rules! vector {
         impl<T: Real> $vector<T> {
             /// The square root of `self.dot(self)`.
             pub fn length(self) -> T {
-                self.dot(self).root()
+                self.dot(self).sqrt()
             }
 
             /// The vector divided by its length.
@@ -155,6 +140,7 @@ macro_rules! vector {
             }
         }
 
+        real_methods!(by_component $vector $width);
         operator!($vector [$($field)*] Add add AddAssign add_assign);
         operator!($vector [$($field)*] Sub sub SubAssign sub_assign);
         operator!($vector [$($field)*] Mul mul MulAssign mul_assign);
@@ -176,6 +162,7 @@ macro_rules! vector {
 
         impl<T: Num> Element for $vector<T> {
             type Sym = $vector<Val<T>>;
+            type InRust = Self;
 
             fn unpack(value: Val<Self>) -> Self::Sym {
                 $vector::from_array(<[T; $width]>::unpack(value.retype()))
@@ -196,7 +183,9 @@ macro_rules! vector {
             }
         }
 
-        impl<T: Num> Struct for $vector<T> {}
+        impl<T: Num> Struct for $vector<T> {
+            type Elem = Self;
+        }
 
         #[diagnostic::do_not_recommend]
         impl<T: Num> Referent for $vector<T> {}
@@ -328,4 +317,5 @@ pub mod twins {
         FloatTwins8 as _, FloatTwins16 as _, Twins2 as _, Twins3 as _, Twins4 as _, Twins8 as _,
         Twins16 as _,
     };
+    pub use crate::stage::real::ComponentTwins as _;
 }

@@ -5,9 +5,9 @@ use std::any::{Any, TypeId};
 use super::Element;
 use super::builder;
 use super::compare::Ordered;
-use super::place::{Mut, swap};
-use super::value::Val;
-use crate::element::{Scalar, from_bits, to_bits};
+use super::place::{Mut, assign, swap};
+use super::value::{Val, read};
+use crate::element::{Scalar, for_each_tuple, from_bits, to_bits};
 
 /// Compiles only if both paths name one function.
 pub fn same_function<F>(_: F, called: F) -> F {
@@ -28,12 +28,41 @@ pub fn cmp_max<T: Ordered>(a: Val<T>, b: Val<T>, _: impl FnOnce(T, T) -> T) -> V
 }
 
 pub fn mem_swap<T: Element>(a: Mut<T>, b: Mut<T>, _: impl FnOnce(&mut T, &mut T)) -> Val<()> {
-    swap(a, b)
+    swap(a.0.untyped(), b.0.untyped());
+    Val::concat(&[])
 }
+
+pub fn mem_replace<T: Element>(place: Mut<T>, value: Val<T>, _: impl FnOnce(&mut T, T) -> T) -> Val<T> {
+    let old = read(place.0);
+    assign(place.0, value);
+    old
+}
+
+pub fn mem_take<T: Element + Default>(place: Mut<T>, _: impl FnOnce(&mut T) -> T) -> Val<T> {
+    mem_replace(place, named_value(T::default), std::mem::replace)
+}
+
+pub fn are_one_function(a: &dyn Any, b: &dyn Any) -> bool {
+    TypeId::eq(&a.type_id(), &b.type_id())
+}
+
+/// Any function that takes these arguments.
+pub trait Takes<Arguments>: 'static {}
+
+macro_rules! takes {
+    ($($parameter:ident $_index:tt),*) => {
+        impl<Function: Fn($($parameter),*) -> R + 'static, R, $($parameter),*> Takes<($($parameter,)*)> for Function {}
+    };
+}
+takes!();
+for_each_tuple!(takes);
+
+/// The one parameter of a function that only kernels can call.
+pub enum OnlyInKernels {}
 
 /// An import finds a function's twin by its name, even where another function hides the first.
 pub fn require_marked(name: &str, called: &dyn Any, marked: &dyn Any) {
-    if TypeId::ne(&called.type_id(), &marked.type_id()) {
+    if !are_one_function(called, marked) {
         builder::refuse(&format!(
             "it calls a function that hides the marked `{name}`; put `#[cl_fn]` on that one too"
         ));
@@ -114,3 +143,11 @@ pub mod macros_of_std {
     pub use std::{assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne};
     pub use std::{matches, panic, todo, unimplemented, unreachable};
 }
+
+/// A marked trait has a macro of its own name. This one is found where it has none.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __cl_unmarked_trait {
+    ($head:tt $path:tt $marked:tt { $($unmarked:tt)* }) => { $($unmarked)* };
+}
+pub use __cl_unmarked_trait as unmarked_trait;

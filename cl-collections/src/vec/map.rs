@@ -82,3 +82,6 @@ impl<K: GroupKey, V: Element> Capture<()> for CLMap<K, V> {
         stage::collection::<u32>(&self.entries).retype()
     }
 }
+
+stage::in_kernel!([K: GroupKey, V: Element] CLMap<K, V> => Mapped<K, V>;);
+stage::placeholders!([K: GroupKey, V: Element] CLMap<K, V> => CLVec::default().to_map(););

@@ -7,6 +7,7 @@ mod counting;
 mod derive;
 mod elementwise;
 mod for_each;
+mod function;
 mod grouping;
 mod interop;
 mod joining;
@@ -31,6 +32,7 @@ use std::marker::PhantomData;
 pub use self::array::{Border, CLArray};
 pub use self::elementwise::multizip;
 pub use self::map::CLMap;
+pub use self::function::CLFn;
 pub use self::scalar::CLScalar;
 use crate::graph::Handle;
 use crate::stage::{self, Capture, Element, Slice, Source, Val};
@@ -103,3 +105,6 @@ impl<T: Element> Capture<()> for CLVec<T> {
         stage::collection(&self.handle)
     }
 }
+
+stage::in_kernel!([T: Element] CLVec<T> => Slice<T>;);
+stage::placeholders!([T: Element] CLVec<T> => CLVec::default(););

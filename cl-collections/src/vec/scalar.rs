@@ -154,3 +154,6 @@ impl<T: Element> Capture<()> for CLScalar<T> {
         self.staged().retype()
     }
 }
+
+crate::stage::in_kernel!([T: Element] CLScalar<T> => Held<T>;);
+crate::stage::placeholders!([T: Element] CLScalar<T> => CLScalar::from(crate::element::from_bits::<T>(&[])););

@@ -94,7 +94,7 @@ impl<T: Element> CLVec<T> {
     #[track_caller]
     #[must_use]
     pub fn flat_map<R: Staged<Elem: Flatten>>(&self, f: impl Fn(T::Sym) -> R) -> CLVec<ItemOf<R>> {
-        let picker = erase::relaxed(erase::picker::<T, R>(f), self.has_fast_math);
+        let picker = erase::Picker::of::<T, R>(f, self.has_fast_math);
         self.derive(|it| flat_map(it, &picker?, R::Elem::FIXED_COUNT, &layout_of::<ItemOf<R>>()))
     }
 }

@@ -65,3 +65,21 @@ pub const DIVISION: (&str, u32) = (file!(), line!() + 5);
 pub fn sides_per_corner(sides: u32, corners: u32) -> u32 {
     sides / corners
 }
+
+/// For another crate to implement.
+#[cl_fn]
+pub trait Polygon {
+    /// The length of its edges.
+    fn perimeter(&self) -> u32;
+
+    /// Rounded down.
+    fn half_perimeter(&self) -> u32 {
+        self.perimeter() / 2
+    }
+}
+
+/// Its perimeter, and half of that.
+#[cl_fn]
+pub fn described(polygon: impl Polygon) -> (u32, u32) {
+    (polygon.perimeter(), polygon.half_perimeter())
+}

@@ -255,6 +255,7 @@ impl Compiler<'_> {
                 };
                 Instruction::Atomic { access, active, op, expected, old: self.register(this) }
             }
+            Inst::Note(value) => Instruction::Note { value: self.in_every_lane(value), active },
             Inst::Fault(site) => Instruction::Fault(site),
             _ => return,
         };

@@ -19,6 +19,7 @@ use super::rows::Rows;
 use super::scratch::Scratch;
 use super::simd::{Call, Lanes, Routine, SimdLevel};
 use crate::error::Result;
+use crate::ir::POSITION_NOTES;
 
 pub struct Machine<'a> {
     program: &'a Program,
@@ -33,6 +34,7 @@ pub struct Machine<'a> {
     lanes: usize,
     registers: Vec<Lanes>,
     compaction: Compaction,
+    notes: Vec<u64>,
     /// What the registers point into, unless they have been moved.
     arena: Scratch,
 }
@@ -51,6 +53,7 @@ impl<'a> Machine<'a> {
             lanes: 0,
             registers: Vec::new(),
             compaction: Compaction::default(),
+            notes: Vec::new(),
             arena: Scratch::new(uniform * CHUNK + varying * capacity),
         };
         let lanes = |(register, slot): (Register, &Slot)| Lanes {
@@ -258,7 +261,14 @@ impl<'a> Machine<'a> {
                     next = start;
                 }
                 Instruction::LeaveLoop { ref carried } => self.leave_loop(carried),
-                Instruction::Fault(site) => return Err(site.into()),
+                Instruction::Note { value, active } => {
+                    // SAFETY: the registers have these types.
+                    let (values, active) = unsafe { (self.read::<u64>(value), self.read::<Mask>(active)) };
+                    self.notes.extend(active.iter().position(|&is| is != 0).map(|lane| values[lane]));
+                }
+                Instruction::Fault(site) => {
+                    return Err(site.error(self.notes.get(POSITION_NOTES..).unwrap_or_default()));
+                }
                 _ => self.access(instruction),
             }
         }

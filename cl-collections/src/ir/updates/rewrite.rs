@@ -8,7 +8,7 @@ use crate::ir::{AtomicOp, BufferType, ColumnType, Function, Inst, Kernel, Op, Si
 
 /// The fault of an element that finds a cell claimed by another. No user sees it.
 pub const COLLISION: Site =
-    Site { kind: FaultKind::Assertion, location: Some(Location { file: "", line: 0 }) };
+    Site::new(FaultKind::Assertion, Some(Location { file: "", line: 0 }));
 
 struct Rewriter<'a> {
     old: &'a Function,
@@ -116,6 +116,9 @@ impl<'a> Rewriter<'a> {
             _ if ty.size() < 4 => None,
             Op::Add => Some((AtomicOp::Add, operand)),
             Op::Sub => Some((AtomicOp::Add, self.apply(ty, Op::Neg, operand, operand))),
+            Op::And => Some((AtomicOp::And, operand)),
+            Op::Or => Some((AtomicOp::Or, operand)),
+            Op::Xor => Some((AtomicOp::Xor, operand)),
             Op::Min if !ty.is_float() => Some((AtomicOp::Min, operand)),
             Op::Max if !ty.is_float() => Some((AtomicOp::Max, operand)),
             _ => None,

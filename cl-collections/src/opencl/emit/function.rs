@@ -154,6 +154,7 @@ impl Body<'_> {
             | Inst::Param(_)
             | Inst::Const(_)
             | Inst::Stream { .. }
+            | Inst::Note(_)
             | Inst::Walk { .. } => return,
             Inst::Apply(Op::Coordinate(axis), _) if usize::from(axis) < self.emitter.rank => {
                 define(format!("c{axis}"))
@@ -216,6 +217,9 @@ impl Body<'_> {
                 return format!("b{buffer}[{}]", self.offset(offset));
             }
             AtomicOp::Add | AtomicOp::Peek => ("add", String::new()),
+            AtomicOp::And => ("and", String::new()),
+            AtomicOp::Or => ("or", String::new()),
+            AtomicOp::Xor => ("xor", String::new()),
             AtomicOp::Min => ("min", String::new()),
             AtomicOp::Max => ("max", String::new()),
             AtomicOp::CompareExchange(expected) => ("cmpxchg", self.operand(expected) + ", "),

@@ -69,7 +69,7 @@ impl<'a> Needs<'a> {
                     add(&mut self.helpers, source);
                 }
                 let extension =
-                    match (ty.size().max(4), matches!(op, AtomicOp::Min | AtomicOp::Max)) {
+                    match (ty.size().max(4), matches!(op, AtomicOp::Min | AtomicOp::Max | AtomicOp::And | AtomicOp::Or | AtomicOp::Xor)) {
                         (4, _) if device.version >= (1, 1) => return Ok(()),
                         (4, false) => "cl_khr_global_int32_base_atomics",
                         (4, true) => "cl_khr_global_int32_extended_atomics",

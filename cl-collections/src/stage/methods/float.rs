@@ -1,5 +1,6 @@
 //! Methods of floats.
 
+use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::num::FpCategory;
 
@@ -113,7 +114,7 @@ impl<T: Float> Val<T> {
         self.mapped(|x| ln(x) / ln(base.pack().number()))
     }
 
-    fn sin_cos(self) -> Val<(T, T)> {
+    pub fn sin_cos(self) -> Val<(T, T)> {
         (self.sin(), self.cos()).pack()
     }
 
@@ -190,8 +191,8 @@ impl<T: Float> Val<T> {
     }
 
     #[receiver(Ref)]
-    fn total_cmp(self, other: Val<T>) -> Val<Ordering> {
-        ordering(ordered_bits(self), ordered_bits(other))
+    pub fn total_cmp(self, other: impl Borrow<Val<T>>) -> Val<Ordering> {
+        ordering(ordered_bits(self), ordered_bits(*other.borrow()))
     }
 }
 

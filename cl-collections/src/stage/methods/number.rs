@@ -4,16 +4,13 @@ use std::cmp::Ordering;
 
 use cl_collections_macros::builtin;
 
-use super::option::option;
 use super::overflow;
 use crate::element::Scalar;
 use crate::error::FaultKind;
 use crate::ir::{Op, Ty};
-use crate::stage::control::{branch, select};
 use crate::stage::element::HasSign;
 use crate::stage::operator::{check_division, check_overflow};
 use crate::stage::term::{Term, Var, forever, when};
-use crate::stage::value::read;
 use crate::stage::{Num, Staged, Val};
 
 pub fn ordering(a: Term, b: Term) -> Val<Ordering> {
@@ -69,14 +66,6 @@ impl<T: Scalar> Val<T> {
         Val::from_number(self.number())
     }
 
-    pub fn min(self, other: impl Staged<Elem = T>) -> Self {
-        Val::from_number(self.number().binary(Op::Min, other.pack().number()))
-    }
-
-    pub fn max(self, other: impl Staged<Elem = T>) -> Self {
-        Val::from_number(self.number().binary(Op::Max, other.pack().number()))
-    }
-
     fn into<U: Scalar + From<T>>(self) -> Val<U> {
         Val::from_number(self.number())
     }
@@ -86,20 +75,6 @@ impl<T: Scalar> Val<T> {
         T: From<U>,
     {
         Val::from_number(other.number())
-    }
-
-    #[receiver(Ref)]
-    fn cmp(self, other: Val<T>) -> Val<Ordering>
-    where
-        T: Ord,
-    {
-        ordering(self.number(), other.number())
-    }
-
-    #[receiver(Ref)]
-    fn partial_cmp(self, other: Val<T>) -> Val<Option<Ordering>> {
-        let (a, b) = (self.number(), other.number());
-        option(a.le(b) | b.lt(a), ordering(a, b))
     }
 }
 
@@ -155,45 +130,5 @@ impl<T: Num> Val<T> {
         }
         let floor = (a & b) + ((a ^ b) >> a.like(1));
         Val::from_number(floor + ((a ^ b) & floor.is_below_zero()))
-    }
-}
-
-#[builtin(OrderingTwins)]
-impl Val<Ordering> {
-    fn reverse(self) -> Val<Ordering> {
-        Val::from_term(-self.retype::<i8>().term())
-    }
-
-    fn then(self, other: Val<Ordering>) -> Val<Ordering> {
-        select(self.is_eq(), other, self)
-    }
-
-    fn then_with<F: Fn() -> Val<Ordering>>(self, other: F) -> Val<Ordering> {
-        let own = read(self);
-        branch(own.is_eq(), other, || own)
-    }
-
-    fn is_eq(self) -> Val<bool> {
-        Val::from_term(self.retype::<i8>().term().is(0))
-    }
-
-    fn is_ne(self) -> Val<bool> {
-        !self.is_eq()
-    }
-
-    fn is_lt(self) -> Val<bool> {
-        Val::from_term(self.retype::<i8>().term().is(-1))
-    }
-
-    fn is_gt(self) -> Val<bool> {
-        Val::from_term(self.retype::<i8>().term().is(1))
-    }
-
-    fn is_le(self) -> Val<bool> {
-        !self.is_gt()
-    }
-
-    fn is_ge(self) -> Val<bool> {
-        !self.is_lt()
     }
 }

@@ -233,3 +233,6 @@ impl<T: Element, const D: usize> Capture<()> for CLArray<T, D> {
         stage::shaped(Capture::<()>::capture(&self.flat, source).untyped(), &self.shape).retype()
     }
 }
+
+stage::in_kernel!([T: Element, const D: usize] CLArray<T, D> => Shaped<Slice<T>, D>;);
+stage::placeholders!([T: Element, const D: usize] CLArray<T, D> => CLArray { flat: CLVec::default(), shape: [0; D], is_transposed: false };);

@@ -5,9 +5,9 @@
 
 use std::rc::Rc;
 
-use super::control::{begin_scope, end};
-use super::term::{Label, Term, Var, forever, when};
-use super::value::Untyped;
+use crate::stage::control::{begin_scope, end};
+use crate::stage::term::{Label, Term, Var, forever, when};
+use crate::stage::value::Untyped;
 use crate::ir::{Op, Ty};
 
 /// The end that an iterator is consumed from.
@@ -17,7 +17,12 @@ pub enum End {
     Back,
 }
 
-/// The macro refuses what needs positions after a `filter`, which leaves gaps.
+impl End {
+    pub fn other(self) -> End {
+        if self == End::Front { End::Back } else { End::Front }
+    }
+}
+
 #[derive(Clone)]
 pub struct Positions<'a> {
     /// Unsigned, and saturated for a range over all 64-bit integers.
@@ -28,7 +33,9 @@ pub struct Positions<'a> {
     get: Rc<dyn Fn(Term, Label, End) -> Untyped + 'a>,
     /// What finding that no item is left does.
     exhaust: Rc<dyn Fn(End) + 'a>,
-    runs_closure: bool,
+    pub runs_closure: bool,
+    /// Whether it can leave items out. Only `adapt` and `rev` work on it then.
+    pub has_gaps: bool,
 }
 
 fn count_through(has_items: Term, last: Term) -> Term {
@@ -42,7 +49,7 @@ fn before(count: Term) -> Term {
 impl<'a> Positions<'a> {
     pub fn counted(count: Term, get: Rc<dyn Fn(Term) -> Untyped + 'a>) -> Self {
         let get = Rc::new(move |position, _, _| get(position));
-        Positions { count, last: before(count), get, exhaust: Rc::new(|_| {}), runs_closure: false }
+        Positions { count, last: before(count), get, exhaust: Rc::new(|_| {}), runs_closure: false, has_gaps: false }
     }
 
     pub fn through(has_items: Term, last: Term, get: Rc<dyn Fn(Term) -> Untyped + 'a>) -> Self {
@@ -94,10 +101,25 @@ impl<'a> Positions<'a> {
         get: impl Fn(&Self, Term, Label, End) -> Untyped + 'a,
         exhaust: impl Fn(&Self, End) + 'a,
     ) -> Self {
-        let (source, runs_closure) = (self.clone(), self.runs_closure);
+        let (source, Positions { runs_closure, has_gaps, .. }) = (self.clone(), &self);
+        let (runs_closure, has_gaps) = (*runs_closure, *has_gaps);
         let get = Rc::new(move |position, skip, from| get(&source, position, skip, from));
         let exhaust = Rc::new(move |from| exhaust(&self, from));
-        Positions { count, last, get, exhaust, runs_closure }
+        Positions { count, last, get, exhaust, runs_closure, has_gaps }
+    }
+
+    /// So many positions from `first` on, which are known to be there.
+    pub fn window(self, first: Term, count: Term) -> Self {
+        let get = move |source: &Self, position, skip, from| source.get(first + position, skip, from);
+        self.rearranged((count, before(count)), get, Self::exhaust)
+    }
+
+    pub fn cycle(self) -> Self {
+        let source = self.widened();
+        let (period, none) = (source.count, source.count.like(0));
+        let count = period.is(0).select(none, none.like(-1));
+        let get = move |source: &Self, position, skip, from| source.get(position % period, skip, from);
+        source.rearranged((count, before(count)), get, Self::exhaust)
     }
 
     /// Counts in 64 bits from here on.
@@ -111,11 +133,10 @@ impl<'a> Positions<'a> {
 
     pub fn rev(self) -> Self {
         let (count, last) = (self.count, self.last);
-        let other = |from| if from == End::Front { End::Back } else { End::Front };
         self.rearranged(
             (count, last),
-            move |source, position, skip, from| source.get(last - position, skip, other(from)),
-            move |source, from| source.exhaust(other(from)),
+            move |source, position, skip, from: End| source.get(last - position, skip, from.other()),
+            move |source, from: End| source.exhaust(from.other()),
         )
     }
 
