@@ -21,7 +21,9 @@ pub fn expand(name: &Ident, mut block: ItemImpl) -> TokenStream {
     for item in &mut block.items {
         let ImplItem::Fn(method) = item else { continue };
         twins.push(twin_of(method, &value));
-        if matches!(method.vis, Visibility::Public(_)) && !method.attrs.iter().any(|it| it.path().is_ident("doc")) {
+        if matches!(method.vis, Visibility::Public(_))
+            && !method.attrs.iter().any(|it| it.path().is_ident("doc"))
+        {
             let doc =
                 format!("Records `{}`, with the meaning that it has in std.", method.sig.ident);
             method.attrs.push(parse_quote!(#[doc = #doc]));
@@ -65,7 +67,10 @@ fn twin_of(method: &mut ImplItemFn, value: &Type) -> TokenStream {
         FnArg::Receiver(_) => quote!(#value),
         FnArg::Typed(typed) => match staged_element(&typed.ty) {
             Some(element) => quote!(crate::stage::Val<#element>),
-            None => quote::ToTokens::to_token_stream(&typed.ty),
+            None => match slice_item(&typed.ty) {
+                Some(item) => quote!(crate::stage::call::Sliced<#item>),
+                None => quote::ToTokens::to_token_stream(&typed.ty),
+            },
         },
     });
     let result = match &signature.output {
@@ -82,7 +87,12 @@ fn twin_of(method: &mut ImplItemFn, value: &Type) -> TokenStream {
         .predicates
         .extend(needs.map(|bound| -> WherePredicate { parse_quote!(#bound) }));
     let (generics, _, bounds) = generics.split_for_impl();
-    let unwrapped = handle.as_ref().map(|_| quote!(let a0 = a0.0;));
+    let is_wrapped = |input: &FnArg| match input {
+        FnArg::Receiver(_) => handle.is_some(),
+        FnArg::Typed(typed) => slice_item(&typed.ty).is_some(),
+    };
+    let wrapped = signature.inputs.iter().zip(&operands).filter(|(input, _)| is_wrapped(input));
+    let unwrapped = TokenStream::from_iter(wrapped.map(|(_, name)| quote!(let #name = #name.0;)));
     quote! {
         fn #twin #generics(&self) -> fn((#(#types,)*)) -> #result #bounds {
             |(#(#operands,)*)| {
@@ -105,4 +115,9 @@ fn staged_element(ty: &Type) -> Option<&Type> {
         GenericArgument::Type(borrowed) => argument_of(borrowed, &["Val"]),
         _ => None,
     }
+}
+
+/// The `X` of `Val<Slice<X>>`.
+fn slice_item(ty: &Type) -> Option<&Type> {
+    argument_of(argument_of(ty, &["Val"])?, &["Slice"])
 }

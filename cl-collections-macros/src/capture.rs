@@ -12,30 +12,46 @@ use crate::tokens::{generate, runtime};
 use crate::types::{Static, erased_among, has_part, mutably_borrowed, over_elements, ungrouped};
 
 fn placeholder(ty: &Type) -> TokenStream {
-    let is_unsized = |ty: &Type| matches!(ty, Type::Slice(_)) || matches!(ty, Type::Path(it) if it.path.is_ident("str"));
+    let is_unsized = |ty: &Type| {
+        matches!(ty, Type::Slice(_)) || matches!(ty, Type::Path(it) if it.path.is_ident("str"))
+    };
     match ungrouped(ty) {
-        Type::Reference(it) if !is_unsized(ungrouped(&it.elem)) => generate!(ty => __cl::shared_placeholder()),
+        Type::Reference(it) if !is_unsized(ungrouped(&it.elem)) => {
+            generate!(ty => __cl::shared_placeholder())
+        }
         _ => generate!(ty => __cl::Placeholder::placeholder()),
     }
 }
 
-pub fn expand(input @ DeriveInput { vis, ident: name, .. }: &DeriveInput) -> syn::Result<TokenStream> {
+pub fn expand(
+    input @ DeriveInput { vis, ident: name, .. }: &DeriveInput,
+) -> syn::Result<TokenStream> {
     let Data::Struct(syn::DataStruct { fields, .. }) = &input.data else {
-        return Err(Error::new_spanned(name, "only a struct can derive `Capture`; an enum can derive `Element`"));
+        return Err(Error::new_spanned(
+            name,
+            "only a struct can derive `Capture`; an enum can derive `Element`",
+        ));
     };
-    if let Some(field) = fields.iter().find(|it| has_part(&it.ty, |ty| mutably_borrowed(ty).is_some())) {
-        return Err(Error::new_spanned(&field.ty, "a kernel cannot change what it captures; pass this to `for_each`"));
+    if let Some(field) =
+        fields.iter().find(|it| has_part(&it.ty, |ty| mutably_borrowed(ty).is_some()))
+    {
+        return Err(Error::new_spanned(
+            &field.ty,
+            "a kernel cannot change what it captures; pass this to `for_each`",
+        ));
     }
     let own = over_elements(&input.generics);
     let (own_parameters, own_arguments, own_bounds) = own.split_for_impl();
     let mut lasting: Type = parse_quote!(#name #own_arguments);
     Static.visit_type_mut(&mut lasting);
     let mut generics = own.clone();
-    generics.params = own.params.iter().filter(|it| !matches!(it, GenericParam::Lifetime(_))).cloned().collect();
+    generics.params =
+        own.params.iter().filter(|it| !matches!(it, GenericParam::Lifetime(_))).cloned().collect();
     Static.visit_generics_mut(&mut generics);
     let (parameters, arguments, bounds) = generics.split_for_impl();
 
-    let (names, mut staged) = (Vec::from_iter(own.type_params().map(|it| it.ident.clone())), fields.clone());
+    let (names, mut staged) =
+        (Vec::from_iter(own.type_params().map(|it| it.ident.clone())), fields.clone());
     for field in &mut staged {
         (field.ty, field.attrs) = (Type::Verbatim(erased_among(&field.ty, &names)), Vec::new());
     }

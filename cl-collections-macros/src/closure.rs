@@ -24,11 +24,17 @@ fn translate(input: TokenStream) -> syn::Result<TokenStream> {
             Some(closure) => closure,
             None => {
                 let twin = translator.twin_of(path);
-                let function = generate!(path => __cl::Twin::outer(#twin, ::core::cfg!(debug_assertions)));
+                let function =
+                    generate!(path => __cl::Twin::outer(#twin, ::core::cfg!(debug_assertions)));
                 return translator.finish_outside(function);
             }
         },
-        _ => return Err(Error::new_spanned(input, "`cl!` takes a closure, or the name of a function")),
+        _ => {
+            return Err(Error::new_spanned(
+                input,
+                "`cl!` takes a closure, or the name of a function",
+            ));
+        }
     };
     translator.refuse_conditional_code(&input);
     let (mut parameters, mut bindings) = (Vec::new(), Vec::new());

@@ -47,13 +47,21 @@ fn hides(DeriveInput { ident: name, generics, .. }: &DeriveInput) -> [TokenStrea
 
         impl __cl_methods::Named for () { type Type = #name; }
     };
-    [items, quote!(fn hides(method: &str) -> bool { __cl_methods::has_own(method) })]
+    [
+        items,
+        quote!(
+            fn hides(method: &str) -> bool {
+                __cl_methods::has_own(method)
+            }
+        ),
+    ]
 }
 
 impl Comparison {
     pub fn asked_for(input: &DeriveInput) -> syn::Result<Comparison> {
         let mut most = Comparison::None;
-        for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("element")) {
+        for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("element"))
+        {
             attribute.parse_nested_meta(|meta| {
                 most = most.max(match meta.path.get_ident() {
                     Some(name) if name == "eq" => Comparison::Equality,
@@ -66,50 +74,72 @@ impl Comparison {
         Ok(most)
     }
 
-    pub fn by_fields(self, input: &DeriveInput, generics: &Generics, types: &[&Type]) -> TokenStream {
-        let (name, fields) = (&input.ident, tuple_of(&Vec::from_iter(types.iter().map(|ty| quote!(#ty)))));
+    pub fn by_fields(
+        self,
+        input: &DeriveInput,
+        generics: &Generics,
+        types: &[&Type],
+    ) -> TokenStream {
+        let (name, fields) =
+            (&input.ident, tuple_of(&Vec::from_iter(types.iter().map(|ty| quote!(#ty)))));
         let implement = |of: TokenStream, bound: Option<&TokenStream>, items: TokenStream| {
             let mut generics = generics.clone();
             let predicates = &mut generics.make_where_clause().predicates;
-            predicates.extend(bound.map(|bound| -> syn::WherePredicate { parse_quote!(for<'__any> #fields: __cl::#bound) }));
+            predicates.extend(bound.map(|bound| -> syn::WherePredicate {
+                parse_quote!(for<'__any> #fields: __cl::#bound)
+            }));
             let (parameters, arguments, bounds) = generics.split_for_impl();
             quote!(impl #parameters __cl::#of for #name #arguments #bounds { #items })
         };
         let like_fields = |of: TokenStream, items| implement(of.clone(), Some(&of), items);
-        let same_order = (self == Comparison::Order).then(|| quote!(&& __cl::agree((&&own).order(), (&&fields).order())));
-        let fieldwise = implement(quote!(Fieldwise), None, quote! {
-            type Fields = #fields;
+        let same_order = (self == Comparison::Order)
+            .then(|| quote!(&&__cl::agree((&&own).order(), (&&fields).order())));
+        let fieldwise = implement(
+            quote!(Fieldwise),
+            None,
+            quote! {
+                type Fields = #fields;
 
-            fn is_like_its_own() -> bool {
-                static IS_ALIKE: ::std::sync::OnceLock<bool> = ::std::sync::OnceLock::new();
-                #[allow(unused_imports)]
-                use __cl::comparisons::*;
-                let (own, fields) = (__cl::Compared::<Self>(&[]), __cl::Compared::<#fields>(&[]));
-                *IS_ALIKE.get_or_init(|| __cl::agree((&own).equality(), (&fields).equality()) #same_order)
-            }
-        });
-        let equal = like_fields(quote!(Equal), quote! {
-            fn equal(a: __cl::Val<Self>, b: __cl::Val<Self>) -> __cl::Val<bool> {
-                __cl::eq(__cl::fields_of(a), __cl::fields_of(b))
-            }
+                fn is_like_its_own() -> bool {
+                    static IS_ALIKE: ::std::sync::OnceLock<bool> = ::std::sync::OnceLock::new();
+                    #[allow(unused_imports)]
+                    use __cl::comparisons::*;
+                    let (own, fields) = (__cl::Compared::<Self>(&[]), __cl::Compared::<#fields>(&[]));
+                    *IS_ALIKE.get_or_init(|| __cl::agree((&own).equality(), (&fields).equality()) #same_order)
+                }
+            },
+        );
+        let equal = like_fields(
+            quote!(Equal),
+            quote! {
+                fn equal(a: __cl::Val<Self>, b: __cl::Val<Self>) -> __cl::Val<bool> {
+                    __cl::eq(__cl::fields_of(a), __cl::fields_of(b))
+                }
 
-            fn is_bitwise() -> bool {
-                <Self as __cl::Struct>::VARIANTS == 0 && <#fields as __cl::Equal>::is_bitwise()
-            }
-        });
+                fn is_bitwise() -> bool {
+                    <Self as __cl::Struct>::VARIANTS == 0 && <#fields as __cl::Equal>::is_bitwise()
+                }
+            },
+        );
         let [methods, hides] = hides(input);
-        let ordered = like_fields(quote!(Ordered), quote! {
-            fn less(a: __cl::Val<Self>, b: __cl::Val<Self>, or_equal: bool) -> __cl::Val<bool> {
-                __cl::Ordered::less(__cl::fields_of(a), __cl::fields_of(b), or_equal)
-            }
+        let ordered = like_fields(
+            quote!(Ordered),
+            quote! {
+                fn less(a: __cl::Val<Self>, b: __cl::Val<Self>, or_equal: bool) -> __cl::Val<bool> {
+                    __cl::Ordered::less(__cl::fields_of(a), __cl::fields_of(b), or_equal)
+                }
 
-            #hides
-        });
-        let sort_key = like_fields(quote!(SortKey), quote! {
-            fn encode(key: __cl::Val<Self>, words: &mut __cl::KeyWords) {
-                __cl::SortKey::encode(__cl::fields_of(key), words);
-            }
-        });
+                #hides
+            },
+        );
+        let sort_key = like_fields(
+            quote!(SortKey),
+            quote! {
+                fn encode(key: __cl::Val<Self>, words: &mut __cl::KeyWords) {
+                    __cl::SortKey::encode(__cl::fields_of(key), words);
+                }
+            },
+        );
         let group_key = like_fields(quote!(GroupKey), quote!());
         match self {
             Comparison::None => quote!(),
@@ -121,7 +151,8 @@ impl Comparison {
 
 /// A fieldless enum compares by its own traits, which the host asks about every pair of variants.
 pub fn by_variants(input: &DeriveInput, data: &DataEnum) -> TokenStream {
-    let (name, variants, [methods, hides]) = (&input.ident, data.variants.iter().map(|it| &it.ident), hides(input));
+    let (name, variants, [methods, hides]) =
+        (&input.ident, data.variants.iter().map(|it| &it.ident), hides(input));
     quote! {
         #methods
 

@@ -11,17 +11,23 @@ use crate::types::over_elements;
 
 pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     if let Some(lifetime) = input.generics.lifetimes().next() {
-        return Err(Error::new_spanned(lifetime, "an element cannot borrow; store the values, or derive `Capture`"));
+        return Err(Error::new_spanned(
+            lifetime,
+            "an element cannot borrow; store the values, or derive `Capture`",
+        ));
     }
     let comparison = Comparison::asked_for(input)?;
-    let compared = |types: &[&Type]| comparison.by_fields(input, &requirements(input, types).1, types);
+    let compared =
+        |types: &[&Type]| comparison.by_fields(input, &requirements(input, types).1, types);
     let tag = parse_quote!(u32);
     let items = match &input.data {
         Data::Struct(data) => [structure(input, &data.fields), compared(&types_of(&data.fields))],
         Data::Enum(data) if data.variants.is_empty() => {
             return Err(Error::new_spanned(&input.ident, "an element needs at least one variant"));
         }
-        Data::Enum(data) if data.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit)) => {
+        Data::Enum(data)
+            if data.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit)) =>
+        {
             [fieldless(input, data), comparison::by_variants(input, data)]
         }
         Data::Enum(data) => {
@@ -30,7 +36,10 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
             [with_fields(input, data, &types), compared(&types)]
         }
         Data::Union(data) => {
-            return Err(Error::new_spanned(data.union_token, "a union cannot be an element; use an enum"));
+            return Err(Error::new_spanned(
+                data.union_token,
+                "a union cannot be an element; use an enum",
+            ));
         }
     };
     let runtime = runtime();
@@ -82,7 +91,8 @@ pub fn structure(input: &DeriveInput, fields: &Fields) -> TokenStream {
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let members: Vec<_> = fields.members().collect();
     let labels: Vec<_> = members.iter().map(member_name).collect();
-    let (scalars, offsets) = (scalars_of(&types), (0..types.len()).map(|at| scalars_of(&types[..at])));
+    let (scalars, offsets) =
+        (scalars_of(&types), (0..types.len()).map(|at| scalars_of(&types[..at])));
 
     // The twin is what a closure without `cl!` receives: the same fields, each symbolic.
     let twin = format_ident!("Symbolic{name}");
@@ -158,12 +168,16 @@ fn with_fields(input: &DeriveInput, data: &DataEnum, types: &[&Type]) -> TokenSt
     let (name, (requirements, generics)) = (&input.ident, requirements(input, types));
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let [mut writes, mut reads, mut values, mut offsets] = [const { Vec::new() }; 4];
-    let (variants, numbers) = (Vec::from_iter(data.variants.iter().map(|it| &it.ident)), Vec::from_iter(0..data.variants.len() as u32));
+    let (variants, numbers) = (
+        Vec::from_iter(data.variants.iter().map(|it| &it.ident)),
+        Vec::from_iter(0..data.variants.len() as u32),
+    );
     for (number, syn::Variant { ident: variant, fields, .. }) in data.variants.iter().enumerate() {
         let mut parts = Vec::new();
         for (member, ty) in fields.members().zip(types_of(fields)) {
             let (at, local) = (reads.len() + 1, format_ident!("field{}", reads.len()));
-            let (label, offset) = (format!("{number}.{}", member_name(&member)), scalars_of(&types[..at]));
+            let (label, offset) =
+                (format!("{number}.{}", member_name(&member)), scalars_of(&types[..at]));
             offsets.push(quote!(#label => #offset));
             reads.push(quote!(let #local = <#ty as __cl::Plain>::read(source);));
             parts.push(quote!(#member: #local));
@@ -257,7 +271,8 @@ fn representation(input: &DeriveInput, data: &DataEnum) -> Ident {
 
 fn fieldless(input: &DeriveInput, data: &DataEnum) -> TokenStream {
     let (name, integer) = (&input.ident, representation(input, data));
-    let (first, others) = (&data.variants[0].ident, Vec::from_iter(data.variants.iter().skip(1).map(|it| &it.ident)));
+    let (first, others) =
+        (&data.variants[0].ident, Vec::from_iter(data.variants.iter().skip(1).map(|it| &it.ident)));
     quote! {
         impl __cl::Plain for #name {
             const SCALARS: usize = 1;

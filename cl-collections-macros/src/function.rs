@@ -6,8 +6,10 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Error, Generics, Ident, ImplItem, ImplItemFn, Item, ItemFn, ItemImpl};
 use syn::{ReturnType, Signature, Type};
 
-use crate::body::{Context, Held, Translator};
-use crate::signature::{Kind, Parameter, TwinSignature, bounded_for_kernels, right_side, staged_operator};
+use crate::body::{Context, Held, Passing, Translator};
+use crate::signature::{
+    Kind, Parameter, TwinSignature, bounded_for_kernels, right_side, staged_operator,
+};
 use crate::tokens::{generate, is_primitive, runtime, twin};
 use crate::traits;
 use crate::types::{Static, erased_among, has_part, mutably_borrowed, ungrouped};
@@ -25,9 +27,12 @@ pub fn expand(arguments: TokenStream, item: Item) -> TokenStream {
         }
         Item::Impl(block) => trait_impl(block),
         Item::Trait(definition) => Ok(traits::marked(definition)),
-        other => Err(Error::new_spanned(other, "`#[cl_fn]` goes on a `fn`, an `impl` block or a trait")),
+        other => {
+            Err(Error::new_spanned(other, "`#[cl_fn]` goes on a `fn`, an `impl` block or a trait"))
+        }
     };
-    expansion.unwrap_or_else(|error| [kept(&item), error.into_compile_error()].into_iter().collect())
+    expansion
+        .unwrap_or_else(|error| [kept(&item), error.into_compile_error()].into_iter().collect())
 }
 
 /// Kernels call the twin, so the item itself may look unused. std has an unstable `erf` of its own.
@@ -46,14 +51,15 @@ pub struct Staged {
 impl Staged {
     pub fn new(plain: &Signature, outer: &Generics, block: &Block, context: Context) -> Staged {
         let runtime = runtime();
-        let signature = TwinSignature::of(plain, outer, matches!(context, Context::Method(_)));
+        let signature = TwinSignature::of(plain, outer, &context);
         let mut translator = Translator::new(context);
         if plain.asyncness.is_some() || plain.unsafety.is_some() {
             translator.refuse(&plain.ident, "a `#[cl_fn]` cannot be `async` or `unsafe`");
         }
         let names = Vec::from_iter(signature.parameters.iter().map(|_| translator.temporary()));
         let bindings = signature.parameters.iter().zip(&names);
-        let bindings = TokenStream::from_iter(bindings.map(|(it, name)| bind(&mut translator, it, name)));
+        let bindings =
+            TokenStream::from_iter(bindings.map(|(it, name)| bind(&mut translator, it, name)));
         if let ReturnType::Type(_, ty) = &plain.output
             && has_part(ty, |part| mutably_borrowed(part).is_some())
         {
@@ -75,7 +81,13 @@ impl Staged {
     }
 
     /// The twin of a method, which gives the staged function after `checks`.
-    pub fn method(&self, name: &Ident, attributes: &[Attribute], vis: impl ToTokens, checks: TokenStream) -> TokenStream {
+    pub fn method(
+        &self,
+        name: &Ident,
+        attributes: &[Attribute],
+        vis: impl ToTokens,
+        checks: TokenStream,
+    ) -> TokenStream {
         let Staged { signature, names, body, .. } = self;
         method_twin(name, attributes, vis, signature, quote!(#checks |(#(#names,)*)| #body))
     }
@@ -88,7 +100,8 @@ pub fn method_twin(
     signature: &TwinSignature,
     body: TokenStream,
 ) -> TokenStream {
-    let (conditions, lints, twin, pointer) = (conditions(attributes), no_lints(), twin(name), signature.pointer());
+    let (conditions, lints, twin, pointer) =
+        (conditions(attributes), no_lints(), twin(name), signature.pointer());
     let (generics, _, bounds) = signature.generics.split_for_impl();
     quote! {
         #conditions
@@ -100,22 +113,35 @@ pub fn method_twin(
     }
 }
 
-fn bind(translator: &mut Translator, Parameter { pattern, kind, ty, .. }: &Parameter, name: &Ident) -> TokenStream {
+fn bind(
+    translator: &mut Translator,
+    Parameter { pattern, kind, ty, .. }: &Parameter,
+    name: &Ident,
+) -> TokenStream {
     let inner = mutably_borrowed(ty).unwrap_or(ty);
     if has_part(inner, |part| mutably_borrowed(part).is_some()) {
-        translator.refuse(ty, "a kernel cannot keep a `&mut` inside another value; take it by itself");
+        translator
+            .refuse(ty, "a kernel cannot keep a `&mut` inside another value; take it by itself");
     }
     match kind {
-        Kind::Unique if matches!(ungrouped(inner), Type::Slice(_)) => {
+        Kind::Slice { is_mutable: true } => {
             translator.irrefutable(pattern, quote!(__cl::read(#name.0)), &Held::Unique)
         }
+        Kind::Slice { .. } => translator.irrefutable(pattern, quote!(#name.0), &Held::Shared),
         Kind::Unique => translator.irrefutable(pattern, quote!(#name.place()), &Held::Unique),
         Kind::Shared { is_receiver: true } => translator.shared_parameter(pattern, quote!(#name.0)),
         Kind::Shared { .. } => translator.shared_parameter(pattern, quote!(#name)),
-        Kind::Iterator => {
-            translator.irrefutable(pattern, quote!(__cl::items(#name).stored()), &Held::Items(Held::Value.into()))
-        }
-        Kind::Callable(arity) => translator.callable(pattern, quote!(&#name), vec![true; *arity], false),
+        Kind::Iterator => translator.irrefutable(
+            pattern,
+            quote!(__cl::items(#name).stored()),
+            &Held::Items(Held::Value.into()),
+        ),
+        Kind::Callable(inputs) => translator.callable(
+            pattern,
+            quote!(&#name),
+            inputs.iter().map(|ty| Passing::to(Some(ty))).collect(),
+            false,
+        ),
         Kind::Value => translator.irrefutable(pattern, quote!(#name), &Held::Value),
     }
 }
@@ -131,23 +157,33 @@ fn conditions(attributes: &[Attribute]) -> TokenStream {
 }
 
 /// A type of the same name follows the function through imports and renames.
-fn free_function(function @ ItemFn { attrs, vis, sig, block }: &ItemFn, is_kernel_only: bool) -> syn::Result<TokenStream> {
+fn free_function(
+    function @ ItemFn { attrs, vis, sig, block }: &ItemFn,
+    is_kernel_only: bool,
+) -> syn::Result<TokenStream> {
     if let Some(receiver) = sig.receiver() {
-        return Err(Error::new_spanned(receiver, "put `#[cl_fn]` on the `impl` block, not on its method"));
+        return Err(Error::new_spanned(
+            receiver,
+            "put `#[cl_fn]` on the `impl` block, not on its method",
+        ));
     }
     let (runtime, name, label) = (runtime(), &sig.ident, sig.ident.to_string());
     let Staged { signature, names, body, is_refused } =
         Staged::new(sig, &Generics::default(), block, Context::Function(name.clone()));
     let (generics, _, bounds) = signature.generics.split_for_impl();
-    let (pointer, arguments, turbofish, result) = (signature.pointer(), signature.arguments(), &signature.turbofish, &signature.result);
-    let (types, plain_types): (Vec<_>, Vec<_>) = signature.parameters.iter().map(|it| (&it.staged, &it.plain)).unzip();
+    let (pointer, arguments, turbofish, result) =
+        (signature.pointer(), signature.arguments(), &signature.turbofish, &signature.result);
+    let (types, plain_types): (Vec<_>, Vec<_>) =
+        signature.parameters.iter().map(|it| (&it.staged, &it.plain)).unzip();
     let mut plain_result = sig.output.clone();
     Static.visit_return_type_mut(&mut plain_result);
     let is_opaque = |ty: &Type| matches!(ty, Type::ImplTrait(_));
     let like_the_function = match &plain_result {
         // A refused signature may be one that `Fn` cannot spell, and its callers should add no errors.
         _ if is_refused || is_kernel_only => quote!(Sized + 'static),
-        ReturnType::Type(_, ty) if has_part(ty, is_opaque) => quote!(#runtime::Takes<(#(#plain_types,)*)>),
+        ReturnType::Type(_, ty) if has_part(ty, is_opaque) => {
+            quote!(#runtime::Takes<(#(#plain_types,)*)>)
+        }
         _ => quote!(Fn(#(#plain_types),*) #plain_result + 'static),
     };
     let check = match (is_refused, is_kernel_only) {
@@ -209,24 +245,31 @@ impl VisitMut for AssociatedTypes {
 }
 
 fn methods(block: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
-    block.items.iter().filter_map(|item| if let ImplItem::Fn(method) = item { Some(method) } else { None })
+    block
+        .items
+        .iter()
+        .filter_map(|item| if let ImplItem::Fn(method) = item { Some(method) } else { None })
 }
 
 fn staged_methods(block: &ItemImpl) -> impl Iterator<Item = (&ImplItemFn, Staged)> {
-    let staged = |it: &ImplItemFn| Staged::new(&it.sig, &block.generics, &it.block, Context::Method(it.sig.ident.clone()));
+    let staged = |it: &ImplItemFn| {
+        Staged::new(&it.sig, &block.generics, &it.block, Context::Method(it.sig.ident.clone()))
+    };
     methods(block).map(move |method| (method, staged(method)))
 }
 
 /// An `impl` for the block's type, of the trait if there is one.
 fn beside(block: &ItemImpl, of_trait: Option<TokenStream>, items: TokenStream) -> TokenStream {
-    let (generics, checks) = (bounded_for_kernels(&block.generics), traits::require_marked(&block.generics));
+    let (generics, checks) =
+        (bounded_for_kernels(&block.generics), traits::require_marked(&block.generics));
     let (generics, _, bounds) = generics.split_for_impl();
     let (ty, lints, of_trait) = (&block.self_ty, no_lints(), of_trait.into_iter());
     quote!(#checks #lints impl #generics #(#of_trait for)* #ty #bounds { #items })
 }
 
 fn inherent_impl(block: &ItemImpl, is_kernel_only: bool) -> TokenStream {
-    let twins = staged_methods(block).map(|(it, staged)| staged.method(&it.sig.ident, &it.attrs, &it.vis, quote!()));
+    let twins = staged_methods(block)
+        .map(|(it, staged)| staged.method(&it.sig.ident, &it.attrs, &it.vis, quote!()));
     let (twins, mut plain) = (beside(block, None, twins.collect()), block.clone());
     plain.items.retain(|item| !(is_kernel_only && matches!(item, ImplItem::Fn(_))));
     [kept(plain), twins].into_iter().collect()
@@ -263,7 +306,8 @@ fn trait_impl(plain: &ItemImpl) -> syn::Result<TokenStream> {
     }
     let if_unmarked = match ungrouped(&block.self_ty) {
         Type::Path(ty) if ty.path.get_ident().is_some_and(is_primitive) => {
-            Error::new_spanned(path, "put `#[cl_fn]` on this trait too, or write a function").into_compile_error()
+            Error::new_spanned(path, "put `#[cl_fn]` on this trait too, or write a function")
+                .into_compile_error()
         }
         _ => beside(&block, None, in_type),
     };
@@ -276,19 +320,29 @@ fn operator(block: &ItemImpl, path: &syn::Path) -> syn::Result<Option<TokenStrea
     let right = last.and_then(right_side).unwrap_or(&block.self_ty);
     let staged_trait = match staged_operator(path, &block.self_ty) {
         _ if last.is_some_and(|last| last.ident == "From") => {
-            let source = erased_among(right, &Vec::from_iter(block.generics.type_params().map(|it| it.ident.clone())));
+            let source = erased_among(
+                right,
+                &Vec::from_iter(block.generics.type_params().map(|it| it.ident.clone())),
+            );
             quote!(#runtime::Converted<#source>)
         }
         Some(staged_trait) => {
-            if let Some(reference) = [&*block.self_ty, right].into_iter().find(|ty| matches!(ungrouped(ty), Type::Reference(_))) {
-                return Err(Error::new_spanned(reference, "kernels have no references; mark the operator's `impl` for plain values"));
+            if let Some(reference) = [&*block.self_ty, right]
+                .into_iter()
+                .find(|ty| matches!(ungrouped(ty), Type::Reference(_)))
+            {
+                return Err(Error::new_spanned(
+                    reference,
+                    "kernels have no references; mark the operator's `impl` for plain values",
+                ));
             }
             staged_trait
         }
         None => return Ok(None),
     };
     let twins = methods(block).map(|ImplItemFn { attrs, sig, block: body, .. }| {
-        let Staged { signature, names, body, .. } = Staged::new(sig, &block.generics, body, Context::Operator);
+        let Staged { signature, names, body, .. } =
+            Staged::new(sig, &block.generics, body, Context::Operator);
         let (types, result) = (signature.parameters.iter().map(|it| &it.staged), &signature.result);
         let (name, output) = match sig.ident.to_string().as_str() {
             "eq" => (quote!(equal), result.clone()),

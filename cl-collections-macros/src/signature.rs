@@ -3,11 +3,16 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::visit_mut::VisitMut;
-use syn::{FnArg, GenericArgument, GenericParam, Generics, Ident, ParenthesizedGenericArguments, Pat};
-use syn::{PathArguments, ReturnType, Signature, Type, TypeParamBound, WherePredicate, parse_quote};
+use syn::{
+    FnArg, GenericArgument, GenericParam, Generics, Ident, ParenthesizedGenericArguments, Pat,
+};
+use syn::{
+    PathArguments, ReturnType, Signature, Type, TypeParamBound, WherePredicate, parse_quote,
+};
 
+use crate::body::Context;
 use crate::tokens::{generate, runtime};
-use crate::types::{Static, erased_among, iterator_item, mutably_borrowed, ungrouped};
+use crate::types::{Static, erased_among, iterator_item, mutably_borrowed, slice_item, ungrouped};
 
 pub const BINARY_OPERATORS: [&str; 10] =
     ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr"];
@@ -15,11 +20,16 @@ pub const BINARY_OPERATORS: [&str; 10] =
 pub enum Kind {
     Value,
     /// A `&` parameter, which a method takes as `Ref`.
-    Shared { is_receiver: bool },
+    Shared {
+        is_receiver: bool,
+    },
     Unique,
+    Slice {
+        is_mutable: bool,
+    },
     Iterator,
-    /// With the number of its parameters.
-    Callable(usize),
+    /// With the types of its parameters.
+    Callable(Vec<Type>),
 }
 
 pub struct Parameter {
@@ -43,7 +53,11 @@ pub struct TwinSignature {
 fn callable<'a>(bounds: &[&'a TypeParamBound]) -> Option<&'a ParenthesizedGenericArguments> {
     bounds.iter().find_map(|bound| {
         let TypeParamBound::Trait(bound) = bound else { return None };
-        if let PathArguments::Parenthesized(it) = &bound.path.segments.last()?.arguments { Some(it) } else { None }
+        if let PathArguments::Parenthesized(it) = &bound.path.segments.last()?.arguments {
+            Some(it)
+        } else {
+            None
+        }
     })
 }
 
@@ -68,7 +82,8 @@ fn gathered(generics: &Generics) -> Generics {
     Static.visit_generics_mut(&mut generics);
     for predicate in generics.where_clause.take().into_iter().flat_map(|clause| clause.predicates) {
         let WherePredicate::Type(predicate) = predicate else { continue };
-        let bounded = generics.type_params_mut().find(|it| is_named(&predicate.bounded_ty, &it.ident));
+        let bounded =
+            generics.type_params_mut().find(|it| is_named(&predicate.bounded_ty, &it.ident));
         match bounded {
             Some(parameter) => parameter.bounds.extend(predicate.bounds),
             None => generics.make_where_clause().predicates.push(predicate.into()),
@@ -100,7 +115,9 @@ pub fn right_side(segment: &syn::PathSegment) -> Option<&Type> {
 
 /// What a kernel needs of a type to use the operators that these bounds give it.
 pub fn staged_bounds(bounds: &[&TypeParamBound], own: &Type) -> Vec<TypeParamBound> {
-    let paths = bounds.iter().filter_map(|it| if let TypeParamBound::Trait(it) = it { Some(&it.path) } else { None });
+    let paths = bounds
+        .iter()
+        .filter_map(|it| if let TypeParamBound::Trait(it) = it { Some(&it.path) } else { None });
     let is_one_of = |path: &syn::Path, names: &[&str]| {
         path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
     };
@@ -129,8 +146,8 @@ pub fn bounded_for_kernels(generics: &Generics) -> Generics {
 
 impl TwinSignature {
     /// `outer` has the type parameters of its `impl` block or its trait.
-    pub fn of(signature: &Signature, outer: &Generics, is_method: bool) -> TwinSignature {
-        let runtime = runtime();
+    pub fn of(signature: &Signature, outer: &Generics, context: &Context) -> TwinSignature {
+        let (runtime, is_method) = (runtime(), matches!(context, Context::Method(_)));
         let mut generics = gathered(&signature.generics);
         let explicit = generics.params.len();
         let mut inputs = Vec::new();
@@ -164,31 +181,42 @@ impl TwinSignature {
         }
         Static.visit_generics_mut(&mut generics);
 
-        let names = Vec::from_iter(outer.type_params().chain(generics.type_params()).map(|it| it.ident.clone()));
+        let names = Vec::from_iter(
+            outer.type_params().chain(generics.type_params()).map(|it| it.ident.clone()),
+        );
         let erased = |ty: &Type| erased_among(ty, &names);
         let handle = |ty: &Type| {
-            let (kind, erased) = (if mutably_borrowed(ty).is_some() { quote!(Mut) } else { quote!(Val) }, erased(ty));
+            let (kind, erased) = (
+                if mutably_borrowed(ty).is_some() { quote!(Mut) } else { quote!(Val) },
+                erased(ty),
+            );
             generate!(ty => #runtime::#kind<#erased>)
         };
         let result_of = |output: &ReturnType| match output {
             ReturnType::Default => quote!(()),
             ReturnType::Type(_, ty) => erased(ty),
         };
-        // For each parameter that is no element: its name, its number of arguments, and its plain type.
-        let mut stand_ins = Vec::<(Ident, Option<usize>, Type)>::new();
+        // For each parameter that is no element: its name, its own parameters, and its plain type.
+        let mut stand_ins = Vec::<(Ident, Option<Vec<Type>>, Type)>::new();
         for parameter in generics.type_params_mut() {
             let (name, written) = (parameter.ident.clone(), std::mem::take(&mut parameter.bounds));
             let bounds = Vec::from_iter(&written);
             if let Some(ParenthesizedGenericArguments { inputs, output, .. }) = callable(&bounds) {
                 let (handles, result) = (inputs.iter().map(handle), result_of(output));
                 parameter.bounds.push(parse_quote!(Fn(#(#handles),*) -> #runtime::Val<#result>));
-                stand_ins.push((name, Some(inputs.len()), parse_quote!(fn(#inputs) #output)));
+                stand_ins.push((
+                    name,
+                    Some(inputs.iter().cloned().collect()),
+                    parse_quote!(fn(#inputs) #output),
+                ));
             } else if let Some(item) = iterator_item(bounds.iter().copied()) {
                 let erased = erased(item);
                 parameter.bounds.push(parse_quote!(#runtime::Iterable<Item = #erased>));
                 stand_ins.push((name, None, parse_quote!(::core::iter::Empty<#item>)));
             } else {
-                parameter.bounds.extend(written.iter().cloned().chain(staged_bounds(&bounds, &parse_quote!(#name))));
+                parameter.bounds.extend(
+                    written.iter().cloned().chain(staged_bounds(&bounds, &parse_quote!(#name))),
+                );
                 parameter.bounds.push(parse_quote!(::cl_collections::Element));
             }
         }
@@ -203,8 +231,14 @@ impl TwinSignature {
             }
             Static.visit_type_mut(&mut plain);
             let (kind, staged) = match (stand_in, ungrouped(&ty)) {
-                (Some(&(_, Some(arity), _)), _) => (Kind::Callable(arity), quote!(#inner)),
+                (Some((_, Some(inputs), _)), _) => (Kind::Callable(inputs.clone()), quote!(#inner)),
                 (Some(_), _) => (Kind::Iterator, handle(&inner)),
+                _ if slice_item(&ty).is_some() && !matches!(context, Context::Operator) => {
+                    let (is_mutable, item) =
+                        (mutably_borrowed(&ty).is_some(), slice_item(&ty).map(erased));
+                    let handle = if is_mutable { quote!(SlicedMut) } else { quote!(Sliced) };
+                    (Kind::Slice { is_mutable }, generate!(ty => #runtime::#handle<#item>))
+                }
                 _ if mutably_borrowed(&ty).is_some() => (Kind::Unique, handle(&ty)),
                 (_, Type::Reference(_)) if is_receiver => {
                     let erased = erased(&ty);
@@ -217,7 +251,10 @@ impl TwinSignature {
         };
         let arguments = generics.params.iter().take(explicit).map(|parameter| match parameter {
             GenericParam::Type(ty) => (stand_ins.iter().find(|(name, ..)| *name == ty.ident))
-                .map_or_else(|| ty.ident.to_token_stream(), |(.., concrete)| concrete.to_token_stream()),
+                .map_or_else(
+                    || ty.ident.to_token_stream(),
+                    |(.., concrete)| concrete.to_token_stream(),
+                ),
             GenericParam::Const(constant) => constant.ident.to_token_stream(),
             GenericParam::Lifetime(_) => TokenStream::new(),
         });
@@ -228,7 +265,8 @@ impl TwinSignature {
 
     /// The type of the staged function, which takes its arguments as one tuple.
     pub fn pointer(&self) -> TokenStream {
-        let (runtime, types, result) = (runtime(), self.parameters.iter().map(|it| &it.staged), &self.result);
+        let (runtime, types, result) =
+            (runtime(), self.parameters.iter().map(|it| &it.staged), &self.result);
         quote!(fn((#(#types,)*)) -> #runtime::Val<#result>)
     }
 

@@ -2,8 +2,8 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::ext::IdentExt;
 use syn::Ident;
+use syn::ext::IdentExt;
 
 /// `quote!` for code that errors should point at `$at` for, but lints should see as generated.
 macro_rules! generate {

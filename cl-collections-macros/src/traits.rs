@@ -31,7 +31,9 @@ fn is_known(path: &Path) -> bool {
     let name = path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
     KNOWN.split_whitespace().any(|known| known == name)
         || BINARY_OPERATORS.contains(&name.trim_end_matches("Assign"))
-        || ["std", "core", "num_traits", "cl_collections"].iter().any(|root| path.segments[0].ident == root)
+        || ["std", "core", "num_traits", "cl_collections"]
+            .iter()
+            .any(|root| path.segments[0].ident == root)
 }
 
 /// Calls the trait's macro. If it has none, the import finds no macro, and the outer name stands.
@@ -74,7 +76,12 @@ pub fn require_marked(generics: &Generics) -> TokenStream {
 }
 
 /// The block with `twins` inside it if its trait is marked, and else with `beside` after it.
-pub fn implementation(block: &ItemImpl, path: &Path, twins: TokenStream, beside: TokenStream) -> TokenStream {
+pub fn implementation(
+    block: &ItemImpl,
+    path: &Path,
+    twins: TokenStream,
+    beside: TokenStream,
+) -> TokenStream {
     let if_unmarked = [kept(block), beside].into_iter().collect();
     if is_known(path) {
         return if_unmarked;
@@ -86,7 +93,8 @@ pub fn implementation(block: &ItemImpl, path: &Path, twins: TokenStream, beside:
 }
 
 pub fn marked(definition: &ItemTrait) -> TokenStream {
-    let (runtime, ItemTrait { vis, ident: name, generics, supertraits, .. }) = (runtime(), definition);
+    let (runtime, ItemTrait { vis, ident: name, generics, supertraits, .. }) =
+        (runtime(), definition);
     let (_, arguments, _) = generics.split_for_impl();
     let (label, mut twins, mut defaults) = (name.to_string(), TokenStream::new(), Vec::new());
     let associated = definition.items.iter().filter_map(|item| match item {
@@ -97,18 +105,33 @@ pub fn marked(definition: &ItemTrait) -> TokenStream {
         let name = &it.ident;
         quote!(#name)
     }));
-    let elements = Vec::<WherePredicate>::from_iter(elements.map(|ty| parse_quote!(#ty: ::cl_collections::Element)));
+    let elements = Vec::<WherePredicate>::from_iter(
+        elements.map(|ty| parse_quote!(#ty: ::cl_collections::Element)),
+    );
     for item in &definition.items {
         let TraitItem::Fn(TraitItemFn { attrs, sig, default, .. }) = item else { continue };
-        let is_marked = default.as_ref().map_or(quote!(false), |_| quote!(<Self as #name #arguments>::__cl__is_marked()));
+        let is_marked = default
+            .as_ref()
+            .map_or(quote!(false), |_| quote!(<Self as #name #arguments>::__cl__is_marked()));
         let check = quote!(#runtime::require_marked_impl(#is_marked, [#label, ::core::any::type_name::<Self>()]););
         let bound = |signature: &mut TwinSignature, own: WherePredicate| {
-            signature.generics.make_where_clause().predicates.extend(elements.iter().cloned().chain([own]));
+            signature
+                .generics
+                .make_where_clause()
+                .predicates
+                .extend(elements.iter().cloned().chain([own]));
         };
         let Some(block) = default else {
-            let mut signature = TwinSignature::of(sig, generics, true);
+            let mut signature =
+                TwinSignature::of(sig, generics, &Context::Method(sig.ident.clone()));
             bound(&mut signature, parse_quote!(Self: Sized + #runtime::InKernel));
-            twins.extend(method_twin(&sig.ident, attrs, quote!(), &signature, quote!(#check |_| #runtime::never())));
+            twins.extend(method_twin(
+                &sig.ident,
+                attrs,
+                quote!(),
+                &signature,
+                quote!(#check |_| #runtime::never()),
+            ));
             continue;
         };
         let mut staged = Staged::new(sig, generics, block, Context::Method(sig.ident.clone()));

@@ -3,7 +3,9 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
-use syn::{GenericArgument, Generics, Ident, Lifetime, PathArguments, Type, TypeParamBound, parse_quote};
+use syn::{
+    GenericArgument, Generics, Ident, Lifetime, PathArguments, Type, TypeParamBound, parse_quote,
+};
 
 use crate::tokens::{generate, is_primitive, runtime};
 
@@ -34,8 +36,13 @@ pub fn mutably_borrowed(ty: &Type) -> Option<&Type> {
     }
 }
 
-pub fn is_slice(ty: &Type) -> bool {
-    matches!(ungrouped(ty), Type::Reference(it) if matches!(ungrouped(&it.elem), Type::Slice(_)))
+/// The `T` of `&[T]`, `&Vec<T>`, `&CLVec<T>` or their `&mut` kin.
+pub fn slice_item(ty: &Type) -> Option<&Type> {
+    let Type::Reference(reference) = ungrouped(ty) else { return None };
+    match ungrouped(&reference.elem) {
+        Type::Slice(slice) => Some(&slice.elem),
+        other => argument_of(other, &["Vec", "CLVec"]),
+    }
 }
 
 /// Whether the type or a part of it is one that `is_wanted` accepts.
@@ -56,9 +63,14 @@ pub fn has_part(ty: &Type, is_wanted: fn(&Type) -> bool) -> bool {
 pub fn iterator_item<'a>(bounds: impl IntoIterator<Item = &'a TypeParamBound>) -> Option<&'a Type> {
     bounds.into_iter().find_map(|bound| {
         let TypeParamBound::Trait(bound) = bound else { return None };
-        let last = bound.path.segments.last().filter(|it| it.ident.to_string().ends_with("Iterator"))?;
+        let last =
+            bound.path.segments.last().filter(|it| it.ident.to_string().ends_with("Iterator"))?;
         let PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
-        if let GenericArgument::AssocType(item) = arguments.args.first()? { Some(&item.ty) } else { None }
+        if let GenericArgument::AssocType(item) = arguments.args.first()? {
+            Some(&item.ty)
+        } else {
+            None
+        }
     })
 }
 
@@ -77,7 +89,11 @@ impl VisitMut for Static {
 
     fn visit_type_bare_fn_mut(&mut self, _: &mut syn::TypeBareFn) {}
 
-    fn visit_parenthesized_generic_arguments_mut(&mut self, _: &mut syn::ParenthesizedGenericArguments) {}
+    fn visit_parenthesized_generic_arguments_mut(
+        &mut self,
+        _: &mut syn::ParenthesizedGenericArguments,
+    ) {
+    }
 }
 
 /// Removes references, and has rustc look up what each named type is in a kernel.
@@ -89,7 +105,8 @@ struct Erase<'a> {
 impl VisitMut for Erase<'_> {
     fn visit_type_mut(&mut self, ty: &mut Type) {
         let runtime = runtime();
-        let item = if let Type::ImplTrait(it) = &*ty { iterator_item(&it.bounds).cloned() } else { None };
+        let item =
+            if let Type::ImplTrait(it) = &*ty { iterator_item(&it.bounds).cloned() } else { None };
         if let Some(mut item) = item {
             self.visit_type_mut(&mut item);
             return *ty = parse_quote!(#runtime::Stored<#item>);
@@ -117,7 +134,8 @@ impl VisitMut for Erase<'_> {
 
     // It may be a constant, which is spelled as a type is.
     fn visit_generic_argument_mut(&mut self, argument: &mut GenericArgument) {
-        if !matches!(argument, GenericArgument::Type(Type::Path(it)) if it.path.get_ident().is_some_and(|name| !name.to_string().contains(char::is_lowercase))) {
+        if !matches!(argument, GenericArgument::Type(Type::Path(it)) if it.path.get_ident().is_some_and(|name| !name.to_string().contains(char::is_lowercase)))
+        {
             visit_mut::visit_generic_argument_mut(self, argument);
         }
     }

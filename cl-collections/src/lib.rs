@@ -155,8 +155,8 @@ pub use ocl;
 /// What nearly every program needs.
 pub mod prelude {
     pub use crate::{
-        Border, CLArray, CLFn, CLMap, CLScalar, CLVec, Capture, Device, Element, Float, Int, Num, cl, cl_fn,
-        multizip,
+        Border, CLArray, CLFn, CLMap, CLScalar, CLVec, Capture, Device, Element, Float, Int, Num,
+        cl, cl_fn, multizip,
     };
 }
 

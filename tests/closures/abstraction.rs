@@ -26,7 +26,11 @@ where
 }
 
 #[cl_fn]
-fn each_digit(mut number: i32, mut visit: impl FnMut(&mut i32, i32), check: fn(&[i32]) -> bool) -> i32 {
+fn each_digit(
+    mut number: i32,
+    mut visit: impl FnMut(&mut i32, i32),
+    check: fn(&[i32]) -> bool,
+) -> i32 {
     let mut state = 0;
     while number > 0 && check(&[number, state]) {
         visit(&mut state, number % 10);
@@ -51,10 +55,19 @@ fn closures_are_called_as_in_rust() {
             }
             x + offset + at(1, 2)
         };
-        let results = [shifted(n), twice(|x| x * offset, n), shifted(1), twice(i32::abs, -n), cube(n)];
+        let results =
+            [shifted(n), twice(|x| x * offset, n), shifted(1), twice(i32::abs, -n), cube(n)];
         let halve = |x: i32| x / 2;
-        let digits = each_digit(n * 37, |state: &mut i32, digit| *state += digit * n, |both| both[1] < 200);
-        (results, calls, four_times(n, &halve), (0..n).map(halve).sum::<i32>(), digits, at(n as usize % 3, 0))
+        let digits =
+            each_digit(n * 37, |state: &mut i32, digit| *state += digit * n, |both| both[1] < 200);
+        (
+            results,
+            calls,
+            four_times(n, &halve),
+            (0..n).map(halve).sum::<i32>(),
+            digits,
+            at(n as usize % 3, 0),
+        )
     });
 }
 
@@ -86,7 +99,10 @@ fn a_closure_can_be_stored_and_sent() {
             last.call(scaled.call((at, 2)))
         }));
         assert_eq!(results.to_vec().unwrap(), [-20, 1600, -60]);
-        assert_says(CLVec::from([3usize]).map(cl!(|at| scaled.call((at, 1)))).to_vec(), &["index is 3"]);
+        assert_says(
+            CLVec::from([3usize]).map(cl!(|at| scaled.call((at, 1)))).to_vec(),
+            &["index is 3"],
+        );
     });
 }
 
@@ -179,11 +195,25 @@ fn total_area<F: Figure>(figures: &[F]) -> f32 {
 #[test]
 fn generic_kernels_call_marked_traits() {
     like_rust!([1.0f32, 2.5], |x| {
-        let areas = [total_area(&[Square(x); 3]), total_area(&[x, 1.0]), Square(x).grown(3.0), x.grown(3.0)];
-        (areas, measure(Square(0.0), x, &x), measure(x, x, &Square(3.0)), larger_sum(x, 2.0), shapes::described(Square(x)))
+        let areas = [
+            total_area(&[Square(x); 3]),
+            total_area(&[x, 1.0]),
+            Square(x).grown(3.0),
+            x.grown(3.0),
+        ];
+        (
+            areas,
+            measure(Square(0.0), x, &x),
+            measure(x, x, &Square(3.0)),
+            larger_sum(x, 2.0),
+            shapes::described(Square(x)),
+        )
     });
     everywhere(|| {
-        assert_says(CLVec::from([Unmarked(1.0)]).map(cl!(|it| it.grown(1.0))).to_vec(), &["impl Figure for"]);
+        assert_says(
+            CLVec::from([Unmarked(1.0)]).map(cl!(|it| it.grown(1.0))).to_vec(),
+            &["impl Figure for"],
+        );
     });
 }
 
@@ -278,15 +308,23 @@ fn functions_take_collections_and_destinations() {
         };
         let mut out = (CLArray::from_elem([1, 2], 1.0), CLVec::from([0, 0, 255]));
         let names = CLVec::from([7u32, 8]);
-        names.for_each(&mut out, cl!(|name, (table, flags)| record(&model, name, table, flags))).unwrap();
-        assert_eq!((out.0.to_vec().unwrap(), out.1.to_vec().unwrap()), (vec![5.0, 0.0], vec![384, 15, 240]));
+        names
+            .for_each(&mut out, cl!(|name, (table, flags)| record(&model, name, table, flags)))
+            .unwrap();
+        assert_eq!(
+            (out.0.to_vec().unwrap(), out.1.to_vec().unwrap()),
+            (vec![5.0, 0.0], vec![384, 15, 240])
+        );
 
         let mut out = (CLVec::repeat_n(0u32, 4), CLVec::from([0u32]));
-        let visits = CLVec::range(0..5000usize).for_each(&mut out, cl!(|at, (seen, count)| {
-            if is_first_to_visit(&seen, at % 100) {
-                count[0] += 1;
-            }
-        }));
+        let visits = CLVec::range(0..5000usize).for_each(
+            &mut out,
+            cl!(|at, (seen, count)| {
+                if is_first_to_visit(&seen, at % 100) {
+                    count[0] += 1;
+                }
+            }),
+        );
         visits.unwrap();
         assert_eq!((out.0.to_vec().unwrap(), out.1.get(0)), (vec![!0, !0, !0, 15], Ok(Some(100))));
     });

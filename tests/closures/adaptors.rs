@@ -112,7 +112,8 @@ fn functions_take_and_give_iterators() {
 #[test]
 fn arrays_come_from_functions() {
     like_rust!(0..5usize, |n| {
-        let (mut calls, grid) = (0, std::array::from_fn::<[usize; 2], 3, _>(|y| std::array::from_fn(|x| y * n + x)));
+        let (mut calls, grid) =
+            (0, std::array::from_fn::<[usize; 2], 3, _>(|y| std::array::from_fn(|x| y * n + x)));
         let long: [usize; 40] = std::array::from_fn(|at| {
             calls += at * n;
             calls
@@ -139,7 +140,9 @@ fn a_collection_flattens_any_iterator() {
     flattens_like_rust!(0..300u32, |n| n.checked_sub(100));
     flattens_like_rust!(0..50usize, |n| table[n / 2..n].iter().copied());
     flattens_like_rust!(0..300u32, |n| multiples(7, n));
-    flattens_like_rust!(0..300u32, |n| (0..).take_while(move |x| x * x < n).map(move |x| (n, x as u8)));
+    flattens_like_rust!(0..300u32, |n| (0..)
+        .take_while(move |x| x * x < n)
+        .map(move |x| (n, x as u8)));
     flattens_like_rust!(0..3u32, |n| (0..n).skip_while(|_| true));
     flattens_like_rust!(0..300u32, |n| {
         let mut total = 0;

@@ -169,11 +169,26 @@ fn a_leaked_value_is_an_error() {
 }
 
 #[test]
-fn choosing_between_collections_is_an_error() {
-    let (a, b) = (Vec::from([1]), Vec::from([2]));
+fn a_closure_can_choose_between_collections() {
+    let (a, b) = (Vec::from([1, 2, 3]), Vec::from([4, 5]));
+    like_rust!(0..4usize, |x| {
+        let table = if x % 2 == 0 { &a } else { &b };
+        table[x / 2] + table.len()
+    });
+}
+
+#[test]
+fn a_choice_that_changes_later_in_a_loop_is_an_error() {
+    let (a, b) = (Vec::from([1, 2, 3]), Vec::from([4, 5]));
     everywhere(|| {
-        let chosen = CLVec::from([true]).map(cl!(|first| (if first { &a } else { &b })[0]));
-        let error = chosen.to_vec().unwrap_err();
-        assert!(error.to_string().contains("chooses between collections"), "{error}");
+        let totals = CLVec::from([2]).map(cl!(|rounds| {
+            let (mut table, mut total) = (&a, 0);
+            for _ in 0..rounds {
+                total += table[0];
+                table = &b;
+            }
+            total
+        }));
+        crate::common::assert_says(totals.to_vec(), &["another collection"]);
     });
 }

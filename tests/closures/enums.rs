@@ -34,7 +34,8 @@ enum Either<A, B> {
 fn tokens() -> Vec<Token> {
     use Token::*;
     let pairs = [Pair(1, None, 2), Pair(1, Some(0), -2), Pair(0, Some(3), 2)];
-    let rest = [End, Number(-1), Number(7), Span { start: 1, len: 2 }, Ok(Side::Left), Ok(Side::Right)];
+    let rest =
+        [End, Number(-1), Number(7), Span { start: 1, len: 2 }, Ok(Side::Left), Ok(Side::Right)];
     [&pairs[..], &rest].concat()
 }
 
@@ -64,7 +65,14 @@ fn enums_with_fields_are_built_matched_and_changed() {
         let value = if let Renamed(x) | Token::Pair(_, _, x) = token { x } else { 100 };
         let is_neither = matches!(described, Either::Neither);
         token.double();
-        (described, value, is_neither, token, Token::Span { len: 1, start: value as u16 }, Token::Ok(Side::Right))
+        (
+            described,
+            value,
+            is_neither,
+            token,
+            Token::Span { len: 1, start: value as u16 },
+            Token::Ok(Side::Right),
+        )
     });
 }
 
@@ -81,14 +89,37 @@ struct Reading(f32, Side);
 
 #[test]
 fn derived_comparisons_are_those_of_std() {
-    like_rust!(pairs(&tokens()), |(a, b)| (a == b, a != b, a < b, a >= b, a.cmp(&b), a.max(b), a.min(b)));
-    let dates = [(1999, [1, 2]), (1999, [1, 3]), (-4, [9, 9])].map(|(year, day)| Date { year, day });
+    like_rust!(pairs(&tokens()), |(a, b)| (
+        a == b,
+        a != b,
+        a < b,
+        a >= b,
+        a.cmp(&b),
+        a.max(b),
+        a.min(b)
+    ));
+    let dates =
+        [(1999, [1, 2]), (1999, [1, 3]), (-4, [9, 9])].map(|(year, day)| Date { year, day });
     like_rust!(pairs(&dates), |(a, b)| {
         let by_tuple = (a.day, Reverse(a.year)).cmp(&(b.day, Reverse(b.year))).then(Ordering::Less);
-        (a == b, a <= b, std::cmp::max(a, b), by_tuple, Some(a) > None, [a, b].iter().copied().min())
+        (
+            a == b,
+            a <= b,
+            std::cmp::max(a, b),
+            by_tuple,
+            Some(a) > None,
+            [a, b].iter().copied().min(),
+        )
     });
-    let readings = [Reading(1.0, Side::Left), Reading(1.0, Side::Right), Reading(f32::NAN, Side::Left)];
-    like_rust!(pairs(&readings), |(a, b)| (a == b, a < b, a.partial_cmp(&b), a.1 < b.1, a.1.max(b.1)));
+    let readings =
+        [Reading(1.0, Side::Left), Reading(1.0, Side::Right), Reading(f32::NAN, Side::Left)];
+    like_rust!(pairs(&readings), |(a, b)| (
+        a == b,
+        a < b,
+        a.partial_cmp(&b),
+        a.1 < b.1,
+        a.1.max(b.1)
+    ));
 }
 
 fn groups_like_a_map<K: cl_collections::GroupKey + Ord + std::fmt::Debug>(keys: &[K]) {
@@ -98,14 +129,21 @@ fn groups_like_a_map<K: cl_collections::GroupKey + Ord + std::fmt::Debug>(keys: 
     keys.iter().for_each(|&key| *counts.entry(key).or_insert(0) += 1);
     everywhere(|| {
         assert_same(&CLVec::from(&keys).sorted().to_vec().unwrap(), &sorted);
-        assert_same(&CLVec::from(&keys).counts().to_vec().unwrap(), &Vec::from_iter(counts.clone()));
+        assert_same(
+            &CLVec::from(&keys).counts().to_vec().unwrap(),
+            &Vec::from_iter(counts.clone()),
+        );
     });
 }
 
 #[test]
 fn they_and_options_are_keys() {
     groups_like_a_map(&tokens());
-    groups_like_a_map(&[Some(Date { year: 3, day: [0, 1] }), None, Some(Date { year: -3, day: [0, 0] })]);
+    groups_like_a_map(&[
+        Some(Date { year: 3, day: [0, 1] }),
+        None,
+        Some(Date { year: -3, day: [0, 0] }),
+    ]);
     everywhere(|| {
         // What a `None` was made from does not show.
         let keys = CLVec::range(0..9u32).map(cl!(|x| (x > 6).then_some(x)));
@@ -183,6 +221,15 @@ fn a_question_mark_passes_an_error_on() {
         let combined = result.and_then(halved).map(|x| x + 1).or_else(|_| halved(x));
         let mut kept = result.ok();
         let converted: (Problem, Problem) = (Side::Right.into(), Problem::from(x > 3));
-        (result, combined, result.err(), result.is_ok_and(|x| x > 0), result.unwrap_or_else(|_| 9), kept.take(), kept, converted)
+        (
+            result,
+            combined,
+            result.err(),
+            result.is_ok_and(|x| x > 0),
+            result.unwrap_or_else(|_| 9),
+            kept.take(),
+            kept,
+            converted,
+        )
     });
 }

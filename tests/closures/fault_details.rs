@@ -19,14 +19,28 @@ fn an_index_comes_with_its_length() {
         let (table, indices) = (CLVec::from([1, 2, 3]), CLVec::from([0usize, 2, 7, 1, 5]));
         let (looked_up, line) = (indices.map(cl!(|at| table[at])), line!());
         let place = format!("{}:{line}, for element 2", file!());
-        let expected = format!("index out of range in a kernel closure at {place}: the length is 3 but the index is 7");
+        let expected = format!(
+            "index out of range in a kernel closure at {place}: the length is 3 but the index is 7"
+        );
         assert_eq!(looked_up.sum().unwrap_err().to_string(), expected);
         assert_fault(table.gather(&indices).to_vec(), 2, "the length is 3 but the index is 7");
-        assert_fault(indices.map(cl!(|at| table[1..at].len())).to_vec(), 0, "the length is 3 but the range is 1..0");
+        assert_fault(
+            indices.map(cl!(|at| table[1..at].len())).to_vec(),
+            0,
+            "the length is 3 but the range is 1..0",
+        );
         let matrix = table.reshape([1, 3]);
-        assert_fault(indices.map(cl!(|at| matrix[[0, at]])).max(), 2, "the shape is [1, 3] but the index is [0, 7]");
+        assert_fault(
+            indices.map(cl!(|at| matrix[[0, at]])).max(),
+            2,
+            "the shape is [1, 3] but the index is [0, 7]",
+        );
         let mut out = table.clone();
-        assert_fault(indices.for_each(&mut out, cl!(|at, out| out[at] += 1)), 2, "the length is 3 but the index is 7");
+        assert_fault(
+            indices.for_each(&mut out, cl!(|at, out| out[at] += 1)),
+            2,
+            "the length is 3 but the index is 7",
+        );
         assert_fault(out.set(4, 0), None, "the length is 3 but the index is 4");
     });
 }
@@ -91,7 +105,8 @@ fn of_many_faults_the_first_is_reported() {
 fn an_operator_has_numbers_but_no_position() {
     everywhere(|| {
         let table = CLVec::from([1, 2]);
-        let total = CLVec::from([1usize, 9]).reduce(cl!(|a, b| if table[a] < table[b] { b } else { a }));
+        let total =
+            CLVec::from([1usize, 9]).reduce(cl!(|a, b| if table[a] < table[b] { b } else { a }));
         assert_fault(total, None, "the length is 2 but the index is 9");
     });
 }

@@ -69,7 +69,8 @@ fn a_fault_in_a_function_names_the_functions_line() {
     everywhere(|| {
         let result = CLVec::from([0u32]).map(cl!(|n| shapes::sides_per_corner(3, n))).to_vec();
         let (file, line) = shapes::DIVISION;
-        let message = format!("integer division by zero in a kernel closure at {file}:{line}");
+        let message =
+            format!("integer division by zero in a kernel closure at {file}:{line}, for element 0");
         assert_eq!(result.unwrap_err().to_string(), message);
     });
 }

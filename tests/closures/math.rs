@@ -180,7 +180,12 @@ fn fast_math_leaves_earlier_steps_and_f64_exact() {
 #[test]
 fn the_error_function_has_its_tabulated_values() {
     // Abramowitz and Stegun, table 7.1.
-    for (x, tabulated) in [(0.5f64, 0.520_499_877_8), (1.0, 0.842_700_792_9), (2.0, 0.995_322_265_0)] {
-        assert!((Float::erf(x) - tabulated).abs() < 1e-10 && (Float::erfc(x) + tabulated - 1.0).abs() < 1e-10);
+    for (x, tabulated) in
+        [(0.5f64, 0.520_499_877_8), (1.0, 0.842_700_792_9), (2.0, 0.995_322_265_0)]
+    {
+        assert!(
+            (Float::erf(x) - tabulated).abs() < 1e-10
+                && (Float::erfc(x) + tabulated - 1.0).abs() < 1e-10
+        );
     }
 }

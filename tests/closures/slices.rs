@@ -35,11 +35,29 @@ fn a_part_has_its_own_bounds() {
     like_rust!(ranges(8), |(a, b)| {
         let (part, array) = (&table[a..b], [a, b, 7, 8, 9, 10, 11, 12]);
         let (left, right) = table.split_at(a);
-        let parts = [digest(part), digest(&table[a..]), digest(&table[..b]), digest(left), digest(right)];
-        let nested = (digest(&array[a..b]), digest(without_ends(part)), digest(&array[..][..=a / 2]));
-        let checked = (part.get(2).copied(), part.get(1..3).map(digest), part.get(..=1).map(digest), part.get(2..).map(digest));
-        let ends = (part.first().copied(), part.last().copied(), part.split_last().map(|(&x, rest)| (x, digest(rest))));
-        (parts, nested, checked, ends, part.is_empty(), part.split_at_checked(2).map(|(_, it)| it.len()))
+        let parts =
+            [digest(part), digest(&table[a..]), digest(&table[..b]), digest(left), digest(right)];
+        let nested =
+            (digest(&array[a..b]), digest(without_ends(part)), digest(&array[..][..=a / 2]));
+        let checked = (
+            part.get(2).copied(),
+            part.get(1..3).map(digest),
+            part.get(..=1).map(digest),
+            part.get(2..).map(digest),
+        );
+        let ends = (
+            part.first().copied(),
+            part.last().copied(),
+            part.split_last().map(|(&x, rest)| (x, digest(rest))),
+        );
+        (
+            parts,
+            nested,
+            checked,
+            ends,
+            part.is_empty(),
+            part.split_at_checked(2).map(|(_, it)| it.len()),
+        )
     });
 }
 
@@ -70,13 +88,22 @@ fn slices_compare_and_search() {
     let table = Vec::from([1u8, 2, 1, 2, 3, 1, 2, 2]);
     like_rust!(pairs(&ranges(8)), |((a, b), (c, d))| {
         let (x, y) = (&table[a..b], &table[c..d]);
-        let affixes = (x.starts_with(y), x.ends_with(y), x.strip_prefix(y).map(digest), x.strip_suffix(&[2]).map(digest));
+        let affixes = (
+            x.starts_with(y),
+            x.ends_with(y),
+            x.strip_prefix(y).map(digest),
+            x.strip_suffix(&[2]).map(digest),
+        );
         (x == y, x != [1, 2], x < y, x >= y, x.cmp(y), affixes, x.is_sorted(), digest(x.max(y)))
     });
     let sorted = Vec::from([1, 3, 3, 3, 4, 8, 8, 20]);
     like_rust!(pairs(&Vec::from_iter(0..9usize)), |(len, x)| {
         let part = &sorted[..len];
-        (part.binary_search(&x), part.binary_search_by(|it| (it / 2).cmp(&x)), part.binary_search_by_key(&x, |&it| it + 1))
+        (
+            part.binary_search(&x),
+            part.binary_search_by(|it| (it / 2).cmp(&x)),
+            part.binary_search_by_key(&x, |&it| it + 1),
+        )
     });
 }
 
@@ -142,7 +169,8 @@ fn mutable_slices_fill_copy_reverse_and_sort() {
         all
     });
     like_rust!(0..40u32, |seed| {
-        let mut long: [u32; 90] = std::array::from_fn(|at| (at as u32 + seed).wrapping_mul(2_654_435_761) >> 26);
+        let mut long: [u32; 90] =
+            std::array::from_fn(|at| (at as u32 + seed).wrapping_mul(2_654_435_761) >> 26);
         let mut pairs = [(seed % 3, 1u8), (1, 0), (seed % 2, 2)];
         long[seed as usize..].sort_unstable();
         pairs.sort();
@@ -162,13 +190,16 @@ fn parts_of_a_destination_can_be_changed() {
     }
     everywhere(|| {
         let mut rows = CLVec::from(&start);
-        let each = CLVec::range(0..100usize).for_each(&mut rows, cl!(|number, rows| {
-            rows[number * 40..][..40].sort_unstable();
-            let row = &mut rows[number * 40..(number + 1) * 40];
-            row[..5].reverse();
-            row[30..].fill(number as u32);
-            row[10..12].copy_from_slice(&[1, 2]);
-        }));
+        let each = CLVec::range(0..100usize).for_each(
+            &mut rows,
+            cl!(|number, rows| {
+                rows[number * 40..][..40].sort_unstable();
+                let row = &mut rows[number * 40..(number + 1) * 40];
+                row[..5].reverse();
+                row[30..].fill(number as u32);
+                row[10..12].copy_from_slice(&[1, 2]);
+            }),
+        );
         each.unwrap();
         assert_same(&rows.to_vec().unwrap(), &expected);
     });
@@ -180,7 +211,12 @@ fn rows_of_different_lengths_can_be_captured() {
     let rows = Vec::from([vec![1u8, 2], vec![], vec![3, 4, 5]]);
     like_rust!(0..3usize, |at| {
         let lengths: usize = rows.iter().map(|row| row.len()).sum();
-        (digest(&rows[at]), digest(WORDS[at]), WORDS.iter().position(|word| word.len() > at + 2), lengths)
+        (
+            digest(&rows[at]),
+            digest(WORDS[at]),
+            WORDS.iter().position(|word| word.len() > at + 2),
+            lengths,
+        )
     });
 }
 

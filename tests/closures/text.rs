@@ -32,18 +32,37 @@ fn every_byte_and_character_has_its_class() {
 
 #[test]
 fn characters_convert_and_match() {
-    like_rust!((0..300u32).chain([0x7ff, 0x800, 0xd7ff, 0xd800, 0xdfff, 0xe000, 0x10ffff, 0x110000]), |code| {
-        let (letter, byte) = (char::from_u32(code).unwrap_or('?'), code as u8);
-        let kind = match letter {
-            'a'..='f' | 'x' => 1,
-            '0' => 2,
-            _ if letter > 'é' => 3,
-            _ => 4,
-        };
-        let digits = (letter.to_digit(10), letter.to_digit(36), letter.is_digit(2), char::from_digit(code, 16));
-        (letter, kind, digits, byte as char, char::from(byte), letter as u8, u32::from(letter), letter.len_utf8())
+    like_rust!(
+        (0..300u32).chain([0x7ff, 0x800, 0xd7ff, 0xd800, 0xdfff, 0xe000, 0x10ffff, 0x110000]),
+        |code| {
+            let (letter, byte) = (char::from_u32(code).unwrap_or('?'), code as u8);
+            let kind = match letter {
+                'a'..='f' | 'x' => 1,
+                '0' => 2,
+                _ if letter > 'é' => 3,
+                _ => 4,
+            };
+            let digits = (
+                letter.to_digit(10),
+                letter.to_digit(36),
+                letter.is_digit(2),
+                char::from_digit(code, 16),
+            );
+            (
+                letter,
+                kind,
+                digits,
+                byte as char,
+                char::from(byte),
+                letter as u8,
+                u32::from(letter),
+                letter.len_utf8(),
+            )
+        }
+    );
+    everywhere(|| {
+        assert_eq!(CLVec::from(['é', 'a', 'Z']).sorted().to_vec().unwrap(), ['Z', 'a', 'é'])
     });
-    everywhere(|| assert_eq!(CLVec::from(['é', 'a', 'Z']).sorted().to_vec().unwrap(), ['Z', 'a', 'é']));
 }
 
 #[cl_fn]
@@ -69,8 +88,21 @@ fn byte_strings_are_slices() {
         let mut own = *b"AbC";
         own[..len.min(3)].make_ascii_lowercase();
         let trimmed = (digest(word.trim_ascii_start()), digest(word.trim_ascii_end()));
-        let tests = (word == b"GET", word.eq_ignore_ascii_case(b"Get"), word.starts_with(b" G"), word.is_ascii());
-        (verb, own, trimmed, tests, b"0123456789"[len], digest(keyword(start as u8)), word == keyword(len as u8))
+        let tests = (
+            word == b"GET",
+            word.eq_ignore_ascii_case(b"Get"),
+            word.starts_with(b" G"),
+            word.is_ascii(),
+        );
+        (
+            verb,
+            own,
+            trimmed,
+            tests,
+            b"0123456789"[len],
+            digest(keyword(start as u8)),
+            word == keyword(len as u8),
+        )
     });
 }
 

@@ -74,12 +74,24 @@ fn methods_of_floats_work_by_component() {
     use cl_collections::vector::{F32x2, F32x3};
     let inputs = [F32x3::new(0.5, -2.5, 9.0), F32x3::new(f32::NAN, 0.0, -f32::INFINITY)];
     let by_component = |v: F32x3, f: fn(f32) -> f32| F32x3::from_array(v.to_array().map(f));
-    assert_eq!(inputs[0].rem_euclid(F32x3::splat(2.0)), by_component(inputs[0], |x| x.rem_euclid(2.0)));
-    assert_eq!(inputs[0].next_down().round_ties_even(), by_component(inputs[0], |x| x.next_down().round_ties_even()));
+    assert_eq!(
+        inputs[0].rem_euclid(F32x3::splat(2.0)),
+        by_component(inputs[0], |x| x.rem_euclid(2.0))
+    );
+    assert_eq!(
+        inputs[0].next_down().round_ties_even(),
+        by_component(inputs[0], |x| x.next_down().round_ties_even())
+    );
     like_rust!(inputs, |v| {
         let (one, two) = (F32x3::splat(1.0), F32x3::splat(2.0));
-        let rounded = [v.floor(), v.round_ties_even(), v.abs().sqrt(), v.signum(), v.powi(3), v.next_up()];
-        (rounded, [v.max(one), v.clamp(-one, one), v.mul_add(two, one), v.copysign(-one)], v.is_nan(), v.is_finite())
+        let rounded =
+            [v.floor(), v.round_ties_even(), v.abs().sqrt(), v.signum(), v.powi(3), v.next_up()];
+        (
+            rounded,
+            [v.max(one), v.clamp(-one, one), v.mul_add(two, one), v.copysign(-one)],
+            v.is_nan(),
+            v.is_finite(),
+        )
     });
     crate::common::everywhere(|| {
         let angles = CLVec::from([F32x2::new(0.0, 1.0)]);

@@ -5,6 +5,15 @@ fn comparison(v: CLVec<f32>) {
     let _ = v.map(|x| if x == 1.0 { x } else { -x });
 }
 
+#[cl_fn]
+fn square(x: f32) -> f32 {
+    x * x
+}
+
+fn function(v: CLVec<f32>) {
+    let _ = v.map(square);
+}
+
 fn option(v: CLVec<f32>) {
     let _ = v.map(|x| Some(x));
 }

@@ -25,11 +25,24 @@ fn unmarked(x: f32) -> f32 {
     x
 }
 
+#[cl_fn]
+fn marked(x: f32) -> f32 {
+    x
+}
+
+#[cl_fn]
+fn twice(f: impl Fn(f32) -> f32, x: f32) -> f32 {
+    f(f(x))
+}
+
 fn functions(v: CLVec<f32>, captured: impl Fn(f32) -> f32) {
     let _ = v.map(cl!(|x| unmarked(x)));
     let _ = v.map(cl!(|x| captured(x)));
     let _ = v.map(cl!(|x| Metres::new(x)));
+    let _ = v.map(cl!(unmarked));
     let _ = v.map(cl!(|x| x.to_string()));
+    let _ = v.map(cl!(|x| (x as u8).escape_ascii()));
+    let _ = v.map(cl!(|x| twice(marked, x)));
 }
 
 fn methods(v: CLVec<Metres>) {

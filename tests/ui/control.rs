@@ -2,9 +2,7 @@ use cl_collections::prelude::*;
 
 fn iterators(v: CLVec<u32>) {
     let _ = v.map(cl!(|n| (0..n).collect::<Vec<_>>()));
-    let _ = v.map(cl!(|n| (n, (0..n).map(|i| i * 2))));
-    let _ = v.map(cl!(|n| (0..n).flat_map(|i| [i, i]).count()));
-    let _ = v.map(cl!(|n| (0..n).filter(|i| i % 2 == 0).enumerate().count()));
+    let _ = v.map(cl!(|n| (0..n).partition(|i| i % 2 == 0)));
     let _ = v.map(cl!(|n| (..n).count()));
 }
 
@@ -18,8 +16,7 @@ fn exits(v: CLVec<Option<u32>>) {
 }
 
 fn patterns(v: CLVec<[u32; 3]>) {
-    let _ = v.map(cl!(|[_, rest @ ..]| rest));
-    let _ = v.map(cl!(|x| if let [0, y, _] | [y, 0, _] = x { y } else { 0 }));
+    let _ = v.map(cl!(|mut x| if let [0, y, _] | [y, 0, _] = &mut x { *y = 1 }));
 }
 
 fn constant_in_lower_case(v: CLVec<u32>) {

@@ -1,9 +1,18 @@
 use cl_collections::prelude::*;
 
 #[derive(Clone, Copy, Element)]
+#[element(hash)]
 enum Shape {
     Circle(f32),
 }
+
+#[derive(Capture)]
+enum Source {
+    Table(Vec<f32>),
+}
+
+#[derive(Capture)]
+struct Lent<'a>(&'a mut [f32]);
 
 #[derive(Clone, Copy, Element)]
 enum Never {}
@@ -18,7 +27,7 @@ struct Borrowed<'a>(&'a f32);
 
 #[derive(Clone, Copy, Element)]
 struct Labelled {
-    label: char,
+    label: u128,
 }
 
 #[derive(Clone, Element)]

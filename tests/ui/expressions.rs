@@ -8,8 +8,6 @@ macro_rules! twice {
 
 fn main() {
     let v = CLVec::from([1u32]);
-    let _ = v.map(cl!(|x| if x > 0 { "some" } else { "none" }));
-    let _ = v.map(cl!(|x| x + 'a' as u32));
     let _ = v.map(cl!(|_| String::new()));
     let _ = v.map(cl!(|x| Box::new(x)));
     let _ = v.map(cl!(|x| vec![x]));
@@ -18,14 +16,9 @@ fn main() {
     let _ = v.map(cl!(|x| twice!(x)));
     let _ = v.map(cl!(|x| unsafe { x }));
     let _ = v.map(cl!(async |x| x));
-    let _ = v.map(cl!(|x| (x, 0..x)));
-    let _ = v.map(cl!(u32::count_ones));
+    let _ = v.map(cl!(1 + 2));
+    let _ = v.map(cl!(|x| (x, |y| y * 2)));
     let _ = v.map(cl!(|x| {
-        let double = |y| y * 2;
-        double(x)
-    }));
-    let _ = v.map(cl!(|x| {
-        struct Inner;
         #[cfg(unix)]
         let x = x + 1;
         match x {

@@ -6,13 +6,8 @@ fn factorial(n: u32) -> u32 {
 }
 
 #[cl_fn]
-fn first(values: &[u32]) -> &u32 {
-    &values[0]
-}
-
-#[cl_fn]
-fn apply(f: impl Fn(u32) -> u32) -> u32 {
-    f(1)
+fn first(values: &mut [u32]) -> Option<&mut u32> {
+    values.first_mut()
 }
 
 #[cl_fn]

@@ -142,8 +142,8 @@ fn references(v: CLVec<[P; 2]>) {
 }
 
 fn state(v: CLVec<u32>) {
-    let _ = v.flat_map(cl!(|n| { let mut s = 0; (1..=n).map(move |i| { s += i; s }) }));
-    let _ = v.flat_map(cl!(|n| { let mut p = P(0, 0); (0..n).map(move |_| p.bump()) }));
+    let _ = v.map(cl!(|n| { let mut p = P(0, 0); (0..n).map(|_| p.bump()).zip(0..2).count() }));
+    let _ = v.map(cl!(|n| { let mut s = 0; let mut add = |i| s += i; (0..n).map(add).zip(0..2).count() }));
     let _ = v.map(cl!(|n| { let mut s = 0; (0..n).map(|i| s += i).zip(0..2).count() + s as usize }));
     let _ = v.map(cl!(|n| { let mut s = 0; (0..n).map(|i| s += i).skip(9).take(1).count() }));
     let _ = v.map(cl!(|mut n| [1, 2].partition_point(|_| { n += 1; true })));

@@ -23,12 +23,9 @@ fn immutable(v: CLVec<[u32; 2]>) {
 }
 
 fn references(v: CLVec<[u32; 2]>) {
-    let _ = v.map(cl!(|mut x| {
-        let first = &mut x[0];
-        x
-    }));
-    let _ = v.map(cl!(|[ref a, _]| *a));
-    let _ = v.map(cl!(|x| x[1..].len()));
+    let _ = v.map(cl!(|mut x| Some(&mut x[0]).is_some()));
+    let _ = v.map(cl!(|[ref mut a, _]| *a));
+    let _ = v.map(cl!(|x| x[1..].fill(0)));
 }
 
 fn atomics(v: CLVec<usize>, mut bytes: CLVec<u8>, mut words: CLVec<u32>) {

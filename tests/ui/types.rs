@@ -8,8 +8,8 @@ struct Layer {
 #[derive(Clone, Copy)]
 struct Plain(f32);
 
-fn captures(v: CLVec<f32>, name: String, layers: Vec<Layer>) {
-    let _ = v.map(cl!(|x| x * name.len() as f32));
+fn captures(v: CLVec<f32>, name: std::path::PathBuf, layers: Vec<Layer>) {
+    let _ = v.map(cl!(|x| x * name.capacity() as f32));
     let _ = v.map(cl!(|x| x * layers[0].gain));
 }
 
@@ -20,6 +20,9 @@ fn values(v: CLVec<f32>) {
 
 fn mismatches(v: CLVec<f32>) {
     let _ = v.map(cl!(|x| x + 1u8));
+    let _ = v.map(cl!(|x| x == 1u8));
+    let _ = v.map(cl!(|x| [x][x as u32]));
+    let _ = v.map(cl!(|x| x.powi(x)));
     let _ = v.map(cl!(|x| if x { 1 } else { 0 }));
 }
 

@@ -3,9 +3,11 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::punctuated::Punctuated;
-use syn::{Expr, ExprCall, ExprClosure, ExprPath, GenericArgument, Ident, PathArguments, Token, parse_quote};
+use syn::{Expr, ExprCall, ExprClosure, ExprPath, Ident, Token, parse_quote};
 
-use super::closure::Usage;
+use super::closure::{Passing, Usage};
+use super::expression::is_empty_slice;
+use super::of_std::{OfStd, function_of_std};
 use super::place::STORED_REFERENCE;
 use super::{Code, Context, Held, Translator, location, peeled};
 use crate::tokens::{generate, generated, is_capitalized, is_primitive, twin};
@@ -31,9 +33,30 @@ const ALLOCATING_TYPES: [&str; 9] =
 fn closure_arity(method: &Ident) -> Option<usize> {
     match method.to_string().as_str() {
         "then" | "then_with" | "unwrap_or_else" | "or_else" | "ok_or_else" => Some(0),
-        "map" | "map_or" | "map_or_else" | "map_err" | "and_then" | "filter" | "is_some_and"
-        | "is_none_or" | "is_ok_and" | "any" | "all" | "find" | "partition_point"
-        | "binary_search_by" | "binary_search_by_key" | "sort_by_key" | "sort_unstable_by_key" => Some(1),
+        "filter_map"
+        | "flat_map"
+        | "find_map"
+        | "min_by_key"
+        | "max_by_key"
+        | "take_while"
+        | "skip_while"
+        | "map"
+        | "map_or"
+        | "map_or_else"
+        | "map_err"
+        | "and_then"
+        | "filter"
+        | "is_some_and"
+        | "is_none_or"
+        | "is_ok_and"
+        | "any"
+        | "all"
+        | "find"
+        | "partition_point"
+        | "binary_search_by"
+        | "binary_search_by_key"
+        | "sort_by_key"
+        | "sort_unstable_by_key" => Some(1),
         "fold" | "sort_by" | "sort_unstable_by" => Some(2),
         _ => None,
     }
@@ -44,10 +67,15 @@ fn usage_by(method: &Ident) -> Usage {
     const OTHER_ORDER: &str = "a kernel calls this closure on other items than std does, so it can change \
                                nothing outside it";
     let name = method.to_string();
-    let is_kept = matches!(name.as_str(), "split" | "splitn" | "rsplit");
+    let splits = matches!(name.as_str(), "split" | "splitn" | "rsplit");
     let searches = name == "partition_point" || name.starts_with("binary_search_by");
     let sorts = name.starts_with("sort_by") || name.starts_with("sort_unstable_by");
-    Usage { frozen: (is_kept || searches || sorts).then_some(OTHER_ORDER), is_kept, ..Usage::default() }
+    let parameters = Vec::from_iter((name == "scan").then_some(Held::Unique));
+    Usage {
+        parameters,
+        frozen: (splits || searches || sorts).then_some(OTHER_ORDER),
+        ..Usage::default()
+    }
 }
 
 /// The segment before the last.
@@ -74,14 +102,6 @@ fn is_associated(function: &ExprPath) -> bool {
     function.qself.is_some() || owner_of(&function.path).is_some_and(is_type)
 }
 
-pub fn without_turbofish(function: &ExprPath) -> (ExprPath, Vec<GenericArgument>) {
-    let mut path = function.clone();
-    match path.path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments)) {
-        Some(PathArguments::AngleBracketed(list)) => (path, list.args.into_iter().collect()),
-        _ => (path, Vec::new()),
-    }
-}
-
 impl Translator {
     pub(super) fn call(&mut self, call: &ExprCall) -> Code {
         if let Some(result) = self.closure_call(call) {
@@ -102,33 +122,6 @@ impl Translator {
                 );
                 generate!(call => __cl::variant(__cl::#make(#inner), #callee))
             }
-            ("min" | "max", [a, b]) if owned_by("cmp") => {
-                let (a, b) = (self.value(a), self.value(b));
-                let ours = Ident::new(&format!("cmp_{name}"), generated(name.span()));
-                let std = generate!(callee => ::core::cmp::#name);
-                generate!(callee => __cl::#ours(#a, #b, __cl::same_function(#std, #callee)))
-            }
-            ("swap" | "replace", [_, _]) | ("take", [_]) if owned_by("mem") => {
-                for operand in &operands {
-                    if let Expr::Reference(reference) = peeled(operand)
-                        && self.held_by(&reference.expr).has_unique()
-                    {
-                        self.refuse(operand, STORED_REFERENCE);
-                    }
-                }
-                let operands = Vec::from_iter(operands.iter().map(|it| self.argument(it, true)));
-                let ours = Ident::new(&format!("mem_{name}"), generated(name.span()));
-                generate!(callee => __cl::#ours(#(#operands,)* __cl::same_function(::core::mem::#name, #callee)))
-            }
-            ("from_fn", [_]) if owned_by("array") => {
-                let item = self.arguments_with(&call.args, Some(1), &Usage::default());
-                let (path, len) = without_turbofish(callee);
-                let len = len.get(1).map_or(quote!(_), |len| quote!(#len));
-                generate!(callee => {
-                    __cl::same_function(::core::array::from_fn::<u8, 0, fn(usize) -> u8>, #path);
-                    __cl::array_from_fn::<_, #len>(#(#item)*)
-                })
-            }
             (spelling, [])
                 if NAMED_VALUES.contains(&spelling)
                     && (callee.qself.is_some() || owner.is_some_and(is_type)) =>
@@ -147,23 +140,45 @@ impl Translator {
     }
 
     fn marked_call(&mut self, callee: &ExprPath, name: &Ident, call: &ExprCall) -> TokenStream {
-        let (at, twin) = (location(name), self.twin_of(callee));
+        let of_std = function_of_std(callee, &call.args);
+        for operand in call.args.iter().filter(|_| of_std.is_some_and(|it| it.module == "mem")) {
+            if matches!(peeled(operand), Expr::Reference(it) if self.held_by(&it.expr).has_unique())
+            {
+                self.refuse(operand, STORED_REFERENCE);
+            }
+        }
+        let at = location(name);
         // By its own name a free function could be taken for a method of std's.
         let arguments = match is_associated(callee) {
             true => self.arguments(name, &call.args),
             false => self.arguments_with(&call.args, None, &Usage::default()),
         };
         let (outer, result) = (self.temporary(), self.temporary());
-        // Only a direct call lets rustc infer the parameters of a closure among the arguments.
+        let called = self.twin_then(callee, of_std, generate!(callee => ((#(#arguments,)*))));
         generate!(callee => {
             let #outer = __cl::enter(#at);
-            let #result = (#twin)((#(#arguments,)*));
+            let #result = #called;
             __cl::returned(#outer, #result)
         })
     }
 
     /// The staged function that a path stands for.
     pub fn twin_of(&mut self, callee: &ExprPath) -> TokenStream {
+        let two = [0, 1].map(|_| -> Expr { parse_quote!(_) });
+        self.twin_then(
+            callee,
+            function_of_std(callee, &two.into_iter().collect()),
+            TokenStream::new(),
+        )
+    }
+
+    /// Only a `call` that follows at once lets rustc infer the parameters of a closure in it.
+    fn twin_then(
+        &mut self,
+        callee: &ExprPath,
+        of_std: Option<&OfStd>,
+        call: TokenStream,
+    ) -> TokenStream {
         let mut path = callee.clone();
         let Some(last) = path.path.segments.last_mut() else { return TokenStream::new() };
         let (name, turbofish) = (last.ident.clone(), std::mem::take(&mut last.arguments));
@@ -178,28 +193,35 @@ impl Translator {
         if is_associated(callee) {
             last.ident = Ident::new("__cl_dummy", generated(name.span()));
             let twin = self.twin(&name);
-            return generate!(name => #path().#twin #turbofish());
+            return generate!(name => #path().#twin #turbofish() #call);
         }
         if !self.is_function(callee) {
-            return self.refuse(callee, "a kernel can call this only if `let` gives it a closure directly");
+            return self.refuse(
+                callee,
+                "a kernel can call this only if `let` gives it a closure directly",
+            );
         }
+        let (fallback, check) = match of_std {
+            Some(of_std) => (of_std.twin(&name), of_std.witness(&path)),
+            None => (quote!(Unmarked), None),
+        };
+        let callee = if of_std.is_some() { &path } else { callee };
         // The import finds the twin, a type of the function's name. Without one the outer name stands.
         generate!(callee => {
+            #check
             #[allow(unused_imports)]
-            use __cl::Unmarked as __Callee;
+            use __cl::#fallback as __Callee;
             {
                 #[allow(unused_imports)]
                 use #path as __Callee;
-                __Callee::twin_of #turbofish(#callee)
+                __Callee::twin_of #turbofish(#callee) #call
             }
         })
     }
 
-    /// A closure that calls a function which has no twin, since it is built in.
+    /// A closure that calls a constructor, which has no twin.
     pub fn closure_around(&mut self, function: &ExprPath) -> Option<ExprClosure> {
-        let name = &function.path.segments.last()?.ident;
-        let compares = owner_of(&function.path).is_some_and(|owner| owner == "cmp");
-        (is_capitalized(name) || compares).then(|| self.calling(function, 1 + usize::from(compares)))
+        is_capitalized(&function.path.segments.last()?.ident).then(|| self.calling(function, 1))
     }
 
     fn calling(&mut self, function: &ExprPath, arity: usize) -> ExprClosure {
@@ -244,21 +266,29 @@ impl Translator {
                 return quote!(#name);
             }
             let callable = match peeled(argument) {
-                Expr::Reference(reference) if matches!(peeled(&reference.expr), Expr::Closure(_)) => peeled(&reference.expr),
+                Expr::Reference(reference)
+                    if matches!(peeled(&reference.expr), Expr::Closure(_)) =>
+                {
+                    peeled(&reference.expr)
+                }
                 other => other,
             };
             let is_constant = last_name(callable).is_some_and(is_capitalized);
             match (callable, arity.filter(|_| position + 1 == arguments.len())) {
                 (Expr::Closure(closure), _) => self.inner_closure(closure, usage),
-                (Expr::Path(function), Some(arity)) if self.is_function(function) && !(is_constant && arity == 0) => {
+                (Expr::Path(function), Some(arity))
+                    if self.is_function(function) && !(is_constant && arity == 0) =>
+                {
                     let closure = self.calling(function, arity);
                     self.inner_closure(&closure, usage)
                 }
-                (Expr::Path(function), None) if !is_constant && self.cannot_be_captured(function) => {
+                (Expr::Path(function), None)
+                    if !is_constant && self.cannot_be_captured(function) =>
+                {
                     let twin = self.twin_of(function);
                     generate!(function => __cl::Twin::inner(#twin))
                 }
-                _ => self.argument(argument, true),
+                _ => self.argument(argument, Passing::Typed),
             }
         };
         arguments.iter().enumerate().map(translate).collect()
@@ -266,7 +296,8 @@ impl Translator {
 
     /// Whether a path in lower case can only be a function's.
     fn cannot_be_captured(&self, path: &ExprPath) -> bool {
-        path.path.get_ident().is_none() || (!matches!(self.context, Context::Closure) && self.is_function(path))
+        path.path.get_ident().is_none()
+            || (!matches!(self.context, Context::Closure) && self.is_function(path))
     }
 
     fn is_function(&self, path: &ExprPath) -> bool {
@@ -279,10 +310,15 @@ impl Translator {
             || self.held_by(argument) == Held::Unique
     }
 
-    /// With `is_typed`, rustc knows the parameter's type, and the argument can be coerced to it.
-    pub(super) fn argument(&mut self, argument: &Expr, is_typed: bool) -> TokenStream {
+    pub(super) fn argument(&mut self, argument: &Expr, passing: Passing) -> TokenStream {
         let handle = match peeled(argument) {
-            iterator if self.is_iterator(iterator) => return self.value(iterator),
+            _ if passing == Passing::Slice => {
+                let whole =
+                    if let Expr::Reference(it) = peeled(argument) { &it.expr } else { argument };
+                let whole = self.place(whole, false).handle;
+                return generate!(argument => __cl::as_slice(#whole));
+            }
+            whole if self.is_iterator(whole) || is_empty_slice(whole) => self.value(whole),
             Expr::Reference(reference) if reference.mutability.is_some() => {
                 let place = self.mutable_place(&reference.expr);
                 quote!(__cl::Mut(#place))
@@ -293,8 +329,12 @@ impl Translator {
                 place.lent(&place.handle)
             }
             Expr::Path(_) | Expr::Field(_) => self.read(argument),
-            _ => return self.value(argument),
+            _ => self.value(argument),
         };
-        if is_typed { generate!(argument => __cl::coerce(#handle)) } else { handle }
+        if passing == Passing::Typed {
+            generate!(argument => __cl::coerce(#handle))
+        } else {
+            handle
+        }
     }
 }

@@ -2,11 +2,36 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Expr, ExprCall, ExprClosure, Ident, Pat, PatIdent};
+use syn::{Expr, ExprCall, ExprClosure, Ident, Pat, PatIdent, Type};
 
+use super::scope::mentions;
 use super::{Held, Translator, peeled};
 use crate::tokens::generate;
-use crate::types::{erased, mutably_borrowed};
+use crate::types::{erased, mutably_borrowed, slice_item};
+
+/// What is known of a parameter.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Passing {
+    Untyped,
+    Typed,
+    Slice,
+}
+
+impl Passing {
+    pub fn to(ty: Option<&Type>) -> Passing {
+        match ty {
+            None => Passing::Untyped,
+            Some(ty) if slice_item(ty).is_some() && mutably_borrowed(ty).is_none() => {
+                Passing::Slice
+            }
+            Some(_) => Passing::Typed,
+        }
+    }
+}
+
+fn type_of(pattern: &Pat) -> Option<&Type> {
+    if let Pat::Type(typed) = pattern { Some(&typed.ty) } else { None }
+}
 
 /// How a closure is called.
 #[derive(Clone, Default)]
@@ -15,8 +40,6 @@ pub struct Usage {
     pub parameters: Vec<Held>,
     /// Why it may change nothing outside it.
     pub frozen: Option<&'static str>,
-    /// Whether it outlives the expression, and so must borrow nothing.
-    pub is_kept: bool,
     /// Whether its first parameter is its own to change, however often it is called.
     pub has_state: bool,
 }
@@ -24,33 +47,48 @@ pub struct Usage {
 impl Translator {
     pub(super) fn inner_closure(&mut self, closure: &ExprClosure, usage: &Usage) -> TokenStream {
         let (outer, outer_frozen) = (self.locals.clone(), self.frozen);
+        let borrows = self.borrows;
         let copies = closure.capture.map(|_| self.moved_copies(&closure.body));
         let (mut parameters, mut bindings) = (Vec::new(), TokenStream::new());
         for (position, pattern) in closure.inputs.iter().enumerate() {
-            let (name, ty) = (self.temporary(), if let Pat::Type(it) = pattern { Some(&*it.ty) } else { None });
+            let (name, ty) = (self.temporary(), type_of(pattern));
             let (parameter, value, held) = match (usage.parameters.get(position), ty) {
                 (None, Some(ty)) if mutably_borrowed(ty).is_some() => {
                     let erased = erased(ty);
-                    (generate!(ty => #name: __cl::Mut<#erased>), quote!(#name.place()), &Held::Unique)
+                    (
+                        generate!(ty => #name: __cl::Mut<#erased>),
+                        quote!(#name.place()),
+                        &Held::Unique,
+                    )
                 }
-                (held, _) => (generate!(pattern => #name: __cl::Val<_>), quote!(#name), held.unwrap_or(&Held::Value)),
+                (held, _) => (
+                    generate!(pattern => #name: __cl::Val<_>),
+                    quote!(#name),
+                    held.unwrap_or(&Held::Value),
+                ),
             };
             parameters.push(parameter);
             bindings.extend(self.irrefutable(pattern, value, held));
             if position == 0 && usage.has_state {
                 continue;
             }
-            let items = self.locals[outer.len()..].iter_mut().filter(|local| local.held.has_unique());
-            items.filter(|local| super::scope::mentions(quote!(#pattern), &local.name)).for_each(|local| local.frozen = usage.frozen);
+            let items =
+                self.locals[outer.len()..].iter_mut().filter(|local| local.held.has_unique());
+            items
+                .filter(|local| mentions(quote!(#pattern), &local.name))
+                .for_each(|local| local.frozen = usage.frozen);
         }
-        self.locals[..outer.len()].iter_mut().for_each(|local| local.frozen = local.frozen.or(usage.frozen));
+        self.locals[..outer.len()]
+            .iter_mut()
+            .for_each(|local| local.frozen = local.frozen.or(usage.frozen));
         self.frozen = self.frozen.or(usage.frozen);
         let result = self.closure_body(closure);
         (self.locals, self.frozen) = (outer, outer_frozen);
         let staged = generate!(closure.or1_token => |#(#parameters),*| { #bindings #result });
         match copies {
             Some(copies) => quote!({ #copies move #staged }),
-            None if usage.is_kept => quote!(move #staged),
+            // An iterator may outlive the variables, which are only handles.
+            None if self.borrows == borrows => quote!(move #staged),
             None => staged,
         }
     }
@@ -58,45 +96,62 @@ impl Translator {
     /// `let pattern = closure;`.
     pub(super) fn local_closure(&mut self, pattern: &Pat, closure: &ExprClosure) -> TokenStream {
         let outer = std::mem::replace(&mut self.first_changed, usize::MAX);
-        let staged = self.inner_closure(closure, &Usage { is_kept: true, ..Usage::default() });
+        let staged = self.inner_closure(closure, &Usage::default());
         let has_effect = self.first_changed < self.locals.len();
         self.first_changed = self.first_changed.min(outer);
-        let is_typed = closure.inputs.iter().map(|input| matches!(input, Pat::Type(_))).collect();
-        self.callable(pattern, staged, is_typed, has_effect)
+        let parameters = closure.inputs.iter().map(|input| Passing::to(type_of(input))).collect();
+        self.callable(pattern, staged, parameters, has_effect)
     }
 
-    pub fn callable(&mut self, pattern: &Pat, closure: TokenStream, is_typed: Vec<bool>, has_effect: bool) -> TokenStream {
+    pub fn callable(
+        &mut self,
+        pattern: &Pat,
+        closure: TokenStream,
+        parameters: Vec<Passing>,
+        has_effect: bool,
+    ) -> TokenStream {
         let name = match pattern {
             Pat::Ident(PatIdent { ident, subpat: None, .. }) => ident,
             Pat::Wild(_) => return TokenStream::new(),
-            _ => return self.refuse(pattern, "in a kernel a closure takes a plain name, with no type"),
+            _ => {
+                return self
+                    .refuse(pattern, "in a kernel a closure takes a plain name, with no type");
+            }
         };
-        self.declare(name, false, Held::Closure { is_typed, has_effect });
+        self.declare(name, false, Held::Closure { parameters, has_effect });
         quote!(let #name = #closure;)
     }
 
-    /// The local closure that an expression names or borrows, and which of its parameters have types.
-    pub(super) fn named_closure(&mut self, expression: &Expr, frozen: Option<&'static str>) -> Option<(Ident, Vec<bool>)> {
+    /// The local closure that an expression names or borrows, and its parameters.
+    pub(super) fn named_closure(
+        &mut self,
+        expression: &Expr,
+        frozen: Option<&'static str>,
+    ) -> Option<(Ident, Vec<Passing>)> {
         let name = match peeled(expression) {
             Expr::Reference(reference) => return self.named_closure(&reference.expr, frozen),
             Expr::Path(path) => path.path.get_ident()?,
             _ => return None,
         };
         let local = self.lookup(name)?;
-        let (Held::Closure { is_typed, has_effect }, frozen) = (local.held.clone(), frozen.or(local.frozen)) else {
+        let (Held::Closure { parameters, has_effect }, frozen) =
+            (local.held.clone(), frozen.or(local.frozen))
+        else {
             return None;
         };
         if has_effect {
             self.first_changed = 0;
             frozen.map(|reason| self.refuse(name, reason));
         }
-        Some((name.clone(), is_typed))
+        Some((name.clone(), parameters))
     }
 
     pub(super) fn closure_call(&mut self, call: &ExprCall) -> Option<TokenStream> {
-        let (name, is_typed) = self.named_closure(&call.func, None)?;
+        let (name, parameters) = self.named_closure(&call.func, None)?;
         let arguments = call.args.iter().enumerate();
-        let arguments = Vec::from_iter(arguments.map(|(at, it)| self.argument(it, is_typed.get(at) == Some(&true))));
+        let arguments = Vec::from_iter(arguments.map(|(at, it)| {
+            self.argument(it, parameters.get(at).copied().unwrap_or(Passing::Untyped))
+        }));
         Some(generate!(call => #name(#(#arguments),*)))
     }
 }

@@ -15,10 +15,11 @@ use syn::{
 use syn::{Pat, ReturnType, Stmt, Type, parse_quote};
 
 use super::iterator::Later;
+use super::lending::is_lent_item;
 use super::pattern::{Matched, alternatives, as_matched, for_witness, split_annotation, witness};
 use super::{Code, Held, Translator, peeled};
 use crate::tokens::{generate, is_same_name};
-use crate::types::{erased, is_slice, iterator_item, ungrouped};
+use crate::types::{erased, iterator_item, slice_item, ungrouped};
 
 /// A longer chain of `else if`s is staged side by side, not each inside the one before.
 const MAX_NESTED_BRANCHES: usize = 8;
@@ -148,7 +149,8 @@ impl Translator {
         if let Some(keyword) = closure.asyncness {
             self.refuse(keyword, "a kernel cannot wait; await outside it and capture the result");
         }
-        let result = if let ReturnType::Type(_, ty) = &closure.output { &**ty } else { &parse_quote!(_) };
+        let result =
+            if let ReturnType::Type(_, ty) = &closure.output { &**ty } else { &parse_quote!(_) };
         self.returning(result, |this| this.code(&closure.body))
     }
 
@@ -163,7 +165,9 @@ impl Translator {
             (Code::Value(value), Type::ImplTrait(it)) if iterator_item(&it.bounds).is_some() => {
                 generate!(result => __cl::items(#value).stored())
             }
-            (Code::Value(value), _) if is_slice(result) => generate!(result => __cl::coerce(#value)),
+            (Code::Value(value), _) if slice_item(result).is_some() => {
+                generate!(result => __cl::as_slice(#value))
+            }
             (code, _) => code.into_value(),
         };
         let (name, result) = (self.temporary(), erased(result));
@@ -219,7 +223,9 @@ impl Translator {
             Item::Fn(function) if !function.attrs.iter().any(|it| it.path().is_ident("cl_fn")) => {
                 quote!(#[::cl_collections::cl_fn] #item)
             }
-            Item::Macro(_) => self.refuse(item, "`cl!` cannot see inside a macro; write a function"),
+            Item::Macro(_) => {
+                self.refuse(item, "`cl!` cannot see inside a macro; write a function")
+            }
             _ => quote!(#item),
         }
     }
@@ -232,8 +238,8 @@ impl Translator {
             return self.local_closure(&local.pat, closure);
         }
         let (mut value, held) = self.scrutinee(&init.expr);
-        if matches!(&local.pat, Pat::Type(typed) if is_slice(&typed.ty)) {
-            value = generate!(init.expr => __cl::coerce(#value));
+        if matches!(&local.pat, Pat::Type(typed) if slice_item(&typed.ty).is_some()) {
+            value = generate!(init.expr => __cl::as_slice(#value));
         }
         let Some((_, otherwise)) = &init.diverge else {
             return self.irrefutable(&local.pat, value, &held);
@@ -338,7 +344,8 @@ impl Translator {
     }
 
     pub(super) fn choice(&mut self, choice: &ExprMatch) -> Code {
-        let (name, (value, held)) = (self.temporary_for(&choice.expr), self.scrutinee(&choice.expr));
+        let (name, (value, held)) =
+            (self.temporary_for(&choice.expr), self.scrutinee(&choice.expr));
         let (mut outcome, done) = (self.outcome(), self.temporary());
         let (mut arms, mut checks) = (TokenStream::new(), TokenStream::new());
         for arm in &choice.arms {
@@ -469,9 +476,14 @@ impl Translator {
     }
 
     pub(super) fn question_mark(&mut self, question: &ExprTry) -> TokenStream {
-        let (name, value) = (self.temporary(), self.value(&question.expr));
-        let leave =
-            self.leave_function(Code::Value(generate!(question.question_token => __cl::residual(#name))));
+        let value = match self.held_by(&question.expr) {
+            Held::Unique if is_lent_item(&question.expr) => self.mutable_place(&question.expr),
+            _ => self.value(&question.expr),
+        };
+        let name = self.temporary();
+        let leave = self.leave_function(Code::Value(
+            generate!(question.question_token => __cl::residual(#name)),
+        ));
         let missing = only_if(Some(quote!(!__cl::is_some(#name))), leave);
         generate!(question.question_token => {
             let #name = #value;

@@ -2,8 +2,13 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprLit, ExprRange, ExprStruct, ExprUnary, Lit, Member, RangeLimits, Stmt, Type, UnOp};
+use syn::{
+    BinOp, Expr, ExprBinary, ExprCast, ExprLit, ExprRange, ExprStruct, ExprUnary, Lit, Member,
+    RangeLimits, Stmt, Type, UnOp,
+};
 
+use super::lending::is_lent_item;
+use super::place::STORED_REFERENCE;
 use super::scope::Held;
 use super::{Code, Translator, location, member_name, peeled};
 use crate::tokens::generate;
@@ -12,7 +17,10 @@ use crate::tokens::generate;
 pub fn is_literal(expression: &Expr) -> bool {
     match peeled(expression) {
         Expr::Lit(literal) => {
-            matches!(literal.lit, Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_) | Lit::Char(_))
+            matches!(
+                literal.lit,
+                Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_) | Lit::Char(_)
+            )
         }
         Expr::Unary(ExprUnary { op: UnOp::Deref(_), expr, .. }) => {
             matches!(peeled(expr), Expr::Lit(ExprLit { lit: Lit::ByteStr(_), .. }))
@@ -24,6 +32,11 @@ pub fn is_literal(expression: &Expr) -> bool {
         }
         _ => false,
     }
+}
+
+/// `&[]`, which is taken for a slice, not an array.
+pub fn is_empty_slice(expression: &Expr) -> bool {
+    matches!(expression, Expr::Reference(it) if it.mutability.is_none() && matches!(peeled(&it.expr), Expr::Array(it) if it.elems.is_empty()))
 }
 
 /// The name of an arithmetic operator's trait, and whether the operator assigns.
@@ -54,9 +67,15 @@ impl Translator {
             return Code::Value(generate!(expression => __cl::literal(#expression)));
         }
         Code::Value(match expression {
+            _ if is_empty_slice(expression) => {
+                generate!(expression => __cl::as_slice(__cl::array([])))
+            }
+            _ if is_lent_item(expression) => self.refuse(expression, STORED_REFERENCE),
             Expr::Range(range) => self.span(range),
             _ if self.is_iterator(expression) => self.stored_value(expression),
-            Expr::Lit(ExprLit { lit: Lit::ByteStr(bytes), .. }) => generate!(bytes => __cl::bytes(#bytes)),
+            Expr::Lit(ExprLit { lit: Lit::ByteStr(bytes), .. }) => {
+                generate!(bytes => __cl::bytes(#bytes))
+            }
             Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => generate!(text => __cl::text(#text)),
             Expr::Block(block) => return self.labelled_block(block),
             Expr::If(branch) => return self.branch(branch),
@@ -80,7 +99,9 @@ impl Translator {
             Expr::Cast(ExprCast { expr, ty, as_token, .. }) => {
                 let value = self.value(expr);
                 match &**ty {
-                    Type::Path(ty) if ty.path.is_ident("char") => generate!(as_token => __cl::to_char(#value)),
+                    Type::Path(ty) if ty.path.is_ident("char") => {
+                        generate!(as_token => __cl::to_char(#value))
+                    }
                     _ => generate!(as_token => __cl::cast::<_, #ty>(#value)),
                 }
             }
@@ -201,7 +222,9 @@ fn why_not(expression: &Expr) -> &'static str {
         Expr::Reference(_) | Expr::RawAddr(_) => {
             "in a kernel a `&mut` can only be passed to a function, or given a name with `let`"
         }
-        Expr::Closure(_) => "in a kernel a closure can only be passed to a function, or given a name with `let`",
+        Expr::Closure(_) => {
+            "in a kernel a closure can only be passed to a function, or given a name with `let`"
+        }
         Expr::Unsafe(_) => {
             "kernels have no `unsafe`; write the code without it, and index with `[]`"
         }

@@ -1,12 +1,12 @@
-//! Iterator chains, which are recognised by their syntax and staged as loops.
+//! Iterator chains whose syntax shows them to be such, so that the macros know what their items hold.
+//! Any other iterator is a value, with twins.
 
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprBlock, ExprCall, ExprClosure, ExprMethodCall, ExprRange, GenericArgument, Ident};
+use syn::{Expr, ExprBlock, ExprClosure, ExprMethodCall, ExprRange, GenericArgument, Ident};
 use syn::{RangeLimits, Stmt, parse_quote};
 
-use super::call::{owner_of, without_turbofish};
 use super::closure::Usage;
 use super::place::{Root, STORED_REFERENCE};
 use super::{Held, Translator, location, peeled};
@@ -16,8 +16,6 @@ use crate::types::erased;
 /// What `with_iterator_flattened` calls on an iterator. No user writes this name.
 const FOR_FLAT_MAP: &str = "__for_flat_map";
 
-const STORED: &str = "the closure of an iterator that is not ended at once can change nothing outside \
-                      it; use `scan`, or a `for` loop";
 const LEFT_OPEN: &str = "Rust leaves open how often this closure runs, before a `zip` or two of \
                          `skip`, `step_by` and `take`; change the variable in a `for` loop";
 
@@ -32,15 +30,30 @@ enum Role {
 /// What an iterator's method is, and how many parameters the closure has that it takes last.
 fn role_of(call: &ExprMethodCall) -> Option<(Role, Option<usize>)> {
     Some(match (call.method.to_string().as_str(), call.args.len()) {
-        ("copied" | "cloned" | "into_iter" | "enumerate" | "rev" | "flatten" | "fuse" | "cycle" | "peekable" | "by_ref" | "clone", 0)
+        (
+            "copied" | "cloned" | "into_iter" | "enumerate" | "rev" | "flatten" | "fuse" | "cycle"
+            | "peekable" | "by_ref" | "clone",
+            0,
+        )
         | ("zip" | "chain" | "step_by" | "take" | "skip", 1) => (Role::Adaptor, None),
-        ("map" | "filter" | "filter_map" | "flat_map" | "take_while" | "skip_while" | "map_while" | "inspect", 1) => (Role::Adaptor, Some(1)),
+        (
+            "map" | "filter" | "filter_map" | "flat_map" | "take_while" | "skip_while"
+            | "map_while" | "inspect",
+            1,
+        ) => (Role::Adaptor, Some(1)),
         ("scan", 2) => (Role::Adaptor, Some(2)),
-        ("sum" | "product" | "count" | "len" | "min" | "max" | "last" | "is_sorted" | FOR_FLAT_MAP, 0) | ("eq", 1) => (Role::Consumer, None),
+        (
+            "sum" | "product" | "count" | "len" | "min" | "max" | "last" | "is_sorted"
+            | FOR_FLAT_MAP,
+            0,
+        )
+        | ("eq", 1) => (Role::Consumer, None),
         ("for_each" | "min_by_key" | "max_by_key", 1) => (Role::Consumer, Some(1)),
         ("reduce" | "min_by" | "max_by", 1) | ("fold", 2) => (Role::Consumer, Some(2)),
         ("next" | "next_back", 0) | ("nth", 1) => (Role::Taker, None),
-        ("any" | "all" | "find" | "rfind" | "find_map" | "position" | "rposition", 1) => (Role::Taker, Some(1)),
+        ("any" | "all" | "find" | "rfind" | "find_map" | "position" | "rposition", 1) => {
+            (Role::Taker, Some(1))
+        }
         ("try_fold", 2) => (Role::Taker, Some(2)),
         _ => return None,
     })
@@ -58,7 +71,6 @@ pub struct Later {
     frozen: Option<&'static str>,
     passes_over_items: bool,
     reverses: bool,
-    is_stored: bool,
 }
 
 impl Later {
@@ -92,45 +104,27 @@ fn starts_iterator(method: &Ident) -> bool {
     is_one_of(method, &["iter", "iter_mut", "into_iter"])
 }
 
-/// What the items hold, if this is named as a method of slices or text that gives an iterator. It may
-/// also be the user's own.
-pub fn item_of_source(call: &ExprMethodCall) -> Option<Held> {
-    match (call.method.to_string().as_str(), call.args.len()) {
-        ("windows" | "chunks" | "chunks_exact" | "split" | "rsplit", 1) | ("splitn", 2) | ("bytes" | "chars", 0) => Some(Held::Value),
-        ("chunks_mut" | "chunks_exact_mut", 1) => Some(Held::Unique),
-        _ => None,
-    }
-}
-
-/// For a function of `std::iter`: its name, and type arguments that any witness can give it.
-fn function_of_std(call: &ExprCall) -> Option<(&Ident, TokenStream)> {
-    let Expr::Path(function) = peeled(&call.func) else { return None };
-    owner_of(&function.path).filter(|&owner| owner == "iter")?;
-    let name = &function.path.segments.last()?.ident;
-    let arguments = match (name.to_string().as_str(), call.args.len()) {
-        ("empty", 0) | ("once" | "repeat", 1) | ("repeat_n", 2) => quote!(u8),
-        ("from_fn", 1) => quote!(u8, fn() -> ::core::option::Option<u8>),
-        ("successors", 2) => quote!(u8, fn(&u8) -> ::core::option::Option<u8>),
-        ("zip", 2) => quote!([u8; 0], [u8; 0]),
-        _ => return None,
-    };
-    Some((name, arguments))
-}
-
 impl Translator {
-    fn may_be_iterator(&self, expression: &Expr) -> bool {
+    fn holds_iterator(&self, expression: &Expr) -> bool {
         matches!(self.held_by(expression), Held::Items(_))
     }
 
     pub(super) fn is_iterator(&self, expression: &Expr) -> bool {
         match peeled(expression) {
             Expr::Range(_) => true,
-            Expr::Call(call) => function_of_std(call).is_some(),
-            Expr::Reference(reference) => reference.mutability.is_some() && self.may_be_iterator(&reference.expr),
+            Expr::Reference(reference) => {
+                reference.mutability.is_some() && self.holds_iterator(&reference.expr)
+            }
             // A copy of a range is still a range.
-            Expr::MethodCall(call) if call.method == "clone" && matches!(peeled(&call.receiver), Expr::Range(_)) => false,
+            Expr::MethodCall(call)
+                if call.method == "clone" && matches!(peeled(&call.receiver), Expr::Range(_)) =>
+            {
+                false
+            }
             Expr::MethodCall(call) => {
-                starts_iterator(&call.method) || (matches!(role_of(call), Some((Role::Adaptor, _))) && self.is_on_iterator(call))
+                starts_iterator(&call.method)
+                    || (matches!(role_of(call), Some((Role::Adaptor, _)))
+                        && self.is_on_iterator(call))
             }
             _ => false,
         }
@@ -138,16 +132,23 @@ impl Translator {
 
     pub(super) fn is_on_iterator(&self, call: &ExprMethodCall) -> bool {
         let receiver = peeled(&call.receiver);
-        let Some((role, arity)) = role_of(call) else {
-            return self.is_iterator(receiver) && (call.method == "collect" || !matches!(receiver, Expr::Range(_)));
+        let is_lent = |it: &Expr| {
+            matches!(peeled(it), Expr::Reference(it) if it.mutability.is_some())
+                || self.is_iterator(it)
+                || self.holds_iterator(it)
         };
-        // Of what else has a closure's `map` or `filter`, only an array has a consumer's name.
-        let is_adapted = matches!(receiver, Expr::MethodCall(inner) if role_of(inner) == Some((Role::Adaptor, Some(1))));
-        let only_iterators_have_it = match role {
-            Role::Adaptor => arity.is_some() && !is_one_of(&call.method, &["map", "filter", "inspect"]) && matches!(call.args.last(), Some(Expr::Closure(_))),
-            _ => is_adapted && !is_one_of(&call.method, &["last", "len", "eq", "is_sorted"]),
-        };
-        only_iterators_have_it || self.may_be_iterator(receiver) || self.is_iterator(receiver)
+        match role_of(call) {
+            // Its argument's items may be `&mut`s.
+            Some(_) if call.method == "zip" && is_lent(&call.args[0]) => true,
+            Some(_) => {
+                self.held_by(receiver).has_unique() && self.holds_iterator(receiver)
+                    || self.is_iterator(receiver)
+            }
+            None => {
+                self.is_iterator(receiver)
+                    && (call.method == "collect" || !matches!(receiver, Expr::Range(_)))
+            }
+        }
     }
 
     /// A closure that ends in an iterator is one for `flat_map`.
@@ -167,11 +168,9 @@ impl Translator {
         closure
     }
 
-
     /// An iterator as a value, and what that holds.
     pub(super) fn stored(&mut self, expression: &Expr) -> (TokenStream, Held) {
-        let later = Later { frozen: Some(STORED), is_stored: true, ..Later::default() };
-        let Chain { tokens, item } = self.iterable(expression, later);
+        let Chain { tokens, item } = self.iterable(expression, Later::default());
         (generate!(expression => #tokens.stored()), Held::Items(item.into()))
     }
 
@@ -187,29 +186,40 @@ impl Translator {
     pub(super) fn iterable(&mut self, expression: &Expr, later: Later) -> Chain {
         let (whole, held) = match peeled(expression) {
             Expr::Range(range) => return Chain { tokens: self.range(range), item: Held::Value },
-            Expr::Call(call) if function_of_std(call).is_some() => return self.source_of_std(call, later),
             Expr::MethodCall(call) if starts_iterator(&call.method) && !call.args.is_empty() => {
                 (self.refuse(&call.args, "this method of std takes no argument"), Held::Value)
             }
-            Expr::MethodCall(call) if call.method == "iter_mut" => (self.mutable_place(&call.receiver), Held::Unique),
+            Expr::MethodCall(call) if call.method == "iter_mut" => {
+                (self.mutable_place(&call.receiver), Held::Unique)
+            }
             Expr::MethodCall(call) if call.method == "iter" => {
                 let (name, whole) = (self.temporary(), self.place(&call.receiver, false).handle);
                 let rivals = generate!(call => __cl::Receiver::rivals(__cl::Items(#name)));
                 let rivals = self.unrivalled(&call.method, rivals);
                 (quote!({ let #name = #whole; #rivals #name }), Held::Shared)
             }
-            Expr::MethodCall(call) if call.method == "into_iter" => return self.iterable(&call.receiver, later),
-            Expr::MethodCall(call) if self.is_iterator(expression) => return self.adapt(call, later),
-            Expr::Reference(reference) if reference.mutability.is_some() => match self.may_be_iterator(&reference.expr) {
-                true => return self.borrowed(&reference.expr, quote!(items_by_ref), later),
-                false => (self.mutable_place(&reference.expr), Held::Unique),
-            },
+            Expr::MethodCall(call) if call.method == "into_iter" => {
+                return self.iterable(&call.receiver, later);
+            }
+            Expr::MethodCall(call) if self.is_iterator(expression) => {
+                return self.adapt(call, later);
+            }
+            Expr::Reference(reference) if reference.mutability.is_some() => {
+                match self.holds_iterator(&reference.expr) {
+                    true => return self.borrowed(&reference.expr, quote!(items_by_ref), later),
+                    false => (self.mutable_place(&reference.expr), Held::Unique),
+                }
+            }
             Expr::Reference(reference) => (self.place(&reference.expr, false).handle, Held::Shared),
             other => self.scrutinee(other),
         };
         match held {
-            Held::Unique => Chain { tokens: generate!(expression => __cl::items_mut(#whole)), item: held },
-            Held::Items(item) => Chain { tokens: generate!(expression => __cl::items(#whole)), item: *item },
+            Held::Unique => {
+                Chain { tokens: generate!(expression => __cl::items_mut(#whole)), item: held }
+            }
+            Held::Items(item) => {
+                Chain { tokens: generate!(expression => __cl::items(#whole)), item: *item }
+            }
             item => Chain { tokens: generate!(expression => __cl::items(#whole)), item },
         }
     }
@@ -220,45 +230,15 @@ impl Translator {
             (Expr::Path(_), Held::Items(item)) => {
                 let place = self.place(expression, false);
                 let handle = match place.root {
-                    Root::Frozen(reason) if function.to_string() == "items_by_ref" => self.refuse(expression, reason),
+                    Root::Frozen(reason) if function.to_string() == "items_by_ref" => {
+                        self.refuse(expression, reason)
+                    }
                     _ => place.handle,
                 };
                 Chain { tokens: generate!(expression => __cl::#function(#handle)), item: *item }
             }
-            _ => self.consumed(expression, later),
-        }
-    }
-
-    /// As `iterable`, where it is known to be an iterator. So then is what its adaptors are called on.
-    fn consumed(&mut self, expression: &Expr, later: Later) -> Chain {
-        match peeled(expression) {
-            Expr::MethodCall(call) if role_of(call) == Some((Role::Adaptor, Some(1))) => self.adapt(call, later),
             _ => self.iterable(expression, later),
         }
-    }
-
-    fn source_of_std(&mut self, call: &ExprCall, later: Later) -> Chain {
-        let (Some((name, types)), Expr::Path(function)) = (function_of_std(call), peeled(&call.func)) else {
-            return Chain { tokens: TokenStream::new(), item: Held::Value };
-        };
-        let usage = Usage { is_kept: later.is_stored, ..Usage::default() };
-        let (arguments, item) = match name.to_string().as_str() {
-            "zip" => {
-                let sides = [0, 1].map(|side| self.iterable(&call.args[side], later.before(name)));
-                let (tokens, items) = sides.into_iter().map(|side| (side.tokens, side.item)).unzip();
-                (tokens, Held::Tuple(items))
-            }
-            "from_fn" => (self.arguments_with(&call.args, Some(0), &usage), Held::Value),
-            "successors" => (self.arguments_with(&call.args, Some(1), &usage), Held::Value),
-            _ => (call.args.iter().map(|argument| self.value(argument)).collect(), Held::Value),
-        };
-        let (path, stated) = without_turbofish(function);
-        let stated = stated.first().map(|ty| quote!(::<#ty>));
-        let tokens = generate!(function => ({
-            __cl::same_function(::core::iter::#name::<#types>, #path);
-            __cl::of_std::#name #stated(#(#arguments),*)
-        }));
-        Chain { tokens, item }
     }
 
     fn range(&mut self, range: &ExprRange) -> TokenStream {
@@ -286,13 +266,14 @@ impl Translator {
         let Chain { tokens, mut item } = match method.to_string().as_str() {
             "by_ref" => return self.borrowed(&call.receiver, quote!(items_by_ref), earlier),
             "clone" => return self.borrowed(&call.receiver, quote!(items_cloned), earlier),
-            _ => self.consumed(&call.receiver, earlier),
+            _ => self.iterable(&call.receiver, earlier),
         };
         if let Some(turbofish) = &call.turbofish {
             self.refuse(turbofish, "in a kernel, state this type in the closure or on a `let`");
         }
         let arity = role_of(call).and_then(|(_, arity)| arity);
-        let usage = |parameters| Usage { parameters, frozen: later.frozen, is_kept: later.is_stored, has_state: method == "scan" };
+        let usage =
+            |parameters| Usage { parameters, frozen: later.frozen, has_state: method == "scan" };
         let arguments = match (method.to_string().as_str(), call.args.first()) {
             ("zip", Some(other)) => {
                 let other = self.iterable(other, later.zipped());
@@ -302,7 +283,10 @@ impl Translator {
             ("chain", Some(other)) => {
                 let other = self.iterable(other, later);
                 if item.has_unique() || other.item.has_unique() {
-                    self.refuse(method, "a kernel cannot choose between two `&mut`s; write two loops");
+                    self.refuse(
+                        method,
+                        "a kernel cannot choose between two `&mut`s; write two loops",
+                    );
                 }
                 vec![other.tokens]
             }
@@ -316,7 +300,10 @@ impl Translator {
                 let parameters = vec![Held::Unique, std::mem::replace(&mut item, Held::Value)];
                 self.arguments_with(&call.args, arity, &usage(parameters))
             }
-            ("map" | "copied" | "cloned" | "filter_map" | "flat_map" | "map_while" | "flatten", _) => {
+            (
+                "map" | "copied" | "cloned" | "filter_map" | "flat_map" | "map_while" | "flatten",
+                _,
+            ) => {
                 let parameters = vec![std::mem::replace(&mut item, Held::Value)];
                 self.arguments_with(&call.args, arity, &usage(parameters))
             }
@@ -330,7 +317,9 @@ impl Translator {
         let (method, later) = (&call.method, Later::default().before(&call.method));
         let Some((role, arity)) = role_of(call) else {
             let message = match method == "collect" {
-                true => "a kernel cannot allocate; use `array::from_fn`, or fill an array in a `for` loop",
+                true => {
+                    "a kernel cannot allocate; use `array::from_fn`, or fill an array in a `for` loop"
+                }
                 false => "this iterator method is not available in a kernel; write a `for` loop",
             };
             return self.refuse(method, message);
@@ -338,7 +327,7 @@ impl Translator {
         let Chain { tokens, item } = match role {
             Role::Taker => self.borrowed(&call.receiver, quote!(items_by_ref), later),
             _ if method == "len" => self.borrowed(&call.receiver, quote!(items_cloned), later),
-            _ => self.consumed(&call.receiver, later),
+            _ => self.iterable(&call.receiver, later),
         };
         let parameters = match method.to_string().as_str() {
             FOR_FLAT_MAP => return generate!(method => #tokens.for_flat_map()),
@@ -346,7 +335,8 @@ impl Translator {
                 self.refuse_lent(call.args.first());
                 vec![Held::Value, item]
             }
-            "for_each" | "any" | "all" | "position" | "rposition" | "find_map" | "count" | "len" => vec![item],
+            "for_each" | "any" | "all" | "position" | "rposition" | "find_map" | "count"
+            | "len" => vec![item],
             _ if item.has_unique() => return self.refuse(method, STORED_REFERENCE),
             "find" | "rfind" => vec![Held::Value],
             _ => vec![item.clone(), item],

@@ -4,7 +4,6 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
-use syn::spanned::Spanned;
 use syn::{Expr, Ident, Macro, Pat, Token, parse_quote};
 
 use super::message::shown;
@@ -41,12 +40,16 @@ impl Translator {
             [root, name] if root == "std" || root == "core" => (name, name.to_string()),
             _ => return refusal(OPAQUE),
         };
-        let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map(Vec::from_iter);
+        let arguments = call
+            .parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
+            .map(Vec::from_iter);
         Ok(match spelling.as_str() {
             "panic" | "unreachable" | "todo" | "unimplemented" => {
                 let (at, arguments) = (location(name), arguments?);
                 let (mentions, message) = (self.mentions(&arguments), self.message(&arguments));
-                Code::Diverges(generate!(name => #mentions __cl::failure() #message.raise(#at, __cl::FaultKind::Panic);))
+                Code::Diverges(
+                    generate!(name => #mentions __cl::failure() #message.raise(#at, __cl::FaultKind::Panic);),
+                )
             }
             "assert" | "assert_eq" | "assert_ne" => {
                 let arguments = arguments?;
@@ -78,21 +81,28 @@ impl Translator {
         })
     }
 
-    fn assertion(&mut self, name: &Ident, arguments: &[Expr], call: &Macro) -> syn::Result<TokenStream> {
+    fn assertion(
+        &mut self,
+        name: &Ident,
+        arguments: &[Expr],
+        call: &Macro,
+    ) -> syn::Result<TokenStream> {
         let (at, spelling) = (location(name), name.to_string());
         let (setup, condition, message) = match (spelling.trim_start_matches("debug_"), arguments) {
             ("assert", [condition, message @ ..]) => {
                 self.refuse_conditional_code(condition);
-                let (value, text) = (self.value(condition), condition.span().source_text());
-                let text = text.into_iter().filter(|_| message.is_empty());
+                let (value, written) = (self.value(condition), call.tokens.to_string());
+                let text = message.is_empty().then(|| written.trim_end_matches(',')).into_iter();
                 let message = self.message(message);
                 (quote!(), value, quote!(#(.text(#text))* #message))
             }
             (kind @ ("assert_eq" | "assert_ne"), [a, b, message @ ..]) => {
                 let [left, right] = [a, b].map(|side| self.temporary_for(side));
-                let [a, b] = [a, b].map(|side| (self.refuse_conditional_code(side), self.operand(side)).1);
+                let [a, b] =
+                    [a, b].map(|side| (self.refuse_conditional_code(side), self.operand(side)).1);
                 let not = (kind == "assert_ne").then(|| quote!(!));
-                let [shown_left, shown_right] = [&left, &right].map(|side| shown(&quote!(#side), "?", side));
+                let [shown_left, shown_right] =
+                    [&left, &right].map(|side| shown(&quote!(#side), "?", side));
                 let own = (!message.is_empty()).then(|| self.message(message)).into_iter();
                 (
                     quote!(let (#left, #right) = (#a, #b);),

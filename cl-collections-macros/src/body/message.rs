@@ -53,7 +53,11 @@ fn is_simple(expression: &Expr) -> bool {
         Expr::Binary(it) => is_simple(&it.left) && is_simple(&it.right),
         Expr::Index(it) => is_simple(&it.expr) && is_simple(&it.index),
         Expr::Tuple(it) => it.elems.iter().all(is_simple),
-        Expr::MethodCall(it) => (it.method == "len" || it.method == "abs") && it.args.is_empty() && is_simple(&it.receiver),
+        Expr::MethodCall(it) => {
+            (it.method == "len" || it.method == "abs")
+                && it.args.is_empty()
+                && is_simple(&it.receiver)
+        }
         _ => false,
     }
 }
@@ -66,16 +70,20 @@ pub fn shown(value: &TokenStream, format: &str, at: &impl syn::spanned::Spanned)
 impl Translator {
     /// The calls that add a format and its arguments to a `Failure`.
     pub(super) fn message(&mut self, arguments: &[Expr]) -> TokenStream {
-        let Some((Expr::Lit(ExprLit { lit: Lit::Str(format), .. }), arguments)) = arguments.split_first().map(|(first, rest)| (peeled(first), rest)) else {
+        let Some((Expr::Lit(ExprLit { lit: Lit::Str(format), .. }), arguments)) =
+            arguments.split_first().map(|(first, rest)| (peeled(first), rest))
+        else {
             return TokenStream::new();
         };
         let call = |piece| match piece {
             Piece::Text(text) if text.is_empty() => TokenStream::new(),
             Piece::Text(text) => quote!(.text(#text)),
-            Piece::Value(name, style) => match argument_named(&name, format, arguments).and_then(|it| self.noted(&it)) {
-                Some(value) => shown(&value, &style, format),
-                None => quote!(.text("?")),
-            },
+            Piece::Value(name, style) => {
+                match argument_named(&name, format, arguments).and_then(|it| self.noted(&it)) {
+                    Some(value) => shown(&value, &style, format),
+                    None => quote!(.text("?")),
+                }
+            }
         };
         pieces(&format.value()).into_iter().map(call).collect()
     }
@@ -94,7 +102,8 @@ impl Translator {
         }
         let (captures, errors) = (self.captures.len(), self.errors.take());
         let value = is_simple(argument).then(|| self.operand(argument));
-        let is_sound = std::mem::replace(&mut self.errors, errors).is_none() && self.captures.len() == captures;
+        let is_sound = std::mem::replace(&mut self.errors, errors).is_none()
+            && self.captures.len() == captures;
         self.captures.truncate(captures);
         value.filter(|_| is_sound)
     }
@@ -167,7 +176,9 @@ impl VisitMut for Variables {
 }
 
 fn argument_named(name: &str, format: &LitStr, arguments: &[Expr]) -> Option<Expr> {
-    let value = |argument: &Expr| if let Expr::Assign(it) = argument { (*it.right).clone() } else { argument.clone() };
+    let value = |argument: &Expr| {
+        if let Expr::Assign(it) = argument { (*it.right).clone() } else { argument.clone() }
+    };
     if let Ok(position) = name.parse::<usize>() {
         return arguments.get(position).map(value);
     }

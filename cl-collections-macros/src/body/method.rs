@@ -10,8 +10,15 @@ use super::{Context, Held, Translator, location, peeled};
 use crate::tokens::generate;
 
 const ATOMICS: [&str; 9] = [
-    "fetch_add", "fetch_sub", "fetch_min", "fetch_max", "fetch_and", "fetch_or", "fetch_xor",
-    "compare_exchange", "compare_exchange_weak",
+    "fetch_add",
+    "fetch_sub",
+    "fetch_min",
+    "fetch_max",
+    "fetch_and",
+    "fetch_or",
+    "fetch_xor",
+    "compare_exchange",
+    "compare_exchange_weak",
 ];
 
 /// Slices have a `swap` too, so only an ordering shows the last three to be atomic.
@@ -20,7 +27,9 @@ fn is_atomic(call: &ExprMethodCall) -> bool {
     let ordering = call.args.last().and_then(last_name);
     is_one_of(&call.method, &ATOMICS)
         || (is_one_of(&call.method, &["load", "store", "swap"])
-            && ordering.is_some_and(|it| is_one_of(it, &["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"])))
+            && ordering.is_some_and(|it| {
+                is_one_of(it, &["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"])
+            }))
 }
 
 impl Translator {
@@ -38,7 +47,8 @@ impl Translator {
             receiver
                 if is_named("expect") && call.args.len() == 1 && self.is_message(&call.args[0]) =>
             {
-                let text = Some(peeled(&call.args[0])).filter(|it| matches!(it, Expr::Lit(_))).into_iter();
+                let text =
+                    Some(peeled(&call.args[0])).filter(|it| matches!(it, Expr::Lit(_))).into_iter();
                 let value = self.operand(receiver);
                 return generate!(method => __cl::expect(#at, #value, __cl::failure() #(.text(#text))*));
             }

@@ -12,9 +12,11 @@ mod closure;
 mod control;
 mod expression;
 mod iterator;
+mod lending;
 mod macros;
 mod message;
 mod method;
+mod of_std;
 mod pattern;
 mod place;
 mod scope;
@@ -27,6 +29,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Error, Expr, Ident, Item, Member};
 
+pub use self::closure::Passing;
 use self::control::Target;
 pub use self::scope::Held;
 use self::scope::{Captured, Local};
@@ -86,6 +89,8 @@ pub struct Translator {
     captures: Vec<Captured>,
     called_methods: Vec<Ident>,
     temporaries: usize,
+    /// How often code so far names the user's variables in place, which a `move` closure would take along.
+    borrows: usize,
     /// The first local that has been seen to change, since a local closure began.
     first_changed: usize,
     errors: Option<Error>,
@@ -101,6 +106,7 @@ impl Translator {
             captures: Vec::new(),
             called_methods: Vec::new(),
             temporaries: 0,
+            borrows: 0,
             first_changed: usize::MAX,
             errors: None,
         }
@@ -108,7 +114,8 @@ impl Translator {
 
     /// Wraps translated statements in a block that has all that they refer to.
     pub fn finish(mut self, body: TokenStream) -> syn::Result<TokenStream> {
-        let (staging, result, captures) = (self.temporary(), self.temporary(), self.take_captures());
+        let (staging, result, captures) =
+            (self.temporary(), self.temporary(), self.take_captures());
         self.finish_outside(quote! {
             let #staging = __cl::translated(::core::cfg!(debug_assertions));
             #captures

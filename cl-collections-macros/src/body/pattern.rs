@@ -4,7 +4,9 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{ExprLit, Ident, Lit, Member, Pat, PatIdent, PatRange, PatSlice, RangeLimits, Token, parse_quote};
+use syn::{
+    ExprLit, Ident, Lit, Member, Pat, PatIdent, PatRange, PatSlice, RangeLimits, Token, parse_quote,
+};
 
 use super::call::is_variant_of_std;
 use super::place::{STORED_REFERENCE, field};
@@ -75,13 +77,20 @@ pub fn as_matched<'a>(patterns: impl IntoIterator<Item = &'a Pat>, value: &Ident
     struct Search(bool);
     impl VisitMut for Search {
         fn visit_pat_mut(&mut self, pattern: &mut Pat) {
-            self.0 |= matches!(pattern, Pat::Slice(_) | Pat::Lit(ExprLit { lit: Lit::ByteStr(_) | Lit::Str(_), .. }));
+            self.0 |= matches!(
+                pattern,
+                Pat::Slice(_) | Pat::Lit(ExprLit { lit: Lit::ByteStr(_) | Lit::Str(_), .. })
+            );
             visit_mut::visit_pat_mut(self, pattern);
         }
     }
     let mut has_slice = Search(false);
     patterns.into_iter().for_each(|pattern| has_slice.visit_pat_mut(&mut pattern.clone()));
-    if has_slice.0 { generate!(value => __cl::in_rust(#value)) } else { generate!(value => __cl::plain(#value)) }
+    if has_slice.0 {
+        generate!(value => __cl::in_rust(#value))
+    } else {
+        generate!(value => __cl::plain(#value))
+    }
 }
 
 /// A closure that is only type-checked, and gives what the pattern binds.
@@ -168,7 +177,8 @@ impl Translator {
         }
         let held = if name.by_ref.is_some() { &Held::Shared } else { held };
         // A `mut` binding of a `&mut` still points to the same place, since it cannot be assigned.
-        let is_lent = *held == Held::Unique || (matches!(held, Held::Items(_)) && held.has_unique());
+        let is_lent =
+            *held == Held::Unique || (matches!(held, Held::Items(_)) && held.has_unique());
         let is_copy = name.mutability.is_some() && !is_lent;
         let value = match (is_copy, held.has_unique()) {
             (true, true) => self.refuse(name, STORED_REFERENCE),
@@ -211,16 +221,18 @@ impl Translator {
             // `const` refuses a variable in capitals, which Rust would bind anew.
             Pat::Ident(_) => out.tests.push(named(generate!(pattern => const { #pattern }))),
             Pat::Path(_) => out.tests.push(named(quote!(#pattern))),
-            Pat::Lit(ExprLit { lit: Lit::ByteStr(bytes), .. }) => self.destructure(&in_brackets(bytes), value, held, out),
+            Pat::Lit(ExprLit { lit: Lit::ByteStr(bytes), .. }) => {
+                self.destructure(&in_brackets(bytes), value, held, out)
+            }
             Pat::Lit(ExprLit { lit: Lit::Str(text), .. }) => {
                 out.tests.push(generate!(text => __cl::eq(#value, __cl::text(#text))));
             }
-            Pat::Lit(_) => out.tests.push(generate!(pattern => __cl::is_constant(#value, #pattern))),
+            Pat::Lit(_) => {
+                out.tests.push(generate!(pattern => __cl::is_constant(#value, #pattern)))
+            }
             Pat::Range(range) => out.tests.extend(range_tests(range, value)),
             Pat::Tuple(tuple) => {
-                let trailing = |names: &[Ident]| {
-                    generate!(pattern => __cl::trailing(#value, |(.., #(#names),*)| (#(#names,)*)))
-                };
+                let trailing = |names: &[Ident]| generate!(pattern => __cl::trailing(#value, |(.., #(#names),*)| (#(#names,)*)));
                 self.in_order(&tuple.elems, &|at| field(value, &at.into()), &trailing, held, out);
             }
             Pat::Slice(list) => self.list(list, value, held, out),
@@ -231,24 +243,39 @@ impl Translator {
                     self.destructure(&part.pat, &field_of(&case, path, &part.member), &held, out);
                 }
             }
-            Pat::TupleStruct(syn::PatTupleStruct { path, elems, .. }) if is_variant_of_std(path) => {
-                let (test, inner) = match path.segments.last().is_some_and(|last| last.ident == "Err") {
-                    true => (quote!(!__cl::is_some(#value)), quote!(__cl::error_of(#value))),
-                    false => (quote!(__cl::is_some(#value)), quote!(__cl::payload(#value))),
-                };
+            Pat::TupleStruct(syn::PatTupleStruct { path, elems, .. })
+                if is_variant_of_std(path) =>
+            {
+                let (test, inner) =
+                    match path.segments.last().is_some_and(|last| last.ident == "Err") {
+                        true => (quote!(!__cl::is_some(#value)), quote!(__cl::error_of(#value))),
+                        false => (quote!(__cl::is_some(#value)), quote!(__cl::payload(#value))),
+                    };
                 out.tests.push(test);
-                self.in_order(elems, &|_| inner.clone(), &|_| quote!(__cl::pack((#inner,))), held, out);
+                self.in_order(
+                    elems,
+                    &|_| inner.clone(),
+                    &|_| quote!(__cl::pack((#inner,))),
+                    held,
+                    out,
+                );
             }
             Pat::TupleStruct(syn::PatTupleStruct { path, elems, .. }) => {
                 let case = case(path, value, out);
                 let trailing = |names: &[Ident]| {
-                    let picked = picking(generate!(pattern => #path(.., #(#names),*)), quote!((#(#names,)*)));
+                    let picked = picking(
+                        generate!(pattern => #path(.., #(#names),*)),
+                        quote!((#(#names,)*)),
+                    );
                     generate!(pattern => #case.trailing(#picked))
                 };
                 self.in_order(elems, &|at| field_of(&case, path, &at.into()), &trailing, held, out);
             }
             Pat::Or(alternatives) => self.any_of(alternatives, value, held, out),
-            _ => drop(self.refuse(pattern, "this pattern is not available in a kernel; name each field or item")),
+            _ => drop(self.refuse(
+                pattern,
+                "this pattern is not available in a kernel; name each field or item",
+            )),
         }
     }
 
@@ -264,18 +291,25 @@ impl Translator {
         let before = patterns.iter().take_while(|pattern| !is_rest(pattern));
         let after = Vec::from_iter(patterns.iter().skip(before.clone().count() + 1));
         for (position, pattern) in before.enumerate() {
-            self.destructure(pattern, &part(position), &held_by_part(held, pattern, |_| position), out);
+            self.destructure(
+                pattern,
+                &part(position),
+                &held_by_part(held, pattern, |_| position),
+                out,
+            );
         }
         let parts = trailing(&Vec::from_iter(after.iter().map(|_| self.temporary())));
         for (position, pattern) in after.iter().enumerate() {
-            let held = held_by_part(held, pattern, |len| (len + position).wrapping_sub(after.len()));
+            let held =
+                held_by_part(held, pattern, |len| (len + position).wrapping_sub(after.len()));
             self.destructure(pattern, &field(&parts, &position.into()), &held, out);
         }
     }
 
     fn list(&mut self, list: &PatSlice, value: &TokenStream, held: &Held, out: &mut Matched) {
         let rest_at = list.elems.iter().position(is_rest);
-        let (count, has_rest) = (list.elems.len() - usize::from(rest_at.is_some()), rest_at.is_some());
+        let (count, has_rest) =
+            (list.elems.len() - usize::from(rest_at.is_some()), rest_at.is_some());
         out.tests.push(generate!(list => __cl::has_items(#value, #count, #has_rest)));
         out.is_guarded = true;
         for (at, pattern) in list.elems.iter().enumerate() {
@@ -283,22 +317,40 @@ impl Translator {
             match (pattern, rest_at) {
                 (Pat::Ident(name), Some(before)) if at == before => {
                     let (after, rest) = (count - before, self.temporary());
-                    let parts = (0..=count).map(|at| if at == before { quote!(#rest @ ..) } else { quote!(_) });
+                    let parts = (0..=count)
+                        .map(|at| if at == before { quote!(#rest @ ..) } else { quote!(_) });
                     let picked = picking(generate!(list => [#(#parts),*]), &rest);
-                    self.bind(name, &generate!(name => __cl::rest(#value, [#before, #after], #picked)), &held, out);
+                    self.bind(
+                        name,
+                        &generate!(name => __cl::rest(#value, [#before, #after], #picked)),
+                        &held,
+                        out,
+                    );
                 }
                 (Pat::Rest(_), _) => {}
                 _ => {
-                    let from_end = if rest_at.is_some_and(|rest| rest < at) { list.elems.len() } else { 0 };
+                    let from_end =
+                        if rest_at.is_some_and(|rest| rest < at) { list.elems.len() } else { 0 };
                     let position = at as isize - from_end as isize;
-                    self.destructure(pattern, &generate!(pattern => __cl::listed(#value, #position)), &held, out);
+                    self.destructure(
+                        pattern,
+                        &generate!(pattern => __cl::listed(#value, #position)),
+                        &held,
+                        out,
+                    );
                 }
             }
         }
     }
 
     /// Each variable gets its value from the first alternative that matches.
-    fn any_of(&mut self, alternatives: &syn::PatOr, value: &TokenStream, held: &Held, out: &mut Matched) {
+    fn any_of(
+        &mut self,
+        alternatives: &syn::PatOr,
+        value: &TokenStream,
+        held: &Held,
+        out: &mut Matched,
+    ) {
         let outer = self.locals.len();
         let mut case = |pattern| {
             self.locals.truncate(outer);
@@ -310,13 +362,18 @@ impl Translator {
         }
         for local in self.locals[outer..].to_vec() {
             if local.held.has_unique() {
-                self.refuse(alternatives, "in a kernel only a `match` can bind a `&mut` under `|`; write one");
+                self.refuse(
+                    alternatives,
+                    "in a kernel only a `match` can bind a `&mut` under `|`; write one",
+                );
             }
             let name = &local.name;
             let chosen = cases.iter().rfold(None, |later, case @ Matched { bindings, .. }| {
                 let own = quote!(#[allow(unused_variables)] { #bindings #name });
                 Some(match (case.test(), later) {
-                    (Some(test), Some(later)) => quote!(__cl::branch(#test, || { #own }, || { #later })),
+                    (Some(test), Some(later)) => {
+                        quote!(__cl::branch(#test, || { #own }, || { #later }))
+                    }
                     _ => own,
                 })
             });
@@ -339,7 +396,8 @@ fn case(path: &syn::Path, value: &TokenStream, out: &mut Matched) -> TokenStream
 
 fn field_of(case: &TokenStream, path: &syn::Path, member: &Member) -> TokenStream {
     let part = generate!(member => part);
-    let (label, picked) = (member_name(member), picking(generate!(member => #path { #member: #part, .. }), &part));
+    let (label, picked) =
+        (member_name(member), picking(generate!(member => #path { #member: #part, .. }), &part));
     generate!(member => #case.field(#label, #picked))
 }
 

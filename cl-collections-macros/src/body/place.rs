@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprIndex, ExprUnary, Ident, Member, UnOp};
 
 use super::expression::is_literal;
+use super::lending::is_lent_item;
 use super::scope::{Held, Local, local_name, mentions};
 use super::{Translator, location, member_name, peeled};
 use crate::tokens::generate;
@@ -83,9 +84,10 @@ impl Translator {
     pub(super) fn read(&mut self, expression: &Expr) -> TokenStream {
         match self.place(expression, false) {
             place if place.held.has_unique() => self.refuse(expression, STORED_REFERENCE),
-            Place { held: Held::Closure { .. }, .. } => {
-                self.refuse(expression, "in a kernel a closure can only be called, or passed to a function")
-            }
+            Place { held: Held::Closure { .. }, .. } => self.refuse(
+                expression,
+                "in a kernel a closure can only be called, or passed to a function",
+            ),
             place => place.read(expression),
         }
     }
@@ -109,9 +111,15 @@ impl Translator {
                 _ => Held::Value,
             },
             Expr::Reference(reference) if reference.mutability.is_none() => Held::Shared,
-            Expr::MethodCall(call) if call.method == "split_at_mut" => Held::Tuple(vec![Held::Unique; 2]),
-            Expr::MethodCall(call) => super::iterator::item_of_source(call).map_or(Held::Value, |it| Held::Items(it.into())),
-            Expr::Range(_) => Held::Items(Held::Value.into()),
+            item if is_lent_item(item) => Held::Unique,
+            Expr::MethodCall(call) if call.method == "split_at_mut" => {
+                Held::Tuple(vec![Held::Unique; 2])
+            }
+            Expr::MethodCall(call)
+                if call.method == "chunks_mut" || call.method == "chunks_exact_mut" =>
+            {
+                Held::Items(Held::Unique.into())
+            }
             _ => Held::Value,
         }
     }
@@ -124,7 +132,7 @@ impl Translator {
             return (generate!(tuple => __cl::pack((#(#items,)*))), Held::Tuple(parts));
         }
         match peeled(expression) {
-            Expr::Range(_) => {}
+            Expr::Range(_) => return (self.value(expression), Held::Value),
             iterator if self.is_iterator(iterator) => return self.stored(iterator),
             Expr::Reference(reference) if reference.mutability.is_some() => {
                 let place = self.mutable_place(&reference.expr);
@@ -165,6 +173,9 @@ impl Translator {
                 Place { handle: field(&whole.handle, &access.member), root, held, ..whole }
             }
             Expr::Index(access) => self.element(access, for_writing),
+            _ if is_lent_item(expression) => {
+                Place::new(self.lent_item(expression), Root::Mutable, held)
+            }
             _ => Place::new(self.value(expression), Root::Temporary, held),
         }
     }
@@ -222,8 +233,12 @@ impl Translator {
             ),
             Root::Frozen(reason) => self.refuse(expression, reason),
             Root::Mutable | Root::Temporary => {
-                let is_named = |local: &Local| mentions(quote!(#expression), &local.name) && (local.is_mutable || local.held.has_unique());
-                self.first_changed = self.first_changed.min(self.locals.iter().position(is_named).unwrap_or(0));
+                let is_named = |local: &Local| {
+                    mentions(quote!(#expression), &local.name)
+                        && (local.is_mutable || local.held.has_unique())
+                };
+                self.first_changed =
+                    self.first_changed.min(self.locals.iter().position(is_named).unwrap_or(0));
                 place.handle
             }
         }

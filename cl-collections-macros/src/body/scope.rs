@@ -4,7 +4,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Expr, ExprPath, Ident, UnOp};
 
-use super::{Translator, peeled};
+use super::{Passing, Translator, peeled};
 use crate::tokens::{generate, generated, is_capitalized, is_same_name};
 
 /// Which references a value holds. A kernel erases them, so writes through one rest on this.
@@ -16,10 +16,13 @@ pub enum Held {
     /// A `&mut`, whose handle is the place that it points to.
     Unique,
     Tuple(Vec<Held>),
-    /// What may be an iterator, with what its items hold.
+    /// An iterator, with what its items hold.
     Items(Box<Held>),
-    /// A closure, which is one in the expansion too. For each parameter, whether its type is stated.
-    Closure { is_typed: Vec<bool>, has_effect: bool },
+    /// A closure, which is one in the expansion too.
+    Closure {
+        parameters: Vec<Passing>,
+        has_effect: bool,
+    },
 }
 
 impl Held {
@@ -113,6 +116,7 @@ impl Translator {
     ) -> (TokenStream, R) {
         let outer = std::mem::take(&mut self.captures);
         let result = translate(self);
+        self.borrows += self.captures.len();
         let statements = self.take_captures();
         self.captures = outer;
         (statements, result)
@@ -122,6 +126,7 @@ impl Translator {
     /// same there. A `move` closure would take the variable along.
     pub(super) fn hoisted(&mut self, root: &Ident, statement: TokenStream) -> TokenStream {
         if self.locals.iter().any(|local| local.name == *root) {
+            self.borrows += 1;
             return statement;
         }
         let (root, name) = (root.clone(), root.clone());
@@ -156,6 +161,7 @@ impl Translator {
         };
         // A local of another macro has this spelling, so rustc has to resolve the name right here.
         if self.locals.iter().any(|local| local.name == *root) {
+            self.borrows += 1;
             return generate!(expression => __cl::capture(&#expression));
         }
         let text = quote!(#expression).to_string();

@@ -18,11 +18,18 @@ pub fn flat_map(
     item: &Layout,
 ) -> Result<Handle> {
     let ends = |input: &Handle, picker: &Body| {
-        ends_of(&input.map(&|element| call(picker, &[element, &[Term::index(usize::MAX)]].concat())[..1].into())?)
+        ends_of(&input.map(&|element| {
+            call(picker, &[element, &[Term::index(usize::MAX)]].concat())[..1].into()
+        })?)
     };
     if let Some(writer) = writer {
         let input = input.dense()?;
-        return input.query(Query::FlatMapInOrder, Some(&ends(&input, picker)?), writer.clone(), item);
+        return input.query(
+            Query::FlatMapInOrder,
+            Some(&ends(&input, picker)?),
+            writer.clone(),
+            item,
+        );
     }
     // What the closure does before its iterator is done once for each element.
     let (input, picker) = &match picker.function.split_before_input(input.scalars() as u32) {
@@ -69,7 +76,7 @@ pub fn lower_in_order(
     let (ends, total) = total_of(evaluator, ends)?;
     let starts = input.counting(ends.len_or_expected())?.map(&|at| vec![start_of(at[0], &ends)])?;
     let empty = input.counting(total)?.map_to(item, &|_| zeros(item.scalar_types()))?;
-    let recipe = Recipe::new(Operation::Write, &[&zip(&[input, &starts], true)?, &empty]);
+    let recipe = Recipe::new(Operation::Write, &[&zip(&[input, &starts, &ends], true)?, &empty]);
     input.derive(item.clone(), Recipe { body: writer.clone(), ..recipe })
 }
 

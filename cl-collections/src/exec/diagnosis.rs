@@ -43,15 +43,22 @@ pub fn probe(device: &Device, step: &Step, overlay: &Overlay) -> Result<()> {
         };
         let mut error = site.error(notes.get(POSITION_NOTES..).unwrap_or_default());
         if let (Error::Fault { position, .. }, &[subject, index, ..]) = (&mut error, &notes[..]) {
-            let subject = overlay.subjects.as_ref().and_then(|all| lock(all).get(subject as usize).cloned());
-            *position = subject.and_then(|it| position_in(&it, index as usize, device, overlay).ok());
+            let subject =
+                overlay.subjects.as_ref().and_then(|all| lock(all).get(subject as usize).cloned());
+            *position =
+                subject.and_then(|it| position_in(&it, index as usize, device, overlay).ok());
         }
         return Err(error);
     }
     Ok(())
 }
 
-fn position_in(subject: &Subject, index: usize, device: &Device, overlay: &Overlay) -> Result<usize> {
+fn position_in(
+    subject: &Subject,
+    index: usize,
+    device: &Device,
+    overlay: &Overlay,
+) -> Result<usize> {
     if !subject.has_gaps || index == 0 {
         return Ok(subject.first_position + index);
     }
@@ -59,7 +66,8 @@ fn position_in(subject: &Subject, index: usize, device: &Device, overlay: &Overl
     let count = Reducer::new(scalar_wise(&ones.layout, &|_| Op::Add)?).of(&ones)?;
     let mut earlier = Step::of(count.node(), overlay)?;
     earlier.len = index;
-    Ok(subject.first_position + total(device, &earlier, overlay)?.first().map_or(0, |&it| it as usize))
+    Ok(subject.first_position
+        + total(device, &earlier, overlay)?.first().map_or(0, |&it| it as usize))
 }
 
 /// Whether the host should try the step first. Only it can read the notes of a primitive's own function.

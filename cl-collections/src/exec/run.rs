@@ -95,7 +95,8 @@ impl Run {
         device: &Device,
         work: &mut dyn FnMut(&mut Run) -> Result<()>,
     ) -> Error {
-        let (Error::Fault { position: None, .. }, Ok(mut run)) = (&error, Run::on(device.clone())) else {
+        let (Error::Fault { position: None, .. }, Ok(mut run)) = (&error, Run::on(device.clone()))
+        else {
             return error;
         };
         (run.is_cautious, run.overlay.subjects) = (true, Some(Arc::default()));
@@ -174,7 +175,11 @@ impl Run {
         let Run { overlay, is_cautious, id: run, .. } = &*self;
         let limits = &|placement: Placement| placement.backend.limits();
         let mut plan = plan(&Context { overlay, limits, run: *run, is_cautious: *is_cautious });
-        for node in plan.used.drain(..).filter(|_| self.description.is_none() && self.overlay.subjects.is_none()) {
+        for node in plan
+            .used
+            .drain(..)
+            .filter(|_| self.description.is_none() && self.overlay.subjects.is_none())
+        {
             node.usage.record_use(self.id);
         }
         let overreaching = plan.tasks.iter().filter(|task| task.overreaches);

@@ -32,7 +32,7 @@ pub enum Query {
     FlatMap {
         has_gaps: bool,
     },
-    /// As that, where the body stores all of an element's items, given the place of the first.
+    /// As that, where the body stores all of an element's items, given where they start and end.
     FlatMapInOrder,
     /// So many of a filter's elements, which is run no further than they take.
     Prefix(usize),

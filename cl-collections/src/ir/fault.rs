@@ -73,7 +73,9 @@ impl Message {
 
     fn text(self, mut notes: &[u64]) -> Option<String> {
         Some(match (self, notes) {
-            (Message::INDEX, [index, len]) => format!("the length is {len} but the index is {index}"),
+            (Message::INDEX, [index, len]) => {
+                format!("the length is {len} but the index is {index}")
+            }
             (Message::INDEX, [_, ..]) => {
                 let (index, shape) = notes.split_at(notes.len() / 2);
                 format!("the shape is {shape:?} but the index is {index:?}")

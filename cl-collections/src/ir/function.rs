@@ -112,7 +112,10 @@ impl Inst {
                 }
                 [offset, value].into_iter().for_each(visit)
             }
-            Inst::Load { offset: value, .. } | Inst::If(value) | Inst::Exit(value) | Inst::Note(value) => visit(value),
+            Inst::Load { offset: value, .. }
+            | Inst::If(value)
+            | Inst::Exit(value)
+            | Inst::Note(value) => visit(value),
             Inst::Input(_)
             | Inst::Param(_)
             | Inst::Const(_)

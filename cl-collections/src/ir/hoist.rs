@@ -37,7 +37,8 @@ impl Function {
     }
 
     fn escaping(&self) -> Vec<bool> {
-        let (mut is_hidden, mut escapes) = (vec![false; self.body.len()], vec![false; self.body.len()]);
+        let (mut is_hidden, mut escapes) =
+            (vec![false; self.body.len()], vec![false; self.body.len()]);
         let (mut visible, mut arm_starts) = (Vec::new(), Vec::new());
         for (at, inst) in self.insts().enumerate() {
             inst.for_each_operand(|operand| escapes[operand.index()] |= is_hidden[operand.index()]);

@@ -32,7 +32,8 @@ impl Kernel {
     /// Its notes are all `U64`. It has no probe if it cannot fault, or if that depends on what it
     /// writes, other than by an overflow.
     pub fn probe(&self) -> Option<Probe> {
-        self.probe_for(&|_| true).or_else(|| self.probe_for(&|site| site.kind != FaultKind::Overflow))
+        self.probe_for(&|_| true)
+            .or_else(|| self.probe_for(&|site| site.kind != FaultKind::Overflow))
     }
 
     fn probe_for(&self, counts: &dyn Fn(Site) -> bool) -> Option<Probe> {
@@ -62,7 +63,8 @@ fn reporting(old: &Function, counts: &dyn Fn(Site) -> bool) -> (Function, Vec<(S
     let index = new.push(Ty::U64, Inst::Apply(Op::Cast, [index; 3]));
     let (offset, nowhere) =
         (new.push(Ty::USIZE, Inst::Const(0)), new.push(Ty::U64, Inst::Const(NO_INDEX)));
-    let results = Vec::from_iter((0..2 + most_notes).map(|_| new.push(Ty::U64, Inst::Variable { len: 1 })));
+    let results =
+        Vec::from_iter((0..2 + most_notes).map(|_| new.push(Ty::U64, Inst::Variable { len: 1 })));
     let set = |variable, value| Inst::Set { variable, offset, value };
     results.iter().for_each(|&result| _ = new.push(Ty::Bool, set(result, nowhere)));
     let whole = new.push(Ty::Bool, Inst::Scope);
@@ -79,7 +81,10 @@ fn reporting(old: &Function, counts: &dyn Fn(Site) -> bool) -> (Function, Vec<(S
                 let number = new.push(Ty::U64, Inst::Const(sites.len() as u64));
                 sites.push((site, notes.len()));
                 let values = [index, number].into_iter().chain(notes.drain(..));
-                results.iter().zip(values).for_each(|(&to, it)| _ = new.push(Ty::Bool, set(to, it)));
+                results
+                    .iter()
+                    .zip(values)
+                    .for_each(|(&to, it)| _ = new.push(Ty::Bool, set(to, it)));
                 new.push(Ty::Bool, Inst::Exit(whole))
             }
             Inst::Fault(_) => (notes.clear(), offset).1,
@@ -96,7 +101,8 @@ fn reporting(old: &Function, counts: &dyn Fn(Site) -> bool) -> (Function, Vec<(S
 /// Of two items, the one with the lower first scalar.
 fn earliest(scalars: usize) -> Monoid {
     let mut operator = Function::default();
-    let inputs = Vec::from_iter((0..2 * scalars as u32).map(|it| operator.push(Ty::U64, Inst::Input(it))));
+    let inputs =
+        Vec::from_iter((0..2 * scalars as u32).map(|it| operator.push(Ty::U64, Inst::Input(it))));
     let (left, right) = inputs.split_at(scalars);
     let is_left = operator.push(Ty::Bool, Inst::Apply(Op::Le, [left[0], right[0], left[0]]));
     let choose = |(&a, &b)| operator.push(Ty::U64, Inst::Apply(Op::Select, [is_left, a, b]));

@@ -8,7 +8,9 @@ use smallvec::{SmallVec, smallvec};
 use super::indexing::Indexing;
 use crate::error::{Error, Location, Result};
 use crate::graph::{Body, Node, Operation, Overlay, Recipe, State, Subject, View};
-use crate::ir::{BufferType, ColumnType, Cost, Function, Inst, Op, POSITION_NOTES, Param, Site, Ty, Value, Walk};
+use crate::ir::{
+    BufferType, ColumnType, Cost, Function, Inst, Op, POSITION_NOTES, Param, Site, Ty, Value, Walk,
+};
 use crate::sync::lock;
 
 /// The producer's one input.
@@ -383,7 +385,9 @@ impl<'a> Fuser<'a> {
 
     /// Has the faults of the next body note that it was given the recipe's input at this index.
     pub(super) fn take_as_subject(&mut self, recipe: &Recipe, input: &Produced, index: Value) {
-        if let (Some(subjects), Some(first_position)) = (&self.overlay.subjects, recipe.first_position) {
+        if let (Some(subjects), Some(first_position)) =
+            (&self.overlay.subjects, recipe.first_position)
+        {
             let (node, mut subjects) = (recipe.inputs[0].node().clone(), lock(subjects));
             self.subject = Some((subjects.len(), index));
             subjects.push(Subject { node, first_position, has_gaps: input.is_kept.is_some() });
@@ -391,7 +395,12 @@ impl<'a> Fuser<'a> {
     }
 
     /// A fault after its notes, which become `U64`s behind those of its position.
-    fn noted_fault(&mut self, site: Site, subject: Option<(usize, Value)>, notes: &[Value]) -> Value {
+    fn noted_fault(
+        &mut self,
+        site: Site,
+        subject: Option<(usize, Value)>,
+        notes: &[Value],
+    ) -> Value {
         let number = subject.map_or(u64::MAX, |(number, _)| number as u64);
         let number = self.function.push(Ty::U64, Inst::Const(number));
         let position: [_; POSITION_NOTES] = [number, subject.map_or(number, |(_, index)| index)];

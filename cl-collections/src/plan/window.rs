@@ -157,7 +157,12 @@ impl Windows {
                     let first_position =
                         recipe.first_position.filter(|_| is_dense).map(|first| first + range.start);
                     let inputs = inputs.iter().map(|&input| made[input].edge()).collect();
-                    pending(Recipe { inputs, first_position, keep: Keep::Never, ..Recipe::clone(recipe) })?
+                    pending(Recipe {
+                        inputs,
+                        first_position,
+                        keep: Keep::Never,
+                        ..Recipe::clone(recipe)
+                    })?
                 }
             });
         }

@@ -7,7 +7,7 @@ use crate::algorithms::flattening::flat_map;
 use crate::algorithms::selecting::flagging;
 use crate::element::layout_of;
 use crate::error::Result;
-use crate::graph::{Operation};
+use crate::graph::Operation;
 use crate::ir::{Layout, Ty};
 use crate::site;
 use crate::stage::{Element, Flatten, Staged, erase};

@@ -79,8 +79,8 @@ pub enum Wanted {
     Item(Term),
     /// The count alone, since it turned out that each item depends on those before it.
     Count,
-    /// Every item, stored in the sequence from this position on.
-    All(Sequence, Term),
+    /// Every item, stored in this part of the result.
+    All(Sequence),
 }
 
 #[derive(Default)]
@@ -148,7 +148,10 @@ impl Staging {
             let Body { function, params, buffers, tables } = &mut builder.closure;
             tables.iter().try_for_each(|table| table.check())?;
             function.outputs = outputs.iter().map(|term| term.value).collect();
-            builder.handles.finish(function).map_err(|reason| Error::Closure { reason: reason.into() })?;
+            builder
+                .handles
+                .finish(function)
+                .map_err(|reason| Error::Closure { reason: reason.into() })?;
             function.prune();
             super::limits::check(function)?;
             let function =

@@ -4,12 +4,12 @@
 //! dummy of the plain type, so that rustc's own lookup finds it, and gives the staged function.
 
 use super::control::{At, OuterLine, enter};
+use super::iter::stored::Stored;
 use super::place::Mut;
 use super::sequence::{Indexed, Slice};
 use super::value::{Val, never, read, unreached};
 use super::witness::cloned;
 use super::{Element, Output, Shaped, Text, builder};
-use super::iter::stored::Stored;
 use crate::element::{Scalar, from_bits};
 
 const MAX_CALL_DEPTH: usize = 64;
@@ -72,6 +72,17 @@ pub struct Ref<T>(pub Val<T>);
 /// The `&self` of a slice's method, which an array or a `Vec` reaches only by coercion.
 #[derive(Clone, Copy)]
 pub struct Items<T>(pub Val<T>);
+
+/// A `&[T]` parameter. With a type of its own, an array that is passed to a generic parameter has
+/// only one thing to become.
+pub struct Sliced<T>(pub Val<Slice<T>>);
+
+/// A `&mut [T]` parameter.
+pub struct SlicedMut<T>(pub Val<Slice<T>>);
+
+pub fn as_slice<S: Indexed>(whole: Val<S>) -> Val<Slice<S::Item>> {
+    S::sequence(whole).register()
+}
 
 /// A variable that may change, but not in the closure that passes it on.
 pub struct Frozen<T>(pub Val<T>);
@@ -172,8 +183,7 @@ pub fn receiver<A: Coerce<P>, P: Receiver>(place: A) -> P {
 /// Turns an argument into what the parameter takes.
 #[diagnostic::on_unimplemented(
     message = "this argument does not fit the parameter",
-    label = "expected `{P}`, found `{Self}`",
-    note = "what a function changes must be declared `let mut` inside the closure: captured variables are read-only"
+    label = "expected `{P}`, found `{Self}`"
 )]
 pub trait Coerce<P> {
     fn coerce(self) -> P;
@@ -185,6 +195,7 @@ pub fn coerce<A: Coerce<P>, P>(argument: A) -> P {
 
 macro_rules! coercions {
     ($([$($generics:tt)*] $from:ty => $to:ty: |$argument:ident| $body:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<T: Element, $($generics)*> Coerce<$to> for $from {
             fn coerce(self) -> $to {
                 let $argument = self;
@@ -202,13 +213,16 @@ coercions! {
     [] Mut<T> => Ref<T>: |place| Ref(place.0);
     [] Val<T> => Items<T>: |value| Items(value);
     [] Mut<T> => Items<T>: |place| Items(place.0);
-    [const N: usize] Val<[T; N]> => Val<Slice<T>>: |array| Indexed::sequence(array).register();
-    [const N: usize] Mut<[T; N]> => Val<Slice<T>>: |array| array.0.coerce();
-    [const N: usize] Mut<[T; N]> => Mut<Slice<T>>: |array| Mut(array.place().coerce());
-    [] Val<Output<T>> => Mut<Slice<T>>: |output| Mut(output.retype());
-    [] Mut<Output<T>> => Mut<Slice<T>>: |output| Mut(output.0.retype());
-    [] Val<Output<T>> => Val<Slice<T>>: |output| output.retype();
-    [] Mut<Output<T>> => Val<Slice<T>>: |output| output.0.retype();
+    [const N: usize] Val<[T; N]> => Sliced<T>: |array| Sliced(as_slice(array));
+    [const N: usize] Mut<[T; N]> => Sliced<T>: |array| array.0.coerce();
+    [const N: usize] Mut<[T; N]> => SlicedMut<T>: |array| SlicedMut(as_slice(array.place()));
+    [] Val<Slice<T>> => Sliced<T>: |slice| Sliced(slice);
+    [] Mut<Slice<T>> => Sliced<T>: |slice| Sliced(slice.0);
+    [] Mut<Slice<T>> => SlicedMut<T>: |slice| SlicedMut(slice.0);
+    [] Val<Output<T>> => Sliced<T>: |output| Sliced(output.retype());
+    [] Mut<Output<T>> => Sliced<T>: |output| Sliced(output.0.retype());
+    [] Val<Output<T>> => SlicedMut<T>: |output| SlicedMut(output.retype());
+    [] Mut<Output<T>> => SlicedMut<T>: |output| SlicedMut(output.0.retype());
     [] Val<Output<T>> => Mut<Output<T>>: |output| Mut(output);
     [const D: usize] Val<Shaped<Output<T>, D>> => Mut<Shaped<Slice<T>, D>>: |array| Mut(array.retype());
     [const D: usize] Mut<Shaped<Output<T>, D>> => Mut<Shaped<Slice<T>, D>>: |array| Mut(array.0.retype());
@@ -228,6 +242,8 @@ impl<T> ReadOnly for Val<T> {}
 impl<T> ReadOnly for Ref<T> {}
 #[diagnostic::do_not_recommend]
 impl<T> ReadOnly for Items<T> {}
+#[diagnostic::do_not_recommend]
+impl<T> ReadOnly for Sliced<T> {}
 
 impl<T, P: ReadOnly> Coerce<P> for Frozen<T>
 where
@@ -327,7 +343,9 @@ pub trait ConversionTwins: Element {
 pub fn require_marked_impl(is_marked: bool, of: [&str; 2]) {
     let [name, ty] = of;
     if !is_marked {
-        builder::refuse(&format!("it calls a method of `impl {name} for {ty}`; put `#[cl_fn]` on that"));
+        builder::refuse(&format!(
+            "it calls a method of `impl {name} for {ty}`; put `#[cl_fn]` on that"
+        ));
     }
 }
 

@@ -148,7 +148,9 @@ pub enum InRows {}
 fn table_of_rows(items: Sequence, lengths: &mut dyn Iterator<Item = usize>) -> Untyped {
     let handle = terms_of(items.register())[0];
     let (number, mut start) = (handle.as_constant().unwrap_or(0) as u32, 0);
-    let rows = Vec::<Parts>::from_iter(lengths.map(|len| (number, replace_with_sum(&mut start, len), len)));
+    let rows = Vec::<Parts>::from_iter(
+        lengths.map(|len| (number, replace_with_sum(&mut start, len), len)),
+    );
     let rows = Sequence::copied(&rows);
     if let Some(&(Cell { target: Target::Buffer(buffer), .. }, _)) = rows.first.first() {
         handles::register_column(buffer, handle);

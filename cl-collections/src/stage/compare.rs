@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
-use super::sequence::Indexed;
-use super::{Element, Output, Slice};
 use super::control::{and, branch, select};
 use super::methods::option::{is_some, payload};
+use super::sequence::Indexed;
 use super::term::Term;
 use super::value::{Val, item, read};
+use super::{Element, Output, Slice};
 use crate::element::{Scalar, for_each_tuple, layout_of};
 use crate::ir::{Op, Ty};
 
@@ -95,16 +95,20 @@ pub fn ge<T: Ordered>(a: Val<T>, b: Val<T>) -> Val<bool> {
     T::less(b, a, true)
 }
 
-/// The sides of `==`, which are of one type unless they are a slice and an array.
-#[diagnostic::on_unimplemented(message = "can't compare `{Self}` with `{B}`", label = "the types differ")]
-pub trait Alike<B>: Sized {
+/// The sides of `==`, which are of one type unless they are a slice and an array. It is no trait of either,
+/// so rustc infers each from the other.
+#[diagnostic::on_unimplemented(
+    message = "can't compare `{A}` with `{B}`",
+    label = "the types differ"
+)]
+pub trait Alike<A, B> {
     type Common;
 
-    fn unified(a: Val<Self>, b: Val<B>) -> [Val<Self::Common>; 2];
+    fn unified(a: Val<A>, b: Val<B>) -> [Val<Self::Common>; 2];
 }
 
 #[diagnostic::do_not_recommend]
-impl<T> Alike<T> for T {
+impl<T> Alike<T, T> for () {
     type Common = T;
 
     fn unified(a: Val<T>, b: Val<T>) -> [Val<T>; 2] {
@@ -119,7 +123,7 @@ macro_rules! alike {
     )*};
     (@ [$($generics:tt)*] $a:ty, $b:ty) => {
         #[diagnostic::do_not_recommend]
-        impl<T: Element, $($generics)*> Alike<$b> for $a {
+        impl<T: Element, $($generics)*> Alike<$a, $b> for () {
             type Common = Slice<T>;
 
             fn unified(a: Val<$a>, b: Val<$b>) -> [Val<Slice<T>>; 2] {
@@ -134,13 +138,19 @@ alike! {
     [] Slice<T>, Output<T>;
 }
 
-pub fn equals<A: Alike<B, Common: Equal>, B>(a: Val<A>, b: Val<B>) -> Val<bool> {
-    let [a, b] = A::unified(a, b);
+pub fn equals<A, B>(a: Val<A>, b: Val<B>) -> Val<bool>
+where
+    (): Alike<A, B, Common: Equal>,
+{
+    let [a, b] = <()>::unified(a, b);
     eq(a, b)
 }
 
-pub fn differs<A: Alike<B, Common: Equal>, B>(a: Val<A>, b: Val<B>) -> Val<bool> {
-    let [a, b] = A::unified(a, b);
+pub fn differs<A, B>(a: Val<A>, b: Val<B>) -> Val<bool>
+where
+    (): Alike<A, B, Common: Equal>,
+{
+    let [a, b] = <()>::unified(a, b);
     ne(a, b)
 }
 
@@ -173,7 +183,11 @@ pub mod paths {
 
     impl<T: Equal> OfEqual for Named<T> {
         fn __cl_matches(&self) -> Val<bool> {
-            if is_unit_variant(self.1) { is_variant(self.0, self.1) } else { is_constant(self.0, self.1) }
+            if is_unit_variant(self.1) {
+                is_variant(self.0, self.1)
+            } else {
+                is_constant(self.0, self.1)
+            }
         }
     }
 

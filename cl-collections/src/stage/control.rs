@@ -21,6 +21,11 @@ pub fn enter((file, line): At) -> OuterLine {
     OuterLine(builder::with(|builder| builder.location.replace(Location { file, line })))
 }
 
+/// Where the call that is being staged is written.
+pub(super) fn here() -> At {
+    builder::with(|builder| builder.location).map_or(("", 0), |at| (at.file, at.line))
+}
+
 impl OuterLine {
     pub(super) fn restore(self) {
         builder::with(|builder| builder.location = self.0);

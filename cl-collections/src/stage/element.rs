@@ -144,7 +144,7 @@ macro_rules! opaque_element {
     };
 }
 pub(super) use opaque_element;
-opaque_element!([] ());
+opaque_element!([]());
 opaque_element!([] std::cmp::Ordering);
 opaque_element!([] std::num::FpCategory);
 opaque_element!([T: Element] Option<T> => Option<T::InRust>);

@@ -11,7 +11,7 @@ use super::{Element, Staged, Val};
 use crate::element::{Describe, Plain, described};
 use crate::error::Result;
 use crate::graph::Body;
-use crate::ir::Layout;
+use crate::ir::{Layout, Ty};
 
 /// Records what `body` does to one value of each type.
 pub fn staged(types: &[Describe], body: &dyn Fn(&[Untyped]) -> Untyped) -> Result<Body> {
@@ -70,8 +70,8 @@ pub struct Picker {
     /// From an element and a position among its items, to how many positions there are and an
     /// `Option` of that item.
     pub body: Body,
-    /// Where each item depends on those before it, `body` only counts. From an element and the place
-    /// of its first item, this stores them all.
+    /// Where each item depends on those before it, `body` only counts. From an element and where its
+    /// items start and end, this stores them all.
     pub writer: Option<Body>,
 }
 
@@ -105,7 +105,10 @@ impl Picker {
             relaxed(body, has_fast_math)
         };
         let body = with(&Wanted::Item, true)?;
-        let all = |start| Wanted::All(Sequence::of_destination(&described(item)), start);
+        let all = |start| {
+            let end = Vec::from_iter(inputs(&Layout::of([Ty::USIZE])))[0];
+            Wanted::All(Sequence::of_destination(&described(item)).part(start, end - start))
+        };
         Ok(Picker { body, writer: is_in_order.get().then(|| with(&all, false)).transpose()? })
     }
 }

@@ -53,7 +53,8 @@ impl Failure {
 
     pub fn raise(self, at: At, kind: FaultKind) {
         let Failure { pieces, addresses, notes } = self;
-        let message = if pieces.is_empty() { Message::NONE } else { Message::of(addresses, pieces) };
+        let message =
+            if pieces.is_empty() { Message::NONE } else { Message::of(addresses, pieces) };
         located(at, || fault(kind, message, &notes));
     }
 }

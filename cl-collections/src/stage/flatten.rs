@@ -2,10 +2,10 @@
 
 use super::control::branch;
 use super::element::{Element, opaque_element};
-use super::methods::option::{none, some};
-use super::sequence::Indexed;
 use super::iter::sources::items;
 use super::iter::stored::Stored;
+use super::methods::option::{none, some};
+use super::sequence::Indexed;
 use super::span::Span;
 use super::{Int, Slice, Staged, Val};
 use crate::element::{Plain, stored_as};

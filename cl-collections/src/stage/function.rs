@@ -4,14 +4,14 @@ use std::rc::Rc;
 
 use cl_collections_macros::builtin;
 
-use super::call::{Items, Ref};
+use super::call::{Items, Ref, Sliced};
 use super::control::slot;
 use super::sequence::handle;
 use super::term::when;
 use super::untyped::call;
 use super::user::translated;
 use super::value::{Untyped, read, terms_of};
-use super::{Element, Staged, Val, builder, handles};
+use super::{Element, Slice, Staged, Val, builder, handles};
 use crate::element::Plain;
 use crate::error::Result;
 use crate::graph::Body;
@@ -49,7 +49,9 @@ impl<A: Element, R: Element> Val<Function<A, R>> {
 }
 
 /// A parameter of a twin that a plain value can be passed to.
-#[diagnostic::on_unimplemented(message = "a function with a `&mut` parameter cannot stand for a closure")]
+#[diagnostic::on_unimplemented(
+    message = "a function with a `&mut` parameter cannot stand for a closure"
+)]
 pub trait Parameter {
     type Elem: Element;
 
@@ -69,8 +71,18 @@ macro_rules! parameters {
 }
 parameters!(Val std::convert::identity, Ref Ref, Items Items);
 
+impl<T: Element> Parameter for Sliced<T> {
+    type Elem = Slice<T>;
+
+    fn of(value: Val<Slice<T>>) -> Self {
+        Sliced(value)
+    }
+}
+
 /// A twin, as a closure that takes `Arguments`.
-#[diagnostic::on_unimplemented(message = "a function that stands for a closure takes up to three values")]
+#[diagnostic::on_unimplemented(
+    message = "a function that stands for a closure takes up to three values"
+)]
 pub trait Twin<Arguments> {
     /// For a method of a collection.
     type Outer;

@@ -44,18 +44,24 @@ impl Handles {
             match function.body.get(value.index()).map(|it| it.1) {
                 // Any other constant fills the place of an absent value.
                 Some(Inst::Const(_)) => numbers.extend(self.number_of(value)),
-                Some(Inst::Apply(Op::Select, [_, a, b])) if seen.insert(value) => work.extend([a, b]),
+                Some(Inst::Apply(Op::Select, [_, a, b])) if seen.insert(value) => {
+                    work.extend([a, b])
+                }
                 Some(Inst::Get { variable, .. }) if seen.insert(variable) => {
                     work.extend(function.insts().filter_map(|inst| match *inst {
-                        Inst::Set { variable: other, value, .. } if other == variable => Some(value),
+                        Inst::Set { variable: other, value, .. } if other == variable => {
+                            Some(value)
+                        }
                         _ => None,
                     }));
                 }
                 Some(Inst::Apply(Op::Select, _) | Inst::Get { .. }) => {}
-                Some(Inst::Load { buffer, .. }) => match self.columns.iter().find(|it| it.0 == buffer) {
-                    Some(&(_, number)) => numbers.push(number),
-                    None => is_known = false,
-                },
+                Some(Inst::Load { buffer, .. }) => {
+                    match self.columns.iter().find(|it| it.0 == buffer) {
+                        Some(&(_, number)) => numbers.push(number),
+                        None => is_known = false,
+                    }
+                }
                 _ => is_known = false,
             }
         }
@@ -65,7 +71,10 @@ impl Handles {
     }
 
     pub fn number_of(&self, constant: Value) -> Option<u32> {
-        self.entries.binary_search_by_key(&constant.0, |(value, _)| value.0).ok().map(|at| at as u32 + 1)
+        self.entries
+            .binary_search_by_key(&constant.0, |(value, _)| value.0)
+            .ok()
+            .map(|at| at as u32 + 1)
     }
 
     pub fn forget_from(&mut self, instruction: usize) {
@@ -79,7 +88,8 @@ impl Handles {
         if self.traced.iter().any(|(value, found)| self.trace(function, *value).0 != *found) {
             return Err(CHANGED);
         }
-        let is_handle = |&it: &Value| function.ty(it) == Ty::U32 && !self.trace(function, it).0.is_empty();
+        let is_handle =
+            |&it: &Value| function.ty(it) == Ty::U32 && !self.trace(function, it).0.is_empty();
         if !self.entries.is_empty() && function.outputs.iter().any(is_handle) {
             return Err(RETURNED);
         }
@@ -117,7 +127,9 @@ pub fn entries<E: Any>(handle: Term) -> SmallVec<[(u32, Rc<E>); 1]> {
     builder::with(|builder| {
         let (handles, function) = (&mut builder.handles, &builder.closure.function);
         let (numbers, is_known) = handles.trace(function, handle.value);
-        let entry = |&number: &u32| Some((number, handles.entries[number as usize - 1].1.clone().downcast().ok()?));
+        let entry = |&number: &u32| {
+            Some((number, handles.entries[number as usize - 1].1.clone().downcast().ok()?))
+        };
         let entries = numbers.iter().filter_map(entry).collect();
         if function.constant(handle.value).is_none() {
             handles.may_escape = true;

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::cmp::Reverse;
 
 use super::compare::{Equal, Ordered};
-use super::methods::option::flag_and_value;
 use super::erase::{relaxed, staged, unary};
+use super::methods::option::flag_and_value;
 use super::untyped::{Term, call, function};
 use super::value::{Untyped, item};
 use super::{Element, Int, Staged, Val};

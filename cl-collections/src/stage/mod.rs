@@ -19,6 +19,7 @@ mod key;
 mod limits;
 pub mod lookup;
 mod methods;
+pub mod of_std;
 mod operator;
 mod output;
 mod pattern;
@@ -44,12 +45,12 @@ pub use capture::{Capture, Source, collection};
 pub use compare::{Equal, Ordered};
 pub use element::{Arithmetic, Element, Float, Int, Num, Staged};
 pub use flatten::Flatten;
+pub use function::{Function, function};
 pub use key::{GroupKey, Key, SortKey, identity};
 pub use methods::scalar::{Held, held};
 pub use output::output;
 pub use sequence::{Output, Slice};
 pub use shaped::{Shaped, Window, of_window, shaped};
-pub use function::{Function, function};
 pub use signature::{InKernel, Placeholder};
 pub(crate) use signature::{in_kernel, placeholders};
 pub use text::Text;
@@ -67,12 +68,16 @@ pub mod expansion {
     pub use super::function::Twin;
     pub use super::iter::Iter;
     pub use super::iter::sources::{
-        Iterable, array_from_fn, items, items_by_ref, items_cloned, items_mut, of_std, range, range_from, range_inclusive,
+        Iterable, items, items_by_ref, items_cloned, items_mut, range, range_from, range_inclusive,
     };
     pub use super::iter::stored::Stored;
     pub use super::key::{GroupKey, KeyWords, SortKey};
-    pub use super::methods::option::{err, error_of, expect, is_some, none, ok, payload, residual, some};
+    pub use super::methods::option::{
+        err, error_of, expect, is_some, none, ok, payload, residual, some,
+    };
+    pub use super::methods::slice_mut::lending;
     pub use super::methods::text::to_char;
+    pub use super::of_std;
     pub use super::operator::*;
     pub use super::output::{atomic, writable};
     pub use super::pattern::{has_items, listed, rest};
@@ -80,7 +85,9 @@ pub mod expansion {
     pub use super::sequence::{Slice, index};
     pub use super::signature::{InKernel, Placeholder, shared_placeholder};
     pub use super::span::{CLOSED, ENDLESS, HALF_OPEN, span};
-    pub use super::structure::{Fieldwise, Struct, agree, as_field, build, case, fields_of, variant_number};
+    pub use super::structure::{
+        Fieldwise, Struct, agree, as_field, build, case, fields_of, variant_number,
+    };
     pub use super::text::{bytes, text};
     pub use super::user::translated;
     pub use super::value::{
@@ -94,11 +101,11 @@ pub mod expansion {
     pub mod twins {
         pub use super::super::call::{CloneTwin as _, ConversionTwins as _, Dummy as _};
         pub use super::super::function::FunctionTwins as _;
-        pub use super::super::iter::stored::StoredTwins as _;
-        pub use super::super::span::SpanTwins as _;
+        pub use super::super::iter::twins::IteratorTwins as _;
         pub use super::super::lookup::MappedTwins as _;
         pub use super::super::methods::twins::*;
         pub use super::super::shaped::ShapedTwins as _;
+        pub use super::super::span::SpanTwins as _;
         pub use super::super::vector::twins::*;
     }
 }

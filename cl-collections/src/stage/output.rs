@@ -65,7 +65,11 @@ atomic_numbers!(u32, i32, u64, i64, usize, isize, f32, f64);
 
 pub struct Atomic<T>(Val<T>);
 
-pub fn atomic<S: Lookup<I, Found: AtomicNum>, I>(at: At, output: Val<S>, position: Val<I>) -> Atomic<S::Found> {
+pub fn atomic<S: Lookup<I, Found: AtomicNum>, I>(
+    at: At,
+    output: Val<S>,
+    position: Val<I>,
+) -> Atomic<S::Found> {
     Atomic(index(at, output, position))
 }
 
@@ -121,7 +125,9 @@ impl<T: Num> Atomic<T> {
     }
 
     pub fn load(&self) -> Val<T> {
-        Val::from_term(self.apply(AtomicOp::Add, Term::constant(T::TY.unsigned(), 0)).bitcast(T::TY))
+        Val::from_term(
+            self.apply(AtomicOp::Add, Term::constant(T::TY.unsigned(), 0)).bitcast(T::TY),
+        )
     }
 
     pub fn swap(self, value: Val<T>) -> Val<T> {
@@ -149,7 +155,6 @@ impl<T: Num> Atomic<T> {
     pub fn fetch_max(self, value: Val<T>) -> Val<T> {
         self.update(AtomicOp::Max, Op::Max, value.term())
     }
-
 }
 
 impl<T: Int> Atomic<T> {

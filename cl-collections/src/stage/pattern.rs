@@ -20,14 +20,20 @@ impl<T: Element> Listed for Output<T> {}
 /// rustc has checked an array's length.
 pub fn has_items<S: Listed>(whole: Val<S>, count: usize, may_have_more: bool) -> Val<bool> {
     let compare = if may_have_more { Term::le } else { Term::eq };
-    Val::from_term(S::LEN.map_or_else(|| compare(Term::index(count), S::length(whole)), |_| Term::flag(true)))
+    Val::from_term(
+        S::LEN.map_or_else(|| compare(Term::index(count), S::length(whole)), |_| Term::flag(true)),
+    )
 }
 
 /// An item that is known to be there. A negative position counts from the end.
 pub fn listed<S: Listed>(whole: Val<S>, position: isize) -> Val<S::Item> {
     match S::LEN {
-        Some(len) => whole.part(position.rem_euclid(len.max(1) as isize) as usize * S::Item::SCALARS),
-        None if position < 0 => S::sequence(whole).at(S::length(whole) - Term::index(position.unsigned_abs())),
+        Some(len) => {
+            whole.part(position.rem_euclid(len.max(1) as isize) as usize * S::Item::SCALARS)
+        }
+        None if position < 0 => {
+            S::sequence(whole).at(S::length(whole) - Term::index(position.unsigned_abs()))
+        }
         None => S::sequence(whole).at(Term::index(position as usize)),
     }
 }
@@ -50,9 +56,15 @@ impl<T: Element, R> Rest<R> for Output<T> {
 }
 
 /// What `rest @ ..` binds, between so many items.
-pub fn rest<S: Rest<R>, R>(whole: Val<S>, [before, after]: [usize; 2], _: fn(S::InRust) -> R) -> Val<S::Rest> {
+pub fn rest<S: Rest<R>, R>(
+    whole: Val<S>,
+    [before, after]: [usize; 2],
+    _: fn(S::InRust) -> R,
+) -> Val<S::Rest> {
     match S::LEN {
         Some(_) => whole.part(before * S::Item::SCALARS),
-        None => S::sequence(whole).part(Term::index(before), S::length(whole) - Term::index(before + after)).register(),
+        None => S::sequence(whole)
+            .part(Term::index(before), S::length(whole) - Term::index(before + after))
+            .register(),
     }
 }

@@ -115,9 +115,8 @@ fn declare_layout(layout: &Layout) -> Vec<Cell> {
     let variables: Vec<_> = (layout.columns.iter())
         .map(|column| push(column.ty, Inst::Variable { len: column.width as u32 }).value)
         .collect();
-    let cell = |&scalar: &(usize, usize)| {
-        Cell::new(Target::Variable(variables[scalar.0]), layout, scalar)
-    };
+    let cell =
+        |&scalar: &(usize, usize)| Cell::new(Target::Variable(variables[scalar.0]), layout, scalar);
     layout.scalars.iter().map(cell).collect()
 }
 

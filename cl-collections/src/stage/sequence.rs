@@ -149,8 +149,14 @@ impl Sequence {
         }
     }
 
-    pub(super) fn of_terms(items: Vec<Term>, len: usize, item: &Layout, array: &Layout) -> Sequence {
-        let is_handle = |term: &&Term| builder::with(|it| it.handles.number_of(term.value).is_some());
+    pub(super) fn of_terms(
+        items: Vec<Term>,
+        len: usize,
+        item: &Layout,
+        array: &Layout,
+    ) -> Sequence {
+        let is_handle =
+            |term: &&Term| builder::with(|it| it.handles.number_of(term.value).is_some());
         let known = |term| Some(term).filter(|term| !is_handle(term))?.as_known();
         let bits: Option<Vec<_>> = items.iter().map(known).collect();
         let sequence = match bits.filter(|bits| bits.len() > MAX_SCALARS_IN_SOURCE) {
@@ -216,7 +222,8 @@ impl Sequence {
     /// An inner array becomes a part of its whole column, so that a variable can hold its start.
     fn with_plain_cells(mut self) -> Sequence {
         let Some(&(cell, stride)) = self.first.first() else { return self };
-        let dynamic = cell.dynamic.map(|it| if stride == 1 { it } else { it / Term::index(stride) });
+        let dynamic =
+            cell.dynamic.map(|it| if stride == 1 { it } else { it / Term::index(stride) });
         let fixed = (cell.offset >= stride).then(|| Term::index(cell.offset / stride));
         self.start = [self.start, dynamic, fixed].into_iter().flatten().reduce(|a, b| a + b);
         for (cell, stride) in &mut self.first {
@@ -254,7 +261,8 @@ impl Sequence {
         let Some((_, whole)) = wholes.first() else { return Sequence::empty(item) };
         let mut first = whole.first.clone();
         for (at, (cell, _)) in first.iter_mut().enumerate().filter(|_| wholes.len() > 1) {
-            let targets = wholes.iter().map(|(number, it)| (*number, it.first[at].0.target)).collect();
+            let targets =
+                wholes.iter().map(|(number, it)| (*number, it.first[at].0.target)).collect();
             cell.target = builder::with(|builder| {
                 builder.handles.choices.push((handle, targets));
                 Target::Chosen(builder.handles.choices.len() as u32 - 1)
@@ -263,13 +271,21 @@ impl Sequence {
         let is_at_start = start.as_constant() == Some(0) && whole.start.is_none();
         let is_whole = wholes.len() == 1 && is_at_start && len.value == whole.len.value;
         let items = if is_whole { whole.items.clone() } else { Vec::new() };
-        Sequence { len, handle: Some(handle), start: Some(start).filter(|it| it.as_constant() != Some(0)), first, items }
+        Sequence {
+            len,
+            handle: Some(handle),
+            start: Some(start).filter(|it| it.as_constant() != Some(0)),
+            first,
+            items,
+        }
     }
 
     /// The value at an index that is known to be in range.
     pub(super) fn get(&self, index: Term) -> Untyped {
         let scalars = self.first.len();
-        let known = index.as_constant().and_then(|at| self.items.get(at as usize * scalars..)?.get(..scalars));
+        let known = index
+            .as_constant()
+            .and_then(|at| self.items.get(at as usize * scalars..)?.get(..scalars));
         known.map_or_else(|| read(self.at(index)), |terms| Val::from_terms(terms.iter().copied()))
     }
 
@@ -326,9 +342,16 @@ pub trait Lookup<I>: Element {
     fn find(whole: Val<Self>, index: Val<I>) -> Val<Self::Found>;
 }
 
-#[diagnostic::on_unimplemented(message = "`get` of `{Self}` takes a `usize` or a range of them, not `{I}`")]
+#[diagnostic::on_unimplemented(
+    message = "`get` of `{Self}` takes a `usize` or a range of them, not `{I}`"
+)]
 pub trait Get<I>: Lookup<I> {
     fn get(whole: Val<Self>, index: Val<I>) -> Val<Option<Self::Found>>;
+
+    /// What it finds is still a place.
+    fn get_mut(whole: Val<Self>, index: Val<I>) -> Val<Option<Self::Found>> {
+        Self::get(whole, index)
+    }
 }
 
 #[diagnostic::do_not_recommend]
@@ -345,6 +368,10 @@ impl<S: Indexed> Get<usize> for S {
     fn get(whole: Val<S>, index: Val<usize>) -> Val<Option<S::Item>> {
         let (sequence, index) = (S::sequence(whole), index.term());
         branch(Val::from_term(index.lt(sequence.len)), || some(sequence.at(index)), none)
+    }
+
+    fn get_mut(whole: Val<S>, index: Val<usize>) -> Val<Option<S::Item>> {
+        super::methods::slice_mut::lending::item_if_any(S::sequence(whole), index.term())
     }
 }
 

@@ -47,10 +47,9 @@ fn item(sequence: Sequence, shaped: &[Term], index: &[Term]) -> Untyped {
         return Val::from_leaves(&Vec::from_iter(terms.iter().copied().map(Leaf::Term)));
     }
     let checks = index.iter().zip(shape).map(|(at, &len)| at.lt(len));
-    checks
-        .reduce(|all, next| all & next)
-        .into_iter()
-        .for_each(|all| (!all).fault_with(FaultKind::IndexOutOfRange, Message::INDEX, &[index, shape].concat()));
+    checks.reduce(|all, next| all & next).into_iter().for_each(|all| {
+        (!all).fault_with(FaultKind::IndexOutOfRange, Message::INDEX, &[index, shape].concat())
+    });
     let offset =
         index.iter().zip(extents).skip(1).fold(index[0], |offset, (&at, &len)| offset * len + at);
     sequence.at(offset)

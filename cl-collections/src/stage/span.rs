@@ -8,10 +8,10 @@ use super::element::opaque_element;
 use super::methods::option::option;
 use super::sequence::{Get, Indexed, Lookup};
 use super::value::{Untyped, terms_of};
-use super::{Element, Int, Staged, Val};
+use super::{Element, Staged, Val};
 use crate::element::{Plain, stored_as};
 use crate::error::FaultKind;
-use crate::ir::{Message, Ty};
+use crate::ir::Message;
 
 pub const HALF_OPEN: u8 = 0;
 pub const CLOSED: u8 = 1;
@@ -56,16 +56,6 @@ impl<T: Ordered, const KIND: u8> Val<Span<T, KIND>> {
     fn is_empty(self) -> Val<bool> {
         let [start, end] = self.ends();
         !if KIND == CLOSED { le(start, end) } else { lt(start, end) }
-    }
-
-    #[receiver(Ref)]
-    fn len(self) -> Val<usize>
-    where
-        T: Int,
-    {
-        let [start, end] = self.ends().map(Val::term);
-        let count = (end - start).unsigned().cast(Ty::USIZE) + Term::flag(KIND == CLOSED);
-        Val::from_term(self.is_empty().term().select(Term::index(0), count))
     }
 }
 

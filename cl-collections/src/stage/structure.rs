@@ -158,7 +158,12 @@ pub fn fields_of<T: Fieldwise>(value: Val<T>) -> Val<T::Fields> {
     }
 }
 
-fn without_absent(mut terms: Few<Term>, absent: &[Term], variants: u64, offsets: Offsets) -> Untyped {
+fn without_absent(
+    mut terms: Few<Term>,
+    absent: &[Term],
+    variants: u64,
+    offsets: Offsets,
+) -> Untyped {
     let mut start = 1;
     for variant in 0..variants {
         let (end, is_present) = (offset(offsets, Some(variant), ""), terms[0].is(variant as i64));
@@ -169,7 +174,10 @@ fn without_absent(mut terms: Few<Term>, absent: &[Term], variants: u64, offsets:
 }
 
 /// Whether a type's own comparison is that of its fields, on values that differ in one or two scalars.
-pub fn agree<T: Fieldwise>(own: Option<Relation<T>>, of_fields: Option<Relation<T::Fields>>) -> bool {
+pub fn agree<T: Fieldwise>(
+    own: Option<Relation<T>>,
+    of_fields: Option<Relation<T::Fields>>,
+) -> bool {
     const MAX_SAMPLES: usize = 24;
     let (Some(own), Some(of_fields)) = (own, of_fields) else { return true };
     let sample = |at: usize| {

@@ -19,7 +19,8 @@ handle! {
 pub fn bytes(literal: &[u8]) -> Val<Slice<u8>> {
     const LONGEST_IN_SOURCE: usize = 64;
     if literal.is_empty() || literal.len() > LONGEST_IN_SOURCE {
-        return Sequence { len: Term::index(literal.len()), ..Sequence::copied(literal) }.register();
+        return Sequence { len: Term::index(literal.len()), ..Sequence::copied(literal) }
+            .register();
     }
     let (item, mut array) = (layout_of::<u8>(), Layout::default());
     array.push_array(&item, literal.len());
@@ -57,7 +58,9 @@ impl<const KIND: u8> Lookup<Span<usize, KIND>> for Text {
                 let byte = bytes.get(end).retype::<u8>().term();
                 Val::from_term((byte & byte.like(0xc0)).is(0x80))
             };
-            and(Val::from_term(end.lt(bytes.len)), continues).term().fault_if(FaultKind::InvalidArgument);
+            and(Val::from_term(end.lt(bytes.len)), continues)
+                .term()
+                .fault_if(FaultKind::InvalidArgument);
         }
         part.retype()
     }

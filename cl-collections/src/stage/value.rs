@@ -292,4 +292,3 @@ pub fn array<T: Element, const N: usize>(items: [Val<T>; N]) -> Val<[T; N]> {
 pub fn repeat<T: Element, const N: usize>(item: Val<T>, _: [(); N]) -> Val<[T; N]> {
     array([item; N])
 }
-

@@ -4,9 +4,7 @@ use std::any::{Any, TypeId};
 
 use super::Element;
 use super::builder;
-use super::compare::Ordered;
-use super::place::{Mut, assign, swap};
-use super::value::{Val, read};
+use super::value::Val;
 use crate::element::{Scalar, for_each_tuple, from_bits, to_bits};
 
 /// Compiles only if both paths name one function.
@@ -17,29 +15,6 @@ pub fn same_function<F>(_: F, called: F) -> F {
 /// `Some(..)`, `Ok(..)` or `Err(..)`, with the type that its path states.
 pub fn variant<T, P>(value: Val<T>, _: impl FnOnce(P) -> T) -> Val<T> {
     value
-}
-
-pub fn cmp_min<T: Ordered>(a: Val<T>, b: Val<T>, _: impl FnOnce(T, T) -> T) -> Val<T> {
-    T::least(a, b)
-}
-
-pub fn cmp_max<T: Ordered>(a: Val<T>, b: Val<T>, _: impl FnOnce(T, T) -> T) -> Val<T> {
-    T::greatest(a, b)
-}
-
-pub fn mem_swap<T: Element>(a: Mut<T>, b: Mut<T>, _: impl FnOnce(&mut T, &mut T)) -> Val<()> {
-    swap(a.0.untyped(), b.0.untyped());
-    Val::concat(&[])
-}
-
-pub fn mem_replace<T: Element>(place: Mut<T>, value: Val<T>, _: impl FnOnce(&mut T, T) -> T) -> Val<T> {
-    let old = read(place.0);
-    assign(place.0, value);
-    old
-}
-
-pub fn mem_take<T: Element + Default>(place: Mut<T>, _: impl FnOnce(&mut T) -> T) -> Val<T> {
-    mem_replace(place, named_value(T::default), std::mem::replace)
 }
 
 pub fn are_one_function(a: &dyn Any, b: &dyn Any) -> bool {

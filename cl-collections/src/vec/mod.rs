@@ -31,8 +31,8 @@ use std::marker::PhantomData;
 
 pub use self::array::{Border, CLArray};
 pub use self::elementwise::multizip;
-pub use self::map::CLMap;
 pub use self::function::CLFn;
+pub use self::map::CLMap;
 pub use self::scalar::CLScalar;
 use crate::graph::Handle;
 use crate::stage::{self, Capture, Element, Slice, Source, Val};

@@ -5,6 +5,7 @@ mod control;
 mod expression;
 mod operation;
 mod program;
+mod sequences;
 mod statement;
 mod ty;
 

@@ -18,6 +18,7 @@ impl Generator {
             return format!("({})", self.control(Some(ty), depth));
         }
         match *ty {
+            Ty::Scalar(scalar) if self.chance(6) => self.of_sequences(scalar, depth),
             Ty::Scalar(scalar) if self.chance(20) => self.aliased(scalar, depth),
             Ty::Scalar(scalar) if self.chance(15) => self.unwrapped(scalar, depth),
             Ty::Scalar(scalar) => self.operation(scalar, depth),

@@ -116,3 +116,88 @@ pub fn replace<T: Num>(mut place: &mut T, new: T) -> T {
     *place = new;
     old
 }
+
+#[cl_fn]
+pub fn digest(items: &[u32]) -> u64 {
+    items.iter().fold(1, |hash, &item| mixed(hash, item as u64))
+}
+
+#[cl_fn]
+pub fn digest_of_text(text: &[u8]) -> u64 {
+    text.iter()
+        .filter(|byte| byte.is_ascii_alphanumeric())
+        .fold(1, |hash, &byte| mixed(hash, byte as u64))
+}
+
+#[cl_fn]
+pub fn applied(f: impl Fn(u32) -> u32, x: u32) -> u32 {
+    f(f(x) / 3)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Element)]
+#[element(ord)]
+pub enum Step {
+    Add(u32),
+    Stop,
+    Move { is_back: bool, by: u32 },
+}
+
+#[cl_fn]
+impl Step {
+    pub fn of(number: u32) -> Step {
+        match number % 4 {
+            0 => Step::Stop,
+            1 => Step::Add(number % 5),
+            _ => Step::Move { is_back: number % 3 == 0, by: number % 7 },
+        }
+    }
+
+    fn after(self, place: u32) -> Result<u32, Step> {
+        match self {
+            Step::Stop => Err(self),
+            Step::Move { is_back: true, by } => place.checked_sub(by).ok_or(self),
+            Step::Add(by) | Step::Move { by, .. } => Ok(place + by),
+        }
+    }
+}
+
+#[cl_fn]
+pub fn walked(steps: &[u32]) -> Result<u32, Step> {
+    let mut place = 3;
+    for &step in steps {
+        place = Step::of(step).after(place)?;
+    }
+    Ok(place)
+}
+
+#[cl_fn]
+pub trait Weighted {
+    fn weight(&self) -> u64;
+
+    fn doubled(&self) -> u64 {
+        2 * self.weight()
+    }
+}
+
+#[cl_fn]
+impl Weighted for Step {
+    fn weight(&self) -> u64 {
+        self.after(10).unwrap_or(1) as u64
+    }
+}
+
+#[cl_fn]
+impl Weighted for u32 {
+    fn weight(&self) -> u64 {
+        *self as u64
+    }
+
+    fn doubled(&self) -> u64 {
+        7
+    }
+}
+
+#[cl_fn]
+pub fn doubled_weight(it: impl Weighted) -> u64 {
+    it.doubled() + it.weight()
+}

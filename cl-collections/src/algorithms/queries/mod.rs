@@ -41,7 +41,9 @@ pub fn lower(
             flattening::Items { of: input, picker: body, has_gaps: *has_gaps, layout }
                 .lower(evaluator, &other, purpose)
         }
-        Query::FlatMapInOrder => flattening::lower_in_order(evaluator, [&input, &other], body, layout),
+        Query::FlatMapInOrder => {
+            flattening::lower_in_order(evaluator, [&input, &other], body, layout)
+        }
         Query::Prefix(len) => input.view(View::Take(*len)),
         Query::Nth { rank, floats } => {
             ranking::nth(evaluator, &input, &key(body.clone(), floats), *rank)

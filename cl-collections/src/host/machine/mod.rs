@@ -263,8 +263,10 @@ impl<'a> Machine<'a> {
                 Instruction::LeaveLoop { ref carried } => self.leave_loop(carried),
                 Instruction::Note { value, active } => {
                     // SAFETY: the registers have these types.
-                    let (values, active) = unsafe { (self.read::<u64>(value), self.read::<Mask>(active)) };
-                    self.notes.extend(active.iter().position(|&is| is != 0).map(|lane| values[lane]));
+                    let (values, active) =
+                        unsafe { (self.read::<u64>(value), self.read::<Mask>(active)) };
+                    self.notes
+                        .extend(active.iter().position(|&is| is != 0).map(|lane| values[lane]));
                 }
                 Instruction::Fault(site) => {
                     return Err(site.error(self.notes.get(POSITION_NOTES..).unwrap_or_default()));

@@ -7,8 +7,7 @@ use crate::error::{FaultKind, Location};
 use crate::ir::{AtomicOp, BufferType, ColumnType, Function, Inst, Kernel, Op, Site, Ty, Value};
 
 /// The fault of an element that finds a cell claimed by another. No user sees it.
-pub const COLLISION: Site =
-    Site::new(FaultKind::Assertion, Some(Location { file: "", line: 0 }));
+pub const COLLISION: Site = Site::new(FaultKind::Assertion, Some(Location { file: "", line: 0 }));
 
 struct Rewriter<'a> {
     old: &'a Function,

@@ -68,14 +68,23 @@ impl<'a> Needs<'a> {
                 for source in atomic_substitute(ty, device).map_or(Vec::new(), |(_, all)| all) {
                     add(&mut self.helpers, source);
                 }
-                let extension =
-                    match (ty.size().max(4), matches!(op, AtomicOp::Min | AtomicOp::Max | AtomicOp::And | AtomicOp::Or | AtomicOp::Xor)) {
-                        (4, _) if device.version >= (1, 1) => return Ok(()),
-                        (4, false) => "cl_khr_global_int32_base_atomics",
-                        (4, true) => "cl_khr_global_int32_extended_atomics",
-                        (_, false) => "cl_khr_int64_base_atomics",
-                        (_, true) => "cl_khr_int64_extended_atomics",
-                    };
+                let extension = match (
+                    ty.size().max(4),
+                    matches!(
+                        op,
+                        AtomicOp::Min
+                            | AtomicOp::Max
+                            | AtomicOp::And
+                            | AtomicOp::Or
+                            | AtomicOp::Xor
+                    ),
+                ) {
+                    (4, _) if device.version >= (1, 1) => return Ok(()),
+                    (4, false) => "cl_khr_global_int32_base_atomics",
+                    (4, true) => "cl_khr_global_int32_extended_atomics",
+                    (_, false) => "cl_khr_int64_base_atomics",
+                    (_, true) => "cl_khr_int64_extended_atomics",
+                };
                 self.extension(extension, "an atomic operation")?;
             }
             Inst::Apply(op, operands) => {

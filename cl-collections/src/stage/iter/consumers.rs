@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
+use super::Iter;
 use super::positions::End;
 use super::stream::Items;
-use super::Iter;
 use crate::ir::Op;
 use crate::stage::compare::{Equal, Ordered, eq, le, lt};
 use crate::stage::control::{At, and, begin_scope, branch, end, exit_unless, located, select};
@@ -142,7 +142,8 @@ impl<T: Element> Iter<'_, T> {
         later_wins: fn(Val<K>, Val<K>) -> Val<bool>,
     ) -> Val<Option<T>> {
         let keyed = self.map(|item| (item, key(item)).pack());
-        let best = keyed.reduce(|a, b| select(later_wins(a.part(T::SCALARS), b.part(T::SCALARS)), b, a));
+        let best =
+            keyed.reduce(|a, b| select(later_wins(a.part(T::SCALARS), b.part(T::SCALARS)), b, a));
         best.part(0)
     }
 
@@ -195,4 +196,3 @@ impl<T: Arithmetic> Iter<'_, T> {
         Val::from_terms(total.narrowed(&current()))
     }
 }
-

@@ -5,6 +5,7 @@ mod positions;
 pub mod sources;
 pub mod stored;
 mod stream;
+pub mod twins;
 
 use std::marker::PhantomData;
 use std::rc::Rc;
@@ -105,11 +106,16 @@ impl<'a, T: Element> Iter<'a, T> {
     }
 
     pub fn filter_map<U: Element>(self, f: impl Fn(Val<T>) -> Val<Option<U>> + 'a) -> Iter<'a, U> {
-        self.0.adapt(true, Rc::new(move |item, skip| payload_or_exit(f(item.retype()), skip))).into()
+        self.0
+            .adapt(true, Rc::new(move |item, skip| payload_or_exit(f(item.retype()), skip)))
+            .into()
     }
 
     pub fn map_while<U: Element>(self, f: impl Fn(Val<T>) -> Val<Option<U>> + 'a) -> Iter<'a, U> {
-        self.0.stream().adapt_while(Rc::new(move |item, done| payload_or_exit(f(item.retype()), done))).into()
+        self.0
+            .stream()
+            .adapt_while(Rc::new(move |item, done| payload_or_exit(f(item.retype()), done)))
+            .into()
     }
 
     pub fn scan<S: Element, U: Element>(
@@ -240,9 +246,9 @@ fn wanted_of(items: Items, keep: &dyn Fn(Untyped)) -> (Term, bool) {
     }
     let (count, each) = (Var::new(Term::index(0)), begin(&items));
     let position = count.get();
-    if let Some(Wanted::All(places, start)) = wanted {
+    if let Some(Wanted::All(places)) = wanted {
         // Another device may have counted fewer.
-        when((start + position).lt(places.len), || assign(places.at(start + position), each.item));
+        when(position.lt(places.len), || assign(places.at(position), each.item));
     } else {
         builder::with(|builder| builder.wanted = Some(Wanted::Count));
     }

@@ -5,10 +5,10 @@
 
 use std::rc::Rc;
 
+use crate::ir::{Op, Ty};
 use crate::stage::control::{begin_scope, end};
 use crate::stage::term::{Label, Term, Var, forever, when};
 use crate::stage::value::Untyped;
-use crate::ir::{Op, Ty};
 
 /// The end that an iterator is consumed from.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,7 +49,14 @@ fn before(count: Term) -> Term {
 impl<'a> Positions<'a> {
     pub fn counted(count: Term, get: Rc<dyn Fn(Term) -> Untyped + 'a>) -> Self {
         let get = Rc::new(move |position, _, _| get(position));
-        Positions { count, last: before(count), get, exhaust: Rc::new(|_| {}), runs_closure: false, has_gaps: false }
+        Positions {
+            count,
+            last: before(count),
+            get,
+            exhaust: Rc::new(|_| {}),
+            runs_closure: false,
+            has_gaps: false,
+        }
     }
 
     pub fn through(has_items: Term, last: Term, get: Rc<dyn Fn(Term) -> Untyped + 'a>) -> Self {
@@ -69,6 +76,15 @@ impl<'a> Positions<'a> {
         let source = self.get.clone();
         let get = move |position, skip, from| adapt(source(position, skip, from), position, skip);
         Positions { get: Rc::new(get), ..self }
+    }
+
+    /// Has `around` get each item.
+    pub fn around(self, around: Rc<dyn Fn(&dyn Fn() -> Untyped) -> Untyped + 'a>) -> Self {
+        let source = self.get.clone();
+        Positions {
+            get: Rc::new(move |position, skip, from| around(&|| source(position, skip, from))),
+            ..self
+        }
     }
 
     /// Notes that getting an item now runs code of the user's.
@@ -110,7 +126,8 @@ impl<'a> Positions<'a> {
 
     /// So many positions from `first` on, which are known to be there.
     pub fn window(self, first: Term, count: Term) -> Self {
-        let get = move |source: &Self, position, skip, from| source.get(first + position, skip, from);
+        let get =
+            move |source: &Self, position, skip, from| source.get(first + position, skip, from);
         self.rearranged((count, before(count)), get, Self::exhaust)
     }
 
@@ -118,7 +135,8 @@ impl<'a> Positions<'a> {
         let source = self.widened();
         let (period, none) = (source.count, source.count.like(0));
         let count = period.is(0).select(none, none.like(-1));
-        let get = move |source: &Self, position, skip, from| source.get(position % period, skip, from);
+        let get =
+            move |source: &Self, position, skip, from| source.get(position % period, skip, from);
         source.rearranged((count, before(count)), get, Self::exhaust)
     }
 
@@ -135,7 +153,9 @@ impl<'a> Positions<'a> {
         let (count, last) = (self.count, self.last);
         self.rearranged(
             (count, last),
-            move |source, position, skip, from: End| source.get(last - position, skip, from.other()),
+            move |source, position, skip, from: End| {
+                source.get(last - position, skip, from.other())
+            },
             move |source, from: End| source.exhaust(from.other()),
         )
     }

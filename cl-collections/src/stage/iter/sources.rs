@@ -5,9 +5,9 @@ use std::rc::Rc;
 use super::positions::{End, Positions};
 use super::stream::{Items, Stream};
 use super::{Iter, typed};
+use crate::element::Plain;
 use crate::error::FaultKind;
 use crate::ir::Ty;
-use crate::element::Plain;
 use crate::stage::builder::{Sequence, Term};
 use crate::stage::control::{At, exit_unless, located};
 use crate::stage::methods::option::{is_some, payload};
@@ -16,7 +16,7 @@ use crate::stage::place::{assign, declare, place_of, variable};
 use crate::stage::sequence::Indexed;
 use crate::stage::span::{CLOSED, HALF_OPEN, Span};
 use crate::stage::term::{Var, for_each_below, forever, when};
-use crate::stage::value::{Untyped, array, never, read, terms_of};
+use crate::stage::value::{Untyped, array, read, terms_of};
 use crate::stage::{Element, Int, Output, Slice, Val};
 
 fn offset(start: Term, position: Term) -> Untyped {
@@ -172,7 +172,11 @@ fn shrinking<'a>(ends: [Untyped; 2], kind: u8) -> Stream<'a> {
             CLOSED => exits.done.exit_if(end.lt(start)),
             _ => check_overflow(|| start.eq(Term::constant(start.ty, start.ty.max_bits()))),
         }
-        if from == End::Front { set(0, start + one) } else { set(1, end - one) }
+        if from == End::Front {
+            set(0, start + one)
+        } else {
+            set(1, end - one)
+        }
         if kind == CLOSED {
             // The last step may have wrapped.
             when(start.eq(end), || _ = (set(0, one), set(1, one.like(0))));
@@ -185,54 +189,33 @@ fn shrinking<'a>(ends: [Untyped; 2], kind: u8) -> Stream<'a> {
     })
 }
 
-/// The functions of `std::iter`.
-pub mod of_std {
-    use super::*;
+pub fn repeat_n<'a, T: Element>(item: Val<T>, count: Val<usize>) -> Iter<'a, T> {
+    typed(repeated(item.untyped(), count.term()))
+}
 
-    pub fn repeat_n<'a, T: Element>(item: Val<T>, count: Val<usize>) -> Iter<'a, T> {
-        typed(repeated(item.untyped(), count.term()))
-    }
+pub fn from_fn<'a, T: Element>(next: impl Fn() -> Val<Option<T>> + 'a) -> Iter<'a, T> {
+    Stream::forward(move |exits| {
+        let item = next();
+        exit_unless(is_some(item), exits.done);
+        payload(item).untyped()
+    })
+    .into()
+}
 
-    pub fn repeat<'a, T: Element>(item: Val<T>) -> Iter<'a, T> {
-        repeat_n(item, Val::constant(&usize::MAX))
-    }
-
-    pub fn once<'a, T: Element>(item: Val<T>) -> Iter<'a, T> {
-        repeat_n(item, Val::constant(&1))
-    }
-
-    pub fn empty<'a, T: Element>() -> Iter<'a, T> {
-        repeat_n(never(), Val::constant(&0))
-    }
-
-    pub fn from_fn<'a, T: Element>(next: impl Fn() -> Val<Option<T>> + 'a) -> Iter<'a, T> {
-        Stream::forward(move |exits| {
-            let item = next();
-            exit_unless(is_some(item), exits.done);
-            payload(item).untyped()
-        })
-        .into()
-    }
-
-    pub fn successors<'a, T: Element>(
-        first: Val<Option<T>>,
-        next: impl Fn(Val<T>) -> Val<Option<T>> + 'a,
-    ) -> Iter<'a, T> {
-        let coming = variable(first);
-        from_fn(move || {
-            let item = read(coming);
-            when(is_some(item).term(), || assign(coming, next(payload(item))));
-            item
-        })
-    }
-
-    pub fn zip<'a, A: Element, B: Element>(a: Iter<'a, A>, b: Iter<'a, B>) -> Iter<'a, (A, B)> {
-        a.zip(b)
-    }
+pub fn successors<'a, T: Element>(
+    first: Val<Option<T>>,
+    next: impl Fn(Val<T>) -> Val<Option<T>> + 'a,
+) -> Iter<'a, T> {
+    let coming = variable(first);
+    from_fn(move || {
+        let item = read(coming);
+        when(is_some(item).term(), || assign(coming, next(payload(item))));
+        item
+    })
 }
 
 /// `array::from_fn`.
-pub fn array_from_fn<T: Element, const N: usize>(item: impl Fn(Val<usize>) -> Val<T>) -> Val<[T; N]> {
+pub fn array_of<T: Element, const N: usize>(item: impl Fn(Val<usize>) -> Val<T>) -> Val<[T; N]> {
     const LONGEST_UNROLLED: usize = 32;
     if N <= LONGEST_UNROLLED {
         return array(std::array::from_fn(|index| item(Val::constant(&index))));
@@ -253,7 +236,10 @@ pub(in crate::stage) fn windows<'a>(whole: Sequence, size: Term) -> Items<'a> {
     check_size(size);
     let count = size.le(whole.len).select(whole.len - size + size.like(1), size.like(0));
     let whole = whole.registered_once();
-    Items::Positions(Positions::counted(count, Rc::new(move |at| whole.part(at.cast(Ty::USIZE), size).register())))
+    Items::Positions(Positions::counted(
+        count,
+        Rc::new(move |at| whole.part(at.cast(Ty::USIZE), size).register()),
+    ))
 }
 
 pub(in crate::stage) fn chunks<'a>(whole: Sequence, size: Term, is_exact: bool) -> Items<'a> {
@@ -283,12 +269,20 @@ pub(in crate::stage) fn split<'a>(
         forever(|found| {
             let count = taken.get();
             found.exit_if(count.eq(len));
-            found.exit_if(separates(whole.get(if is_front { start + count } else { end - count - one })));
+            found.exit_if(separates(whole.get(if is_front {
+                start + count
+            } else {
+                end - count - one
+            })));
             taken.set(count + one);
         });
         let count = taken.get();
         left.set(count.eq(len).select(parts.like(0), parts - one));
-        if is_front { ends[0].set(start + count + one) } else { ends[1].set(end - count - one) }
+        if is_front {
+            ends[0].set(start + count + one)
+        } else {
+            ends[1].set(end - count - one)
+        }
         whole.part(if is_front { start } else { end - count }, count).register()
     }))
 }

@@ -3,19 +3,15 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use cl_collections_macros::builtin;
-
 use super::Iter;
 use super::positions::Positions;
-use super::sources::{Iterable, of_std};
+use super::sources::{Iterable, repeat_n};
 use super::stream::{Cursor, Items, Stream};
 use crate::element::Plain;
-use crate::stage::control::and;
-use crate::stage::element::Arithmetic;
-use crate::stage::methods::option::{is_some, option, payload};
-use crate::stage::place::Mut;
+use crate::stage::call::Ref;
 use crate::stage::sequence::handle;
-use crate::stage::term::{Term, when};
+use crate::stage::term::Term;
+use crate::stage::value::never;
 use crate::stage::{Element, Val, builder, handles};
 
 handle! {
@@ -45,7 +41,9 @@ fn entry<T: Element>(stored: Val<Stored<T>>) -> Rc<Entry> {
     if entries.len() > 1 {
         builder::refuse("it chooses between iterators; end each in its own branch");
     }
-    entries.pop().map_or_else(|| entry(of_std::empty::<T>().stored()), |it| it.1)
+    entries
+        .pop()
+        .map_or_else(|| entry(repeat_n::<T>(never(), Val::constant(&0)).stored()), |it| it.1)
 }
 
 impl Entry {
@@ -67,10 +65,21 @@ impl Entry {
     }
 
     fn copy(&self) -> Items<'static> {
-        self.rest().unwrap_or_else(|| {
-            builder::refuse("it clones or peeks at an iterator that has state, as `take_while` does; index the slice");
-            self.borrowed()
-        })
+        const HAS_STATE: &str = "it clones or peeks at an iterator that has state, as one with `take_while` \
+                                 does; index the slice";
+        let Some(Items::Positions(items)) = self.rest() else {
+            builder::refuse(HAS_STATE);
+            return self.borrowed();
+        };
+        Items::Positions(items.around(Rc::new(|get| {
+            let (mark, item) = (builder::with(|builder| builder.mark()), get());
+            builder::with(|it| {
+                if it.has_effect_since(mark) {
+                    it.refuse(HAS_STATE)
+                }
+            });
+            item
+        })))
     }
 }
 
@@ -97,46 +106,9 @@ impl<T: Element> Iterable for Stored<T> {
     }
 }
 
-/// For an iterator that the macros do not know to be one, such as a function's result.
-#[builtin(StoredTwins)]
-impl<T: Element> Val<Stored<T>> {
-    fn next(items: Mut<Stored<T>>) -> Val<Option<T>> {
-        Iterable::by_ref(items.0).next()
-    }
-
-    fn peek(items: Mut<Stored<T>>) -> Val<Option<T>> {
-        Iterable::cloned(items.0).next()
-    }
-
-    fn next_if<F: Fn(Val<T>) -> Val<bool>>(items: Mut<Stored<T>>, test: F) -> Val<Option<T>> {
-        let item = Self::peek(items);
-        let is_taken = and(is_some(item), || test(payload(item))).term();
-        when(is_taken, || _ = Self::next(items));
-        option(is_taken, payload(item))
-    }
-
-    fn count(self) -> Val<usize> {
-        Iterable::items(self).count()
-    }
-
-    fn sum<S: Arithmetic + Same<T>>(self) -> Val<S> {
-        let at = builder::with(|builder| builder.location).map_or(("", 0), |it| (it.file, it.line));
-        Iter::<S>::from(Iterable::items(self).0).sum(at)
-    }
-
-    fn fold<A: Element, F: Fn(Val<A>, Val<T>) -> Val<A>>(self, first: Val<A>, f: F) -> Val<A> {
-        Iterable::items(self).fold(first, f)
-    }
-
-    fn any<F: Fn(Val<T>) -> Val<bool>>(items: Mut<Stored<T>>, test: F) -> Val<bool> {
-        Iterable::by_ref(items.0).any(test)
-    }
-
-    fn all<F: Fn(Val<T>) -> Val<bool>>(items: Mut<Stored<T>>, test: F) -> Val<bool> {
-        Iterable::by_ref(items.0).all(test)
+impl<T: Element> Stored<T> {
+    /// It hides the one that every element has.
+    pub fn __cl_clone(&self) -> fn((Ref<Self>,)) -> Val<Self> {
+        |(stored,)| Iterable::cloned(stored.0).stored()
     }
 }
-
-pub trait Same<T> {}
-
-impl<T> Same<T> for T {}

@@ -7,14 +7,14 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::positions::{End, Positions};
+use crate::element::Describe;
+use crate::ir::{Inst, Ty};
 use crate::stage::builder;
 use crate::stage::control::{begin_loop, begin_scope, end};
 use crate::stage::place::{assign, declare, place_of};
-use super::positions::{End, Positions};
 use crate::stage::term::{Label, Term, Var, when};
 use crate::stage::value::{Untyped, Val, read};
-use crate::element::Describe;
-use crate::ir::{Inst, Ty};
 
 #[derive(Clone, Copy)]
 pub struct Exits {
@@ -56,7 +56,9 @@ impl<'a> Stream<'a> {
     pub fn forward(step: impl Fn(Exits) -> Untyped + 'a) -> Self {
         Stream::new(move |exits, from| {
             if from == End::Back {
-                builder::refuse("it takes an iterator from the back that only goes forward; reverse its source");
+                builder::refuse(
+                    "it takes an iterator from the back that only goes forward; reverse its source",
+                );
             }
             step(exits)
         })
@@ -241,11 +243,17 @@ impl<'a> Items<'a> {
     }
 
     /// Changes each item by code of the user's, which with `leaves_gaps` may exit the label.
-    pub fn adapt(self, leaves_gaps: bool, adapt: Rc<dyn Fn(Untyped, Label) -> Untyped + 'a>) -> Self {
+    pub fn adapt(
+        self,
+        leaves_gaps: bool,
+        adapt: Rc<dyn Fn(Untyped, Label) -> Untyped + 'a>,
+    ) -> Self {
         match self {
             Items::Positions(mut items) => {
                 items.has_gaps |= leaves_gaps;
-                Items::Positions(items.with_closure().adapt(Rc::new(move |item, _, skip| adapt(item, skip))))
+                Items::Positions(
+                    items.with_closure().adapt(Rc::new(move |item, _, skip| adapt(item, skip))),
+                )
             }
             Items::Stream(stream) => Items::Stream(stream.adapt(adapt)),
         }
@@ -259,7 +267,9 @@ impl<'a> Items<'a> {
     }
 
     pub fn enumerate(self) -> Self {
-        let numbered = |item, position: Term, _| Val::concat(&[Val::from_term(position.cast(Ty::USIZE)), item]);
+        let numbered = |item, position: Term, _| {
+            Val::concat(&[Val::from_term(position.cast(Ty::USIZE)), item])
+        };
         self.counting(|items| items.adapt(Rc::new(numbered)), Stream::enumerate)
     }
 
@@ -282,7 +292,9 @@ impl<'a> Items<'a> {
 
     pub fn zip(self, other: Self) -> Self {
         match (self, other) {
-            (Items::Positions(a), Items::Positions(b)) if !a.has_gaps && !b.has_gaps => Items::Positions(a.zip(b)),
+            (Items::Positions(a), Items::Positions(b)) if !a.has_gaps && !b.has_gaps => {
+                Items::Positions(a.zip(b))
+            }
             (a, b) => Items::Stream(a.stream().zip(b.stream())),
         }
     }

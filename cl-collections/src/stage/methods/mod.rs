@@ -10,7 +10,7 @@ mod order;
 pub(super) mod overflow;
 pub(super) mod scalar;
 mod slice;
-mod slice_mut;
+pub(super) mod slice_mut;
 pub(super) mod text;
 
 pub mod twins {
@@ -24,5 +24,7 @@ pub mod twins {
     pub use super::scalar::HeldTwins as _;
     pub use super::slice::{ArrayTwins as _, IndexedTwins as _, SliceTwins as _};
     pub use super::slice_mut::ChangingTwins as _;
-    pub use super::text::{AsciiCaseTwins as _, AsciiClassTwins as _, BytesTwins as _, CharTwins as _, TextTwins as _};
+    pub use super::text::{
+        AsciiCaseTwins as _, AsciiClassTwins as _, BytesTwins as _, CharTwins as _, TextTwins as _,
+    };
 }

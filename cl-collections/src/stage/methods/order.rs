@@ -13,7 +13,9 @@ use crate::stage::{Staged, Val, builder};
 
 fn refuse_if(is_hidden: bool, method: &str) {
     if is_hidden {
-        builder::refuse(&format!("it calls a type's own `{method}`; put `#[cl_fn]` on that `impl`"));
+        builder::refuse(&format!(
+            "it calls a type's own `{method}`; put `#[cl_fn]` on that `impl`"
+        ));
     }
 }
 

@@ -24,10 +24,16 @@ use crate::stage::{Element, Output, Slice, Staged, Val};
 const LONGEST_UNROLLED: u64 = 16;
 
 /// Whether `test` holds for each pair, of which both sides have `len`.
-pub(super) fn all_pairs([a, b]: [&Sequence; 2], len: Term, test: &dyn Fn(Untyped, Untyped) -> Term) -> Term {
+pub(super) fn all_pairs(
+    [a, b]: [&Sequence; 2],
+    len: Term,
+    test: &dyn Fn(Untyped, Untyped) -> Term,
+) -> Term {
     let (holds, test) = (Var::new(Term::flag(true)), |index| test(a.get(index), b.get(index)));
     match len.as_constant().filter(|&len| len <= LONGEST_UNROLLED) {
-        Some(len) => (0..len as usize).for_each(|at| when(holds.get(), || holds.set(test(Term::index(at))))),
+        Some(len) => {
+            (0..len as usize).for_each(|at| when(holds.get(), || holds.set(test(Term::index(at)))))
+        }
         None => for_each_below(len, &|index, done| {
             when(!test(index), || {
                 holds.set(Term::flag(false));
@@ -38,7 +44,10 @@ pub(super) fn all_pairs([a, b]: [&Sequence; 2], len: Term, test: &dyn Fn(Untyped
     holds.get()
 }
 
-pub(super) fn are_alike(both: [&Sequence; 2], test: &dyn Fn(Untyped, Untyped) -> Term) -> Val<bool> {
+pub(super) fn are_alike(
+    both: [&Sequence; 2],
+    test: &dyn Fn(Untyped, Untyped) -> Term,
+) -> Val<bool> {
     let [a, b] = both.map(|it| it.len);
     let len = if a.as_constant().is_some() { a } else { b };
     and(Val::from_term(a.eq(b)), || Val::from_term(all_pairs(both, len, test)))
@@ -58,7 +67,11 @@ fn at_first_difference<T: Equal, R: Element>(
     let pairs = values::<T>(a).zip(values::<T>(b));
     let halves = |pair: Val<(T, T)>| (pair.part::<T>(0), pair.part(T::SCALARS));
     let differing = pairs.find(|pair| ne(halves(pair).0, halves(pair).1));
-    branch(differing.is_some(), || by_items(differing.part(1), differing.part(1 + T::SCALARS)), || by_lengths)
+    branch(
+        differing.is_some(),
+        || by_items(differing.part(1), differing.part(1 + T::SCALARS)),
+        || by_lengths,
+    )
 }
 
 macro_rules! comparisons {
@@ -162,7 +175,10 @@ impl<S: Indexed> Val<S> {
     #[receiver(Items)]
     fn split_last(self) -> Val<Option<(S::Item, S::Part)>> {
         let (whole, one) = (S::sequence(self), Term::index(1));
-        Val::concat(&[self.last().untyped(), whole.part(Term::index(0), whole.len - one).register()])
+        Val::concat(&[
+            self.last().untyped(),
+            whole.part(Term::index(0), whole.len - one).register(),
+        ])
     }
 
     #[receiver(Items)]
@@ -204,7 +220,8 @@ impl<S: Indexed> Val<S> {
     where
         S::Item: Equal,
     {
-        stripped(S::sequence(self), Indexed::sequence(prefix), true, &equal_items::<S::Item>).retype()
+        stripped(S::sequence(self), Indexed::sequence(prefix), true, &equal_items::<S::Item>)
+            .retype()
     }
 
     #[receiver(Items)]
@@ -212,7 +229,8 @@ impl<S: Indexed> Val<S> {
     where
         S::Item: Equal,
     {
-        stripped(S::sequence(self), Indexed::sequence(suffix), false, &equal_items::<S::Item>).retype()
+        stripped(S::sequence(self), Indexed::sequence(suffix), false, &equal_items::<S::Item>)
+            .retype()
     }
 
     #[receiver(Items)]
@@ -231,7 +249,10 @@ impl<S: Indexed> Val<S> {
     }
 
     #[receiver(Items)]
-    fn binary_search_by<F: Fn(Val<S::Item>) -> Val<Ordering>>(self, order: F) -> Val<Result<usize, usize>> {
+    fn binary_search_by<F: Fn(Val<S::Item>) -> Val<Ordering>>(
+        self,
+        order: F,
+    ) -> Val<Result<usize, usize>> {
         search(&S::sequence(self), &|item| order(item.retype()))
     }
 
@@ -278,12 +299,18 @@ impl<S: Indexed> Val<S> {
     }
 
     #[receiver(Items)]
-    fn split<F: Fn(Val<S::Item>) -> Val<bool> + 'static>(self, separates: F) -> Val<Stored<Slice<S::Item>>> {
+    fn split<F: Fn(Val<S::Item>) -> Val<bool> + 'static>(
+        self,
+        separates: F,
+    ) -> Val<Stored<Slice<S::Item>>> {
         self.splitn(Val::constant(&usize::MAX), separates)
     }
 
     #[receiver(Items)]
-    fn rsplit<F: Fn(Val<S::Item>) -> Val<bool> + 'static>(self, separates: F) -> Val<Stored<Slice<S::Item>>> {
+    fn rsplit<F: Fn(Val<S::Item>) -> Val<bool> + 'static>(
+        self,
+        separates: F,
+    ) -> Val<Stored<Slice<S::Item>>> {
         items(self.split(separates)).rev().stored()
     }
 }
@@ -294,12 +321,15 @@ impl<T: Element> Val<Slice<T>> {
     fn try_into<A: ArrayOf<T>>(self) -> Val<Result<A, ()>> {
         let items = Indexed::sequence(self);
         let fits = Val::from_term(items.len.eq(Term::index(A::LEN)));
-        let whole = || Val::concat(&Vec::from_iter((0..A::LEN).map(|at| items.get(Term::index(at)))));
+        let whole =
+            || Val::concat(&Vec::from_iter((0..A::LEN).map(|at| items.get(Term::index(at)))));
         result(fits, branch(fits, whole, never), ().pack())
     }
 }
 
-#[diagnostic::on_unimplemented(message = "a slice of `{T}` can only become an array of them, not `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "a slice of `{T}` can only become an array of them, not `{Self}`"
+)]
 pub trait ArrayOf<T>: Element {
     const LEN: usize;
 }

@@ -90,7 +90,9 @@ fn sort_by_network<T: Ordered>(items: &Sequence, len: usize) {
 fn sort_in_own_order<T: Ordered>(items: &Sequence, is_stable: bool) -> Val<()> {
     match items.len.as_constant().filter(|&len| len <= LONGEST_NETWORK && T::SCALARS == 1) {
         Some(len) => sort_by_network::<T>(items, len as usize).pack(),
-        None => sort(items, is_stable && !T::is_bitwise(), &|a, b| lt::<T>(a.retype(), b.retype()).term()),
+        None => sort(items, is_stable && !T::is_bitwise(), &|a, b| {
+            lt::<T>(a.retype(), b.retype()).term()
+        }),
     }
 }
 
@@ -140,19 +142,31 @@ impl<S: Indexed> Val<S> {
         sort_in_own_order::<S::Item>(&places(whole), false)
     }
 
-    fn sort_by<F: Fn(Val<S::Item>, Val<S::Item>) -> Val<Ordering>>(whole: Mut<S>, order: F) -> Val<()> {
+    fn sort_by<F: Fn(Val<S::Item>, Val<S::Item>) -> Val<Ordering>>(
+        whole: Mut<S>,
+        order: F,
+    ) -> Val<()> {
         sort(&places(whole), true, &|a, b| order(a.retype(), b.retype()).is_lt().term())
     }
 
-    fn sort_unstable_by<F: Fn(Val<S::Item>, Val<S::Item>) -> Val<Ordering>>(whole: Mut<S>, order: F) -> Val<()> {
+    fn sort_unstable_by<F: Fn(Val<S::Item>, Val<S::Item>) -> Val<Ordering>>(
+        whole: Mut<S>,
+        order: F,
+    ) -> Val<()> {
         sort(&places(whole), false, &|a, b| order(a.retype(), b.retype()).is_lt().term())
     }
 
-    fn sort_by_key<K: Ordered + Ord, F: Fn(Val<S::Item>) -> Val<K>>(whole: Mut<S>, key: F) -> Val<()> {
+    fn sort_by_key<K: Ordered + Ord, F: Fn(Val<S::Item>) -> Val<K>>(
+        whole: Mut<S>,
+        key: F,
+    ) -> Val<()> {
         sort(&places(whole), true, &|a, b| lt(key(a.retype()), key(b.retype())).term())
     }
 
-    fn sort_unstable_by_key<K: Ordered + Ord, F: Fn(Val<S::Item>) -> Val<K>>(whole: Mut<S>, key: F) -> Val<()> {
+    fn sort_unstable_by_key<K: Ordered + Ord, F: Fn(Val<S::Item>) -> Val<K>>(
+        whole: Mut<S>,
+        key: F,
+    ) -> Val<()> {
         sort(&places(whole), false, &|a, b| lt(key(a.retype()), key(b.retype())).term())
     }
 
@@ -166,5 +180,39 @@ impl<S: Indexed> Val<S> {
 
     fn chunks_exact_mut(whole: Mut<S>, size: Val<usize>) -> Val<Stored<Slice<S::Item>>> {
         places(whole).register::<Slice<S::Item>>().chunks_exact(size)
+    }
+}
+
+/// These give an `Option` or a `Result` whose payload is still a place.
+pub mod lending {
+    use super::{Indexed, Sequence, Term, Val};
+    use crate::stage::Element;
+    use crate::stage::methods::option::{is_some, option, payload, result};
+    use crate::stage::sequence::Get;
+
+    pub fn get_mut<S: Get<I>, I>(whole: Val<S>, index: Val<I>) -> Val<Option<S::Found>> {
+        S::get_mut(whole, index)
+    }
+
+    pub fn first_mut<S: Indexed>(whole: Val<S>) -> Val<Option<S::Item>> {
+        item_if_any(S::sequence(whole), Term::index(0))
+    }
+
+    pub fn last_mut<S: Indexed>(whole: Val<S>) -> Val<Option<S::Item>> {
+        item_if_any(S::sequence(whole), S::length(whole) - Term::index(1))
+    }
+
+    pub fn ok_or<T: Element, E: Element>(item: Val<Option<T>>, error: Val<E>) -> Val<Result<T, E>> {
+        result(is_some(item), payload(item), error)
+    }
+
+    /// A pattern may read the place of a `None`, so that is the whole's first.
+    pub(in crate::stage) fn item_if_any<T: Element>(
+        items: Sequence,
+        index: Term,
+    ) -> Val<Option<T>> {
+        let (is_there, zero) = (index.lt(items.len), Term::index(0));
+        let index = is_there.select(items.start.unwrap_or(zero) + index, zero);
+        option(is_there, Sequence { start: None, ..items }.at(index))
     }
 }

@@ -8,6 +8,7 @@ use crate::element::Scalar;
 use crate::error::FaultKind;
 use crate::ir::Ty;
 use crate::stage::builder::{Sequence, Term};
+use crate::stage::call::Ref;
 use crate::stage::iter::sources::{items, range, values};
 use crate::stage::iter::stored::Stored;
 use crate::stage::place::{Mut, assign};
@@ -15,7 +16,6 @@ use crate::stage::sequence::Indexed;
 use crate::stage::term::{Var, for_each_below, when};
 use crate::stage::value::Untyped;
 use crate::stage::{Element, Slice, Staged, Text, Val};
-use crate::stage::call::Ref;
 
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a `u8` or a `char`")]
 pub trait Character: Scalar {}
@@ -24,7 +24,9 @@ impl Character for char {}
 
 /// Whether an unsigned number is in one of the inclusive ranges.
 fn is_in(x: Term, ranges: &[(char, char)]) -> Term {
-    let is_in = |&(first, last): &(char, char)| (x - x.like(first as i64)).le(x.like(last as i64 - first as i64));
+    let is_in = |&(first, last): &(char, char)| {
+        (x - x.like(first as i64)).le(x.like(last as i64 - first as i64))
+    };
     ranges.iter().map(is_in).reduce(|any, next| any | next).unwrap_or_else(|| Term::flag(false))
 }
 
