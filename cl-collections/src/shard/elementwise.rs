@@ -16,14 +16,20 @@ impl<'a, T: Element> ShardedVec<'a, T> {
     /// As [`CLVec::map`](crate::CLVec::map).
     #[must_use]
     #[track_caller]
-    pub fn map<R: Staged>(&self, f: impl Fn(T::Sym) -> R) -> ShardedVec<'a, R::Elem> {
+    pub fn map<R: Staged>(
+        &self,
+        f: impl Fn(T::Sym) -> R, // Pass a function as `cl!(name)`.
+    ) -> ShardedVec<'a, R::Elem> {
         self.steps.apply(Operation::Map, erase::unary::<T, R>(f), layout_of::<R::Elem>()).typed()
     }
 
     /// As [`CLVec::filter`](crate::CLVec::filter).
     #[must_use]
     #[track_caller]
-    pub fn filter<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Self {
+    pub fn filter<R: Staged<Elem = bool>>(
+        &self,
+        predicate: impl Fn(T::Sym) -> R, // Pass a function as `cl!(name)`.
+    ) -> Self {
         let body =
             erase::unary::<T, R>(predicate).and_then(|it| flagging(&layout_of::<T>(), &it, true));
         self.steps.apply(Operation::Filter, body, layout_of::<T>()).typed()
@@ -34,7 +40,7 @@ impl<'a, T: Element> ShardedVec<'a, T> {
     #[track_caller]
     pub fn filter_map<U: Element, R: Staged<Elem = Option<U>>>(
         &self,
-        f: impl Fn(T::Sym) -> R,
+        f: impl Fn(T::Sym) -> R, // Pass a function as `cl!(name)`.
     ) -> ShardedVec<'a, U> {
         self.steps.apply(Operation::Filter, erase::unary::<T, R>(f), layout_of::<U>()).typed()
     }
@@ -45,7 +51,7 @@ impl<'a, T: Element> ShardedVec<'a, T> {
     #[track_caller]
     pub fn flat_map<R: Staged<Elem: Flatten>>(
         &self,
-        f: impl Fn(T::Sym) -> R,
+        f: impl Fn(T::Sym) -> R, // Pass a function as `cl!(name)`.
     ) -> ShardedVec<'a, <R::Elem as Flatten>::Item> {
         let item = layout_of::<<R::Elem as Flatten>::Item>();
         self.steps.flat_map(erase::Picker::of::<T, R>(f, false), R::Elem::FIXED_COUNT, item).typed()

@@ -82,7 +82,7 @@ impl<T: Element> ShardedVec<'_, T> {
     #[track_caller]
     pub fn reduce<R: Staged<Elem = T>>(
         &self,
-        op: impl Fn(T::Sym, T::Sym) -> R,
+        op: impl Fn(T::Sym, T::Sym) -> R, // Pass a function as `cl!(name)`.
     ) -> Result<Option<T>> {
         self.steps.fold(operator::<T, R>(op)).map(last_from_bits)
     }

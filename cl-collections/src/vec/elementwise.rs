@@ -18,7 +18,10 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     #[must_use]
-    pub fn map<R: Staged>(&self, f: impl Fn(T::Sym) -> R) -> CLVec<R::Elem> {
+    pub fn map<R: Staged>(
+        &self,
+        f: impl Fn(T::Sym) -> R, // Pass a function as `cl!(name)`.
+    ) -> CLVec<R::Elem> {
         let layout = layout_of::<R::Elem>();
         self.derive(|input| input.apply(Operation::Map, self.body(f)?, layout, Keep::IfReused))
     }

@@ -21,7 +21,10 @@ impl<K: Element, V: Element> CLVec<(K, V)> {
     /// ```
     #[track_caller]
     #[must_use]
-    pub fn reduce_by_key<R: Staged<Elem = V>>(&self, op: impl Fn(V::Sym, V::Sym) -> R) -> Self
+    pub fn reduce_by_key<R: Staged<Elem = V>>(
+        &self,
+        op: impl Fn(V::Sym, V::Sym) -> R, // Pass a function as `cl!(name)`.
+    ) -> Self
     where
         K: GroupKey,
     {

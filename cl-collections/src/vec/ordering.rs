@@ -44,7 +44,10 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[must_use]
     #[track_caller]
-    pub fn sorted_by_key<R: Staged<Elem: SortKey>>(&self, key: impl Fn(T::Sym) -> R) -> Self {
+    pub fn sorted_by_key<R: Staged<Elem: SortKey>>(
+        &self,
+        key: impl Fn(T::Sym) -> R, // Pass a function as `cl!(name)`.
+    ) -> Self {
         self.k_smallest_by_key(usize::MAX, key)
     }
 

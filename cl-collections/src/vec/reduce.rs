@@ -27,7 +27,7 @@ impl<T: Element> CLVec<T> {
     #[track_caller]
     pub fn reduce<R: Staged<Elem = T>>(
         &self,
-        op: impl Fn(T::Sym, T::Sym) -> R,
+        op: impl Fn(T::Sym, T::Sym) -> R, // Pass a function as `cl!(name)`.
     ) -> Result<Option<T>> {
         site::at_caller(|| fold(&self.handle, &self.operator(op)?)).map(last_from_bits)
     }

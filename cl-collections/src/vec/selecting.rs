@@ -21,7 +21,10 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     #[must_use]
-    pub fn filter<R: Staged<Elem = bool>>(&self, predicate: impl Fn(T::Sym) -> R) -> Self {
+    pub fn filter<R: Staged<Elem = bool>>(
+        &self,
+        predicate: impl Fn(T::Sym) -> R, // Pass a function as `cl!(name)`.
+    ) -> Self {
         self.derive(|input| filter(input, &self.body(predicate)?, true))
     }
 
@@ -37,7 +40,7 @@ impl<T: Element> CLVec<T> {
     #[must_use]
     pub fn filter_map<U: Element, R: Staged<Elem = Option<U>>>(
         &self,
-        f: impl Fn(T::Sym) -> R,
+        f: impl Fn(T::Sym) -> R, // Pass a function as `cl!(name)`.
     ) -> CLVec<U> {
         self.derive(|it| {
             it.apply(Operation::Filter, self.body(f)?, layout_of::<U>(), Keep::IfReused)
@@ -93,7 +96,10 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[track_caller]
     #[must_use]
-    pub fn flat_map<R: Staged<Elem: Flatten>>(&self, f: impl Fn(T::Sym) -> R) -> CLVec<ItemOf<R>> {
+    pub fn flat_map<R: Staged<Elem: Flatten>>(
+        &self,
+        f: impl Fn(T::Sym) -> R, // Pass a function as `cl!(name)`.
+    ) -> CLVec<ItemOf<R>> {
         let picker = erase::Picker::of::<T, R>(f, self.has_fast_math);
         self.derive(|it| flat_map(it, &picker?, R::Elem::FIXED_COUNT, &layout_of::<ItemOf<R>>()))
     }

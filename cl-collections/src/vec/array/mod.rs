@@ -145,7 +145,10 @@ impl<T: Element, const D: usize> CLArray<T, D> {
     /// ```
     #[track_caller]
     #[must_use]
-    pub fn map<R: Staged>(&self, f: impl Fn(T::Sym) -> R) -> CLArray<R::Elem, D> {
+    pub fn map<R: Staged>(
+        &self,
+        f: impl Fn(T::Sym) -> R, // Pass a function as `cl!(name)`.
+    ) -> CLArray<R::Elem, D> {
         self.with(self.flat.map(f))
     }
 
