@@ -30,7 +30,8 @@ impl<T: Element> CLVec<T> {
 
     /// The elements in the order of their keys. Equal ones keep their order.
     ///
-    /// A key is a number, a `bool`, a fieldless enum, a tuple or an array of keys, or
+    /// A key is a number, a `bool`, a `char`, a fieldless enum, a type with `#[element(ord)]`, a
+    /// tuple, an array or an `Option` of keys, or
     /// [`Reverse`] of a key.
     ///
     /// ```
