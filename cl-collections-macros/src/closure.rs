@@ -49,6 +49,7 @@ fn translate(input: TokenStream) -> syn::Result<TokenStream> {
         });
         let value = generate!(pattern => __cl::pack(#name));
         bindings.push(translator.irrefutable(pattern, value, &Held::Value));
+        translator.end_parameter(bindings.len() == 1);
     }
     let closure = translator.with_iterator_flattened(&closure);
     let result = translator.closure_body(&closure);

@@ -140,7 +140,6 @@ fn bind(
             pattern,
             quote!(&#name),
             inputs.iter().map(|ty| Passing::to(Some(ty))).collect(),
-            false,
         ),
         Kind::Value => translator.irrefutable(pattern, quote!(#name), &Held::Value),
     }

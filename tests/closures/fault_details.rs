@@ -102,6 +102,19 @@ fn of_many_faults_the_first_is_reported() {
 }
 
 #[test]
+fn an_overflow_comes_before_a_later_fault_of_an_update() {
+    everywhere(|| {
+        let mut counts = CLVec::from([0u8; 4]);
+        let written = CLVec::range(0..9u8)
+            .for_each(&mut counts, cl!(|i, counts| counts[i as usize] += i + 254));
+        match cfg!(debug_assertions) {
+            true => assert_fault(written, 2, ""),
+            false => assert_fault(written, 4, "the length is 4 but the index is 4"),
+        }
+    });
+}
+
+#[test]
 fn an_operator_has_numbers_but_no_position() {
     everywhere(|| {
         let table = CLVec::from([1, 2]);

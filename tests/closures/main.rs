@@ -20,6 +20,7 @@ mod functions;
 mod integers;
 mod iterators;
 mod lanes;
+mod lifetimes;
 mod lints;
 mod math;
 mod names;

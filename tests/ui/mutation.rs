@@ -35,4 +35,17 @@ fn atomics(v: CLVec<usize>, mut bytes: CLVec<u8>, mut words: CLVec<u32>) {
     let _ = Ordering::SeqCst;
 }
 
+fn copies_that_would_lose_a_write(values: CLVec<u32>) {
+    values.map(cl!(|x| {
+        let mut pairs = [(x, x); 2];
+        pairs.get_mut(1).map(|mut pair| pair.0 = 50);
+        let mut count = x;
+        let counted = move |item: u32| {
+            count += 1;
+            item + count
+        };
+        (0..3).map(counted).sum::<u32>() + (0..3).map(counted).sum::<u32>()
+    }));
+}
+
 fn main() {}

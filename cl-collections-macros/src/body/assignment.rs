@@ -36,7 +36,11 @@ fn may_be_an_effect(expression: &Expr) -> bool {
 
 impl Translator {
     pub(super) fn may_change_a_variable(&self, expression: &Expr) -> bool {
-        let can_change = |local: &&Local| local.is_mutable || local.held.has_unique();
+        let can_change = |local: &&Local| {
+            local.is_mutable
+                || local.held.has_unique()
+                || matches!(local.held, Held::Closure { .. })
+        };
         let is_mentioned = |local: &Local| mentions(quote!(#expression), &local.name);
         contains(expression, may_be_an_effect)
             && self.locals.iter().filter(can_change).any(is_mentioned)

@@ -262,7 +262,7 @@ impl Translator {
         usage: &Usage,
     ) -> Vec<TokenStream> {
         let translate = |(position, argument): (usize, &Expr)| {
-            if let Some((name, _)) = self.named_closure(argument, usage.frozen) {
+            if let Some(name) = self.passed_closure(argument, usage) {
                 return quote!(#name);
             }
             let callable = match peeled(argument) {

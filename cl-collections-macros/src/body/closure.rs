@@ -1,13 +1,16 @@
 //! Closures inside a kernel. Each stays a closure of Rust, and is staged wherever it is called.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::{Expr, ExprCall, ExprClosure, Ident, Pat, PatIdent, Type};
 
-use super::scope::mentions;
+use super::scope::{State, mentions};
 use super::{Held, Translator, peeled};
 use crate::tokens::generate;
 use crate::types::{erased, mutably_borrowed, slice_item};
+
+const COPIED: &str = "a kernel cannot copy a `move` closure that changes its variables; pass it as \
+                      `&mut`, or define it again";
 
 /// What is known of a parameter.
 #[derive(Clone, Copy, PartialEq)]
@@ -84,6 +87,11 @@ impl Translator {
         self.frozen = self.frozen.or(usage.frozen);
         let result = self.closure_body(closure);
         (self.locals, self.frozen) = (outer, outer_frozen);
+        for at in (0..self.locals.len()).filter(|_| closure.capture.is_some()) {
+            if mentions(quote!(#closure), &self.locals[at].name) {
+                self.give_away(at, &closure.capture);
+            }
+        }
         let staged = generate!(closure.or1_token => |#(#parameters),*| { #bindings #result });
         match copies {
             Some(copies) => quote!({ #copies move #staged }),
@@ -93,23 +101,51 @@ impl Translator {
         }
     }
 
+    /// Notes that a local, if it is a closure, is taken by value.
+    fn give_away(&mut self, local: usize, at: impl ToTokens) {
+        let depth = self.repeating_depth();
+        match &mut self.locals[local].held {
+            Held::Closure { state: State::Own(own), .. } if *own < depth => {
+                self.refuse(at, COPIED);
+            }
+            Held::Closure { state: state @ State::Own(_), .. } => *state = State::GivenAway,
+            _ => {}
+        }
+    }
+
+    /// A local closure that is an argument.
+    pub(super) fn passed_closure(&mut self, argument: &Expr, usage: &Usage) -> Option<Ident> {
+        let (name, _) = self.named_closure(argument, usage.frozen)?;
+        self.position_of(argument).into_iter().for_each(|local| self.give_away(local, argument));
+        Some(name)
+    }
+
     /// `let pattern = closure;`.
     pub(super) fn local_closure(&mut self, pattern: &Pat, closure: &ExprClosure) -> TokenStream {
         let outer = std::mem::replace(&mut self.first_changed, usize::MAX);
+        let lendings = self.lendings;
         let staged = self.inner_closure(closure, &Usage::default());
         let has_effect = self.first_changed < self.locals.len();
         self.first_changed = self.first_changed.min(outer);
         let parameters = closure.inputs.iter().map(|input| Passing::to(type_of(input))).collect();
-        self.callable(pattern, staged, parameters, has_effect)
+        let has_copies = closure.capture.is_some() && !self.moved_copies(&closure.body).is_empty();
+        let has_state = has_copies && (has_effect || self.lendings > lendings);
+        let state = if has_state { State::Own(self.repeating_depth()) } else { State::None };
+        self.named(pattern, staged, Held::Closure { parameters, has_effect, state })
     }
 
+    /// An `impl Fn` parameter.
     pub fn callable(
         &mut self,
         pattern: &Pat,
         closure: TokenStream,
         parameters: Vec<Passing>,
-        has_effect: bool,
     ) -> TokenStream {
+        let held = Held::Closure { parameters, has_effect: false, state: State::None };
+        self.named(pattern, closure, held)
+    }
+
+    fn named(&mut self, pattern: &Pat, closure: TokenStream, held: Held) -> TokenStream {
         let name = match pattern {
             Pat::Ident(PatIdent { ident, subpat: None, .. }) => ident,
             Pat::Wild(_) => return TokenStream::new(),
@@ -118,12 +154,12 @@ impl Translator {
                     .refuse(pattern, "in a kernel a closure takes a plain name, with no type");
             }
         };
-        self.declare(name, false, Held::Closure { parameters, has_effect });
+        self.declare(name, false, held);
         quote!(let #name = #closure;)
     }
 
     /// The local closure that an expression names or borrows, and its parameters.
-    pub(super) fn named_closure(
+    fn named_closure(
         &mut self,
         expression: &Expr,
         frozen: Option<&'static str>,
@@ -134,12 +170,14 @@ impl Translator {
             _ => return None,
         };
         let local = self.lookup(name)?;
-        let (Held::Closure { parameters, has_effect }, frozen) =
+        let (Held::Closure { parameters, has_effect, state }, frozen) =
             (local.held.clone(), frozen.or(local.frozen))
         else {
             return None;
         };
-        if has_effect {
+        if state == State::GivenAway {
+            self.refuse(name, COPIED);
+        } else if has_effect {
             self.first_changed = 0;
             frozen.map(|reason| self.refuse(name, reason));
         }

@@ -108,6 +108,11 @@ impl Translator {
         Outcome { slot: self.temporary(), has_value: false, has_unit: false }
     }
 
+    /// How many loops and closures are around the code that is being translated.
+    pub(super) fn repeating_depth(&self) -> usize {
+        self.targets.iter().filter(|target| target.kind != Kind::Block).count()
+    }
+
     /// Translates the inside of something that can be left early.
     fn targeted<R>(
         &mut self,

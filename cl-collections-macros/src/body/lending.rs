@@ -21,6 +21,12 @@ pub fn is_lent_item(expression: &Expr) -> bool {
     }
 }
 
+/// Whether it is still wrapped, so that a method could pass a copy of the item to a closure.
+pub fn is_wrapped_lent_item(expression: &Expr) -> bool {
+    let Expr::MethodCall(call) = peeled(expression) else { return false };
+    is_lent_item(expression) && call.method != "unwrap" && call.method != "expect"
+}
+
 impl Translator {
     pub(super) fn lent_item(&mut self, expression: &Expr) -> TokenStream {
         let call = match peeled(expression) {

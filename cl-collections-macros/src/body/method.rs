@@ -5,6 +5,7 @@ use quote::quote;
 use syn::{Expr, ExprIndex, ExprLit, ExprMethodCall, Ident, Lit};
 
 use super::call::{RECURSION, last_name};
+use super::lending::is_wrapped_lent_item;
 use super::place::{Place, Root};
 use super::{Context, Held, Translator, location, peeled};
 use crate::tokens::generate;
@@ -41,6 +42,9 @@ impl Translator {
                 return self.range_contains(range, &call.args[0]);
             }
             _ if self.is_on_iterator(call) => return self.consume(call),
+            receiver if is_wrapped_lent_item(receiver) && !call.args.is_empty() => {
+                return self.refuse(method, "in a kernel, take this `&mut` out with `if let`");
+            }
             Expr::Index(element) if is_atomic(call) => {
                 return self.atomic(element, call);
             }
@@ -62,6 +66,7 @@ impl Translator {
         }
         let [name, receiver, outer, result] = [(); 4].map(|()| self.temporary_for(&call.receiver));
         let place = self.place(&call.receiver, false);
+        self.lendings += usize::from(place.root == Root::Mutable);
         let lent = place.lent(&quote!(#name));
         let lent = generate!(call.receiver => __cl::receiver(#lent));
         let (twin, turbofish, handle) = (self.twin(method), &call.turbofish, place.handle);

@@ -93,6 +93,10 @@ pub struct Translator {
     borrows: usize,
     /// The first local that has been seen to change, since a local closure began.
     first_changed: usize,
+    /// How often a method has been called on a variable, which it may change.
+    lendings: usize,
+    /// The locals that may be destinations of `for_each`.
+    destinations: std::ops::Range<usize>,
     errors: Option<Error>,
 }
 
@@ -108,6 +112,8 @@ impl Translator {
             temporaries: 0,
             borrows: 0,
             first_changed: usize::MAX,
+            lendings: 0,
+            destinations: 0..0,
             errors: None,
         }
     }

@@ -206,6 +206,10 @@ impl Translator {
         let Place { mut handle, mut root, .. } = self.place(&access.expr, for_writing);
         if for_writing && root == Root::Immutable {
             handle = generate!(access.expr => __cl::writable(#handle));
+        }
+        let may_be_destination =
+            self.position_of(&access.expr).is_some_and(|at| self.destinations.contains(&at));
+        if root == Root::Immutable && (for_writing || may_be_destination) {
             root = self.frozen.map_or(Root::Mutable, Root::Frozen);
         }
         let index = self.value(&access.index);

@@ -22,7 +22,17 @@ pub enum Held {
     Closure {
         parameters: Vec<Passing>,
         has_effect: bool,
+        state: State,
     },
+}
+
+/// The variables of a `move` closure. Rust can copy them along with it, and a kernel cannot.
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    None,
+    /// With how many loops and closures are around it.
+    Own(usize),
+    GivenAway,
 }
 
 impl Held {
@@ -71,6 +81,18 @@ pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
 impl Translator {
     pub(super) fn declare(&mut self, name: &Ident, is_mutable: bool, held: Held) {
         self.locals.push(Local { name: name.clone(), is_mutable, held, frozen: None });
+    }
+
+    /// After its first parameter, a closure of `for_each` has its destinations.
+    pub fn end_parameter(&mut self, is_first: bool) {
+        let end = self.locals.len();
+        self.destinations = if is_first { end } else { self.destinations.start }..end;
+    }
+
+    pub(super) fn position_of(&self, expression: &Expr) -> Option<usize> {
+        let Expr::Path(path) = peeled(expression) else { return None };
+        let name = path.path.get_ident()?;
+        self.locals.iter().rposition(|local| is_same_name(&local.name, name))
     }
 
     /// Forgets the variables that `translate` declares.

@@ -88,7 +88,9 @@ pub fn fetch(node: &Arc<Node>) -> Result<Stored> {
     drop(recipe);
     let fetched = Run::read(node, &mut |run| {
         let is_reused = keep == Keep::IfReused && node.usage.was_used_before(run.id);
-        if is_reused || !fuses { run.store(node) } else { run.compute(node) }
+        let stored = if is_reused || !fuses { run.store(node) } else { run.compute(node) }?;
+        // Only inside the read does a fault get its details.
+        if stored.may_fault() { stored.confirm().map(|()| stored) } else { Ok(stored) }
     });
     fetched.map(Arc::unwrap_or_clone)
 }

@@ -30,13 +30,14 @@ impl Probe {
 
 impl Kernel {
     /// Its notes are all `U64`. It has no probe if it cannot fault, or if that depends on what it
-    /// writes, other than by an overflow.
+    /// writes. An overflow that does is passed over.
     pub fn probe(&self) -> Option<Probe> {
-        self.probe_for(&|_| true)
-            .or_else(|| self.probe_for(&|site| site.kind != FaultKind::Overflow))
+        let is_overflow = |at: usize| matches!(self.producer.body[at].1, Inst::Fault(site) if site.kind == FaultKind::Overflow);
+        let is_seen = |at| !is_overflow(at) || self.probe_for(&|it| it == at).is_some();
+        self.probe_for(&|_| true).or_else(|| self.probe_for(&is_seen))
     }
 
-    fn probe_for(&self, counts: &dyn Fn(Site) -> bool) -> Option<Probe> {
+    fn probe_for(&self, counts: &dyn Fn(usize) -> bool) -> Option<Probe> {
         let (mut producer, sites) = reporting(&self.producer, counts);
         let mut buffers = Vec::new();
         for buffer in producer.body.iter_mut().filter_map(|(_, inst)| inst.buffer_mut()) {
@@ -54,8 +55,9 @@ impl Kernel {
     }
 }
 
-/// The producer without its effects. It gives its index if it faults, the site's number, and the notes.
-fn reporting(old: &Function, counts: &dyn Fn(Site) -> bool) -> (Function, Vec<(Site, usize)>) {
+/// The producer without its effects, and with the faults whose instruction `counts`.
+/// It gives its index if it faults, the site's number, and the notes.
+fn reporting(old: &Function, counts: &dyn Fn(usize) -> bool) -> (Function, Vec<(Site, usize)>) {
     let is_note = |(_, inst): &(Ty, Inst)| matches!(inst, Inst::Note(_));
     let most_notes = old.body.split(|it| !is_note(it)).map(<[_]>::len).fold(0, usize::max);
     let mut new = Function::default();
@@ -70,14 +72,14 @@ fn reporting(old: &Function, counts: &dyn Fn(Site) -> bool) -> (Function, Vec<(S
     let whole = new.push(Ty::Bool, Inst::Scope);
 
     let (mut moved_to, mut sites, mut notes) = (Vec::<Value>::new(), Vec::new(), Vec::new());
-    for &(ty, mut inst) in &old.body {
+    for (at, &(ty, mut inst)) in old.body.iter().enumerate() {
         inst.for_each_operand_mut(|operand| *operand = moved_to[operand.index()]);
         moved_to.push(match inst {
             Inst::Input(_) => Value(0),
             Inst::Store { .. } => offset,
             Inst::Atomic { buffer, offset, .. } => new.push(ty, Inst::Load { buffer, offset }),
             Inst::Note(value) => (notes.push(value), offset).1,
-            Inst::Fault(site) if counts(site) => {
+            Inst::Fault(site) if counts(at) => {
                 let number = new.push(Ty::U64, Inst::Const(sites.len() as u64));
                 sites.push((site, notes.len()));
                 let values = [index, number].into_iter().chain(notes.drain(..));

@@ -3,14 +3,15 @@
 //! A function `f` has a staged twin `f::stage`. A method `m` has `__cl_m`, which is called on a
 //! dummy of the plain type, so that rustc's own lookup finds it, and gives the staged function.
 
+use super::builder::Leaf;
 use super::control::{At, OuterLine, enter};
-use super::iter::stored::Stored;
+use super::iter::stored::{Stored, copyable};
 use super::place::Mut;
 use super::sequence::{Indexed, Slice};
-use super::value::{Val, never, read, unreached};
+use super::value::{Untyped, Val, never, read, unreached};
 use super::witness::cloned;
 use super::{Element, Output, Shaped, Text, builder};
-use crate::element::{Scalar, from_bits};
+use crate::element::{Describe, Scalar, described, from_bits};
 
 const MAX_CALL_DEPTH: usize = 64;
 
@@ -59,7 +60,7 @@ impl<T> Dummy for T {}
 
 pub trait CloneTwin: Element {
     fn __cl_clone(&self) -> fn((Ref<Self>,)) -> Val<Self> {
-        |(value,)| cloned(value.0)
+        |(value,)| cloned(copyable(value.0.untyped()).retype())
     }
 }
 
@@ -156,9 +157,20 @@ impl<T> Receiver for Val<T> {
     }
 }
 
+/// The variable may be a reference, which an argument points elsewhere. An array is not copied.
+fn pinned(receiver: Untyped, ty: Describe) -> Untyped {
+    let is_plain = || described(ty).columns.iter().all(|column| column.width == 1);
+    let is_place = matches!(receiver.leaves().first(), Some(Leaf::Cell(_)));
+    if is_place && is_plain() { read(receiver) } else { receiver }
+}
+
 impl<T: Element> Receiver for Ref<T> {
     type Rivals = (T, NoRival);
     type RivalAsReference<R> = NoRival;
+
+    fn taken(self) -> Self {
+        Ref(pinned(self.0.untyped(), T::describe).retype())
+    }
 }
 
 impl<T: Element> Receiver for Mut<T> {
@@ -169,6 +181,10 @@ impl<T: Element> Receiver for Mut<T> {
 impl<S: Indexed> Receiver for Items<S> {
     type Rivals = (S::Owner, &'static S::Owner);
     type RivalAsReference<R> = NoRival;
+
+    fn taken(self) -> Self {
+        Items(pinned(self.0.untyped(), S::describe).retype())
+    }
 }
 
 impl<T: Element> Receiver for Items<Option<T>> {

@@ -31,7 +31,7 @@ pub fn function(body: &Result<Body>) -> Untyped {
 /// Gives `keep` the result of each function that the handle can stand for.
 fn call_each(handle: Val<u32>, argument: Untyped, keep: &dyn Fn(Untyped)) {
     let (handle, argument) = (handle.term(), terms_of(argument));
-    let all = handles::entries::<Option<Body>>(handle);
+    let all = handles::entries::<Option<Body>>(handle, &|_| false);
     for (number, body) in &all {
         let run = || body.iter().for_each(|body| keep(Val::from_terms(call(body, &argument))));
         if all.len() == 1 { run() } else { when(handle.is((*number).into()), run) }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::builder::{self, Target, Term};
-use crate::ir::{Function, Inst, Op, Ty, Value};
+use crate::ir::{Flow, Function, Inst, Op, Ty, Value};
 
 const FOREIGN: &str = "it uses a slice or an iterator that another closure made; pass on the start \
                        and the end, and take the slice again";
@@ -18,6 +18,8 @@ const RETURNED: &str = "it returns a slice or an iterator, which a collection ca
                         the start and the end, or use `flat_map`";
 const CHANGED: &str = "a loop in it points a variable at another collection than it had at first; \
                        keep a flag, and choose the slice inside the loop";
+const OUTLIVED: &str = "it keeps an iterator, or a slice of a copied array, while a loop makes the next \
+                        one; keep its index, and index the array where it is";
 
 type Numbers = SmallVec<[u32; 2]>;
 
@@ -25,6 +27,10 @@ type Numbers = SmallVec<[u32; 2]>;
 pub struct Handles {
     /// Each with the constant that first gave its number, which is its position and one.
     entries: Vec<(Value, Rc<dyn Any>)>,
+    /// The numbers of those that rest on variables, each with the instruction that fills these anew.
+    renewals: Vec<(u32, Value)>,
+    /// The variables that hold a byte string.
+    pub literals: Vec<Target>,
     /// The buffers whose every scalar is this number.
     columns: Vec<(u32, u32)>,
     /// What each use found. An assignment further down a loop could add to it.
@@ -38,7 +44,17 @@ pub struct Handles {
 impl Handles {
     /// The numbers that a value can have, unless it can be anything.
     fn trace(&self, function: &Function, value: Value) -> (Numbers, bool) {
-        let (mut work, mut seen) = (SmallVec::<[_; 4]>::from_slice(&[value]), FxHashSet::default());
+        self.trace_noting(function, value, &mut FxHashSet::default())
+    }
+
+    /// The variables on the way join `seen`.
+    fn trace_noting(
+        &self,
+        function: &Function,
+        value: Value,
+        seen: &mut FxHashSet<Value>,
+    ) -> (Numbers, bool) {
+        let mut work = SmallVec::<[_; 4]>::from_slice(&[value]);
         let (mut numbers, mut is_known) = (Numbers::new(), true);
         while let Some(value) = work.pop() {
             match function.body.get(value.index()).map(|it| it.1) {
@@ -82,10 +98,34 @@ impl Handles {
         self.traced.retain(|(value, _)| value.index() < instruction);
         let count = self.entries.len() as u32;
         self.columns.retain(|&(_, number)| number <= count);
+        self.renewals.retain(|&(number, _)| number <= count);
+        self.literals.retain(|it| matches!(it, Target::Variable(it) if it.index() < instruction));
+    }
+
+    /// Whether a variable that is used can hold a handle while what that stands for is made again.
+    fn is_any_outlived(&self, function: &Function) -> bool {
+        if self.traced.is_empty() || self.renewals.is_empty() || !function.has_loop() {
+            return false;
+        }
+        let (flow, mut used) = (Flow::of(function), FxHashSet::default());
+        self.traced.iter().for_each(|it| _ = self.trace_noting(function, it.0, &mut used));
+        function.insts().enumerate().any(|(at, inst)| match *inst {
+            Inst::Set { variable, value, .. } if used.contains(&variable) => {
+                let numbers = self.trace(function, value).0;
+                let mut renewals = self.renewals.iter().filter(|it| numbers.contains(&it.0));
+                renewals.any(|&(_, renewal)| flow.leads(Value(at as u32), renewal, variable))
+            }
+            _ => false,
+        })
     }
 
     pub fn finish(&self, function: &mut Function) -> Result<(), &'static str> {
-        if self.traced.iter().any(|(value, found)| self.trace(function, *value).0 != *found) {
+        let has_grown = |(value, found): &(Value, Numbers)| {
+            self.trace(function, *value).0.iter().any(|number| !found.contains(number))
+        };
+        if self.is_any_outlived(function) {
+            return Err(OUTLIVED);
+        } else if self.traced.iter().any(has_grown) {
             return Err(CHANGED);
         }
         let is_handle =
@@ -107,6 +147,22 @@ pub fn register(entry: Rc<dyn Any>) -> Term {
     handle
 }
 
+/// Says that a new handle stands for something else each time that this instruction runs.
+pub fn renewed_by(handle: Term, instruction: Value) {
+    let number = handle.as_constant().unwrap_or(0) as u32;
+    builder::with(|builder| builder.handles.renewals.push((number, instruction)));
+}
+
+/// Whether any of these scalars can be the handle of an `E`.
+pub fn holds<E: Any>(terms: &[Term]) -> bool {
+    builder::with(|builder| {
+        let (handles, function) = (&builder.handles, &builder.closure.function);
+        let numbers = terms.iter().flat_map(|term| handles.trace(function, term.value).0);
+        handles.entries.iter().any(|it| it.1.is::<E>()) && { numbers }
+            .any(|number| handles.entries[number as usize - 1].1.is::<E>())
+    })
+}
+
 /// The handle of an earlier entry.
 pub fn find<E: Any>(is_wanted: &dyn Fn(&E) -> bool) -> Option<Term> {
     builder::with(|builder| {
@@ -123,15 +179,23 @@ pub fn register_column(buffer: u32, handle: Term) {
 }
 
 /// All that a handle can stand for, each with its number. That is nothing in code that never runs.
-pub fn entries<E: Any>(handle: Term) -> SmallVec<[(u32, Rc<E>); 1]> {
+/// A variable that holds none yet can be given one further down a loop: any that `could_be`.
+pub fn entries<E: Any>(handle: Term, could_be: &dyn Fn(&E) -> bool) -> SmallVec<[(u32, Rc<E>); 1]> {
     builder::with(|builder| {
         let (handles, function) = (&mut builder.handles, &builder.closure.function);
-        let (numbers, is_known) = handles.trace(function, handle.value);
+        let (mut numbers, is_known) = handles.trace(function, handle.value);
+        let is_constant = function.constant(handle.value).is_some();
+        if numbers.is_empty() && !is_constant {
+            let all = (1..).zip(&handles.entries);
+            numbers.extend(
+                all.filter(|it| it.1.1.downcast_ref().is_some_and(could_be)).map(|it| it.0),
+            );
+        }
         let entry = |&number: &u32| {
             Some((number, handles.entries[number as usize - 1].1.clone().downcast().ok()?))
         };
         let entries = numbers.iter().filter_map(entry).collect();
-        if function.constant(handle.value).is_none() {
+        if !is_constant {
             handles.may_escape = true;
             handles.traced.push((handle.value, numbers));
         }

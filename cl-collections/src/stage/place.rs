@@ -68,6 +68,9 @@ impl Cell {
 
     /// Refuses the closure if it is not.
     pub(super) fn is_writable(self) -> bool {
+        if builder::with(|builder| builder.handles.literals.contains(&self.target)) {
+            builder::refuse("it changes a byte string through its name; start from `*b\"...\"`");
+        }
         let is_writable = match self.target {
             Target::Variable(_) => true,
             Target::Buffer(buffer) => builder::with(|builder| {
@@ -163,6 +166,15 @@ fn bound(ty: Describe, leaves: &[Leaf]) -> Untyped {
     }
     let mirrored = terms.iter().zip(spill(&described(ty), &terms));
     Val::from_leaves(&mirrored.map(|(&term, cell)| Leaf::Mirrored(term, cell)).collect::<Vec<_>>())
+}
+
+/// The value of a place that cannot change while that is in use, so a slice of it can point there.
+pub(super) fn borrowed(place: Untyped) -> Untyped {
+    let mirrored = |leaf: &Leaf| match *leaf {
+        Leaf::Cell(cell) => Leaf::Mirrored(cell.load(), cell),
+        other => other,
+    };
+    Val::from_leaves(&Few::from_iter(place.leaves().iter().map(mirrored)))
 }
 
 pub(super) fn swap(a: Untyped, b: Untyped) {

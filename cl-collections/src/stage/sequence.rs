@@ -69,7 +69,7 @@ indexed!(Slice Output);
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be indexed or iterated in a kernel",
-    note = "use an array, or capture a slice, a `Vec` or a `CLVec`"
+    note = "use an array, or capture a slice, a `Vec` or a `CLVec`; lend an iterator with `.by_ref()`"
 )]
 pub trait Indexed: Element {
     type Item: Element;
@@ -123,7 +123,9 @@ impl Sequence {
     }
 
     pub(super) fn empty(item: Describe) -> Sequence {
-        Sequence::in_variables(0, declare(item), &described(item))
+        // No entry has this number, so it adds no choice to a variable that starts out empty.
+        let handle = Some(Term::constant(Ty::U32, 0));
+        Sequence { handle, ..Sequence::in_variables(0, declare(item), &described(item)) }
     }
 
     fn of_array(leaves: &[Leaf], len: usize, [item, array]: [Describe; 2]) -> Sequence {
@@ -251,13 +253,30 @@ impl Sequence {
         let is_same = |known: &Sequence| {
             known.items.is_empty() && known.first.iter().map(place).eq(self.first.iter().map(place))
         };
-        handles::find(&is_same).unwrap_or_else(|| handles::register(Rc::new(self)))
+        handles::find(&is_same).unwrap_or_else(|| {
+            let is_constant =
+                !self.items.is_empty() && self.items.iter().all(|it| it.as_known().is_some());
+            let target = self.first.first().filter(|_| !is_constant).map(|it| it.0.target);
+            let handle = handles::register(Rc::new(self));
+            if let Some(Target::Variable(variable)) = target {
+                handles::renewed_by(handle, variable);
+            }
+            handle
+        })
     }
 
     /// The sequence of a value whose scalars are `Parts`.
     pub(super) fn registered(slice: Untyped, item: Describe) -> Sequence {
         let [handle, start, len] = terms_of(slice)[..] else { return Sequence::empty(item) };
-        let wholes = handles::entries::<Sequence>(handle);
+        let layout = described(item);
+        let is_of_items = |other: &Sequence| {
+            let shape = |&(column, place): &(usize, usize)| {
+                (layout.columns[column].ty, place, layout.columns[column].width)
+            };
+            let own = other.first.iter().map(|&(cell, stride)| (cell.ty, cell.offset, stride));
+            own.eq(layout.scalars.iter().map(shape))
+        };
+        let wholes = handles::entries(handle, &is_of_items);
         let Some((_, whole)) = wholes.first() else { return Sequence::empty(item) };
         let mut first = whole.first.clone();
         for (at, (cell, _)) in first.iter_mut().enumerate().filter(|_| wholes.len() > 1) {

@@ -1,6 +1,6 @@
 //! Text inside a closure: a `&str` is its bytes, which are known to be UTF-8.
 
-use super::builder::{Sequence, Term};
+use super::builder::{self, Sequence, Term};
 use super::compare::{Equal, Ordered};
 use super::control::and;
 use super::sequence::{Indexed, Lookup, Parts, handle};
@@ -18,14 +18,18 @@ handle! {
 /// `b"..."`.
 pub fn bytes(literal: &[u8]) -> Val<Slice<u8>> {
     const LONGEST_IN_SOURCE: usize = 64;
-    if literal.is_empty() || literal.len() > LONGEST_IN_SOURCE {
+    if literal.is_empty() {
+        return Sequence::empty(u8::describe).register();
+    } else if literal.len() > LONGEST_IN_SOURCE {
         return Sequence { len: Term::index(literal.len()), ..Sequence::copied(literal) }
             .register();
     }
     let (item, mut array) = (layout_of::<u8>(), Layout::default());
     array.push_array(&item, literal.len());
     let terms = literal.iter().map(|&byte| Term::constant(Ty::U8, byte.into())).collect();
-    Sequence::of_terms(terms, literal.len(), &item, &array).register()
+    let sequence = Sequence::of_terms(terms, literal.len(), &item, &array);
+    builder::with(|it| it.handles.literals.extend(sequence.first.first().map(|it| it.0.target)));
+    sequence.register()
 }
 
 /// `"..."`.

@@ -12,6 +12,7 @@ use std::rc::Rc;
 
 use self::positions::{End, Positions};
 use self::sources::Iterable;
+use self::stored::copyable;
 use self::stream::{Exits, Items, Stream};
 use super::builder::{self, Wanted};
 use super::control::{At, begin_else, begin_loop, begin_scope, end, exit_unless, located};
@@ -170,7 +171,10 @@ impl<'a, T: Element> Iter<'a, T> {
 
     pub fn cloned(self) -> Self {
         cloned(never::<T>());
-        self
+        match self.0 {
+            Items::Positions(items) => typed(items.adapt(Rc::new(|item, _, _| copyable(item)))),
+            Items::Stream(stream) => stream.adapt(Rc::new(|item, _| copyable(item))).into(),
+        }
     }
 
     pub fn enumerate(self) -> Iter<'a, (usize, T)> {

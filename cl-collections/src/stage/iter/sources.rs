@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::positions::{End, Positions};
+use super::stored::copyable;
 use super::stream::{Items, Stream};
 use super::{Iter, typed};
 use crate::element::Plain;
@@ -12,7 +13,7 @@ use crate::stage::builder::{Sequence, Term};
 use crate::stage::control::{At, exit_unless, located};
 use crate::stage::methods::option::{is_some, payload};
 use crate::stage::operator::check_overflow;
-use crate::stage::place::{assign, declare, place_of, variable};
+use crate::stage::place::{assign, borrowed, declare, place_of, variable};
 use crate::stage::sequence::Indexed;
 use crate::stage::span::{CLOSED, HALF_OPEN, Span};
 use crate::stage::term::{Var, for_each_below, forever, when};
@@ -104,7 +105,7 @@ pub fn items_mut<'a, S: Indexed>(whole: Val<S>) -> Iter<'a, S::Item> {
 }
 
 pub(in crate::stage) fn values<'a, T>(sequence: Sequence) -> Iter<'a, T> {
-    typed(places(sequence).adapt(Rc::new(|item, _, _| read(item))))
+    typed(places(sequence).adapt(Rc::new(|item, _, _| borrowed(item))))
 }
 
 macro_rules! sequences {
@@ -190,7 +191,9 @@ fn shrinking<'a>(ends: [Untyped; 2], kind: u8) -> Stream<'a> {
 }
 
 pub fn repeat_n<'a, T: Element>(item: Val<T>, count: Val<usize>) -> Iter<'a, T> {
-    typed(repeated(item.untyped(), count.term()))
+    let (item, count) = (item.untyped(), count.term());
+    let is_moved = count.as_constant().is_some_and(|count| count <= 1);
+    typed(repeated(if is_moved { item } else { copyable(item) }, count))
 }
 
 pub fn from_fn<'a, T: Element>(next: impl Fn() -> Val<Option<T>> + 'a) -> Iter<'a, T> {

@@ -8,10 +8,11 @@ use super::positions::Positions;
 use super::sources::{Iterable, repeat_n};
 use super::stream::{Cursor, Items, Stream};
 use crate::element::Plain;
+use crate::ir::Value;
 use crate::stage::call::Ref;
 use crate::stage::sequence::handle;
 use crate::stage::term::Term;
-use crate::stage::value::never;
+use crate::stage::value::{Untyped, never, terms_of};
 use crate::stage::{Element, Val, builder, handles};
 
 handle! {
@@ -23,6 +24,7 @@ struct Entry {
     stream: Stream<'static>,
     positions: Option<(Positions<'static>, Cursor)>,
     has_moved: Cell<bool>,
+    made_at: Value,
 }
 
 fn register(items: Items<'static>) -> Term {
@@ -33,11 +35,23 @@ fn register(items: Items<'static>) -> Term {
         }
         Items::Stream(stream) => (stream, None),
     };
-    handles::register(Rc::new(Entry { stream, positions, has_moved: Cell::new(false) }))
+    let made_at = Value(builder::with(|builder| builder.len()) as u32);
+    let entry = Entry { stream, positions, has_moved: Cell::new(false), made_at };
+    let handle = handles::register(Rc::new(entry));
+    handles::renewed_by(handle, made_at);
+    handle
+}
+
+/// A value that is copied bit by bit, which would leave two iterators with one state.
+pub fn copyable(value: Untyped) -> Untyped {
+    if handles::holds::<Entry>(&terms_of(value)) {
+        builder::refuse("it copies a value that holds an iterator; clone the iterator itself");
+    }
+    value
 }
 
 fn entry<T: Element>(stored: Val<Stored<T>>) -> Rc<Entry> {
-    let mut entries = handles::entries::<Entry>(stored.retype::<u32>().term());
+    let mut entries = handles::entries::<Entry>(stored.retype::<u32>().term(), &|_| false);
     if entries.len() > 1 {
         builder::refuse("it chooses between iterators; end each in its own branch");
     }
@@ -53,8 +67,12 @@ impl Entry {
     }
 
     fn taken(&self) -> Items<'static> {
+        // An earlier round of a loop may have run code that is yet to be staged.
+        let is_in_loop = builder::with(|it| it.closure.function.has_open_loop_since(self.made_at));
         match &self.positions {
-            Some((items, _)) if !self.has_moved.get() => Items::Positions(items.clone()),
+            Some((items, _)) if !self.has_moved.get() && !is_in_loop => {
+                Items::Positions(items.clone())
+            }
             _ => self.rest().unwrap_or_else(|| self.borrowed()),
         }
     }
