@@ -8,11 +8,15 @@
 
 mod assignment;
 mod call;
+mod closure;
 mod control;
 mod expression;
 mod iterator;
+mod lending;
 mod macros;
+mod message;
 mod method;
+mod of_std;
 mod pattern;
 mod place;
 mod scope;
@@ -25,8 +29,8 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Error, Expr, Ident, Item, Member};
 
+pub use self::closure::Passing;
 use self::control::Target;
-pub use self::iterator::with_iterator_flattened;
 pub use self::scope::Held;
 use self::scope::{Captured, Local};
 use crate::tokens::{runtime, twin};
@@ -85,6 +89,14 @@ pub struct Translator {
     captures: Vec<Captured>,
     called_methods: Vec<Ident>,
     temporaries: usize,
+    /// How often code so far names the user's variables in place, which a `move` closure would take along.
+    borrows: usize,
+    /// The first local that has been seen to change, since a local closure began.
+    first_changed: usize,
+    /// How often a method has been called on a variable, which it may change.
+    lendings: usize,
+    /// The locals that may be destinations of `for_each`.
+    destinations: std::ops::Range<usize>,
     errors: Option<Error>,
 }
 
@@ -98,17 +110,33 @@ impl Translator {
             captures: Vec::new(),
             called_methods: Vec::new(),
             temporaries: 0,
+            borrows: 0,
+            first_changed: usize::MAX,
+            lendings: 0,
+            destinations: 0..0,
             errors: None,
         }
     }
 
     /// Wraps translated statements in a block that has all that they refer to.
     pub fn finish(mut self, body: TokenStream) -> syn::Result<TokenStream> {
+        let (staging, result, captures) =
+            (self.temporary(), self.temporary(), self.take_captures());
+        self.finish_outside(quote! {
+            let #staging = __cl::translated(::core::cfg!(debug_assertions));
+            #captures
+            let #result = { #body };
+            #staging.end();
+            #result
+        })
+    }
+
+    /// As `finish`, for code that runs before any closure is staged.
+    pub fn finish_outside(self, body: TokenStream) -> syn::Result<TokenStream> {
         if let Some(errors) = self.errors {
             return Err(errors);
         }
-        let (runtime, staging, result) = (runtime(), self.temporary(), self.temporary());
-        let (captures, methods) = (self.take_captures(), &self.called_methods);
+        let (runtime, methods) = (runtime(), &self.called_methods);
         let twins: Vec<_> = methods.iter().map(twin).collect();
         // Lookup tries `&mut self` last, so these only word the error for a method with no twin.
         let unmarked = (!twins.is_empty()).then(|| {
@@ -119,7 +147,7 @@ impl Translator {
                 trait __Unmarked {#(
                     fn #twins<A, R>(&mut self) -> fn(A) -> __cl::Val<R>
                     where
-                        Self: __cl::MarkedMethod,
+                        Self: __cl::MarkedMethod<Same: __cl::BuiltInMethod>,
                         R: __cl::Element,
                     {
                         |_| __cl::never()
@@ -137,11 +165,7 @@ impl Translator {
         Ok(quote!({
             use #runtime as __cl;
             #unmarked
-            let #staging = __cl::translated(::core::cfg!(debug_assertions));
-            #captures
-            let #result = { #body };
-            #staging.end();
-            #result
+            #body
         }))
     }
 

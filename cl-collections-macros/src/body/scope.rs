@@ -4,7 +4,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Expr, ExprPath, Ident, UnOp};
 
-use super::{Translator, peeled};
+use super::{Passing, Translator, peeled};
 use crate::tokens::{generate, generated, is_capitalized, is_same_name};
 
 /// Which references a value holds. A kernel erases them, so writes through one rest on this.
@@ -16,12 +16,30 @@ pub enum Held {
     /// A `&mut`, whose handle is the place that it points to.
     Unique,
     Tuple(Vec<Held>),
+    /// An iterator, with what its items hold.
+    Items(Box<Held>),
+    /// A closure, which is one in the expansion too.
+    Closure {
+        parameters: Vec<Passing>,
+        has_effect: bool,
+        state: State,
+    },
+}
+
+/// The variables of a `move` closure. Rust can copy them along with it, and a kernel cannot.
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    None,
+    /// With how many loops and closures are around it.
+    Own(usize),
+    GivenAway,
 }
 
 impl Held {
     pub fn has_unique(&self) -> bool {
         match self {
             Held::Tuple(parts) => parts.iter().any(Held::has_unique),
+            Held::Items(item) => item.has_unique(),
             other => *other == Held::Unique,
         }
     }
@@ -63,6 +81,18 @@ pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
 impl Translator {
     pub(super) fn declare(&mut self, name: &Ident, is_mutable: bool, held: Held) {
         self.locals.push(Local { name: name.clone(), is_mutable, held, frozen: None });
+    }
+
+    /// After its first parameter, a closure of `for_each` has its destinations.
+    pub fn end_parameter(&mut self, is_first: bool) {
+        let end = self.locals.len();
+        self.destinations = if is_first { end } else { self.destinations.start }..end;
+    }
+
+    pub(super) fn position_of(&self, expression: &Expr) -> Option<usize> {
+        let Expr::Path(path) = peeled(expression) else { return None };
+        let name = path.path.get_ident()?;
+        self.locals.iter().rposition(|local| is_same_name(&local.name, name))
     }
 
     /// Forgets the variables that `translate` declares.
@@ -108,9 +138,34 @@ impl Translator {
     ) -> (TokenStream, R) {
         let outer = std::mem::take(&mut self.captures);
         let result = translate(self);
+        self.borrows += self.captures.len();
         let statements = self.take_captures();
         self.captures = outer;
         (statements, result)
+    }
+
+    /// Runs a statement about a captured variable where the captures are taken, if its name means the
+    /// same there. A `move` closure would take the variable along.
+    pub(super) fn hoisted(&mut self, root: &Ident, statement: TokenStream) -> TokenStream {
+        if self.locals.iter().any(|local| local.name == *root) {
+            self.borrows += 1;
+            return statement;
+        }
+        let (root, name) = (root.clone(), root.clone());
+        self.captures.push(Captured { text: String::new(), root, name, statement });
+        TokenStream::new()
+    }
+
+    /// As `capturing`, for code that only a debug build has.
+    pub(super) fn in_debug_build<R>(&mut self, translate: impl FnOnce(&mut Self) -> R) -> R {
+        let outer = std::mem::take(&mut self.captures);
+        let result = translate(self);
+        let own = std::mem::replace(&mut self.captures, outer).into_iter();
+        self.captures.extend(own.map(|Captured { root, name, statement, .. }| {
+            let statement = quote!(#[cfg(debug_assertions)] #statement);
+            Captured { text: String::new(), root, name, statement }
+        }));
+        result
     }
 
     pub(super) fn take_captures(&mut self) -> TokenStream {
@@ -128,6 +183,7 @@ impl Translator {
         };
         // A local of another macro has this spelling, so rustc has to resolve the name right here.
         if self.locals.iter().any(|local| local.name == *root) {
+            self.borrows += 1;
             return generate!(expression => __cl::capture(&#expression));
         }
         let text = quote!(#expression).to_string();

@@ -3,13 +3,15 @@
 //! A function `f` has a staged twin `f::stage`. A method `m` has `__cl_m`, which is called on a
 //! dummy of the plain type, so that rustc's own lookup finds it, and gives the staged function.
 
+use super::builder::Leaf;
 use super::control::{At, OuterLine, enter};
+use super::iter::stored::{Stored, copyable};
 use super::place::Mut;
 use super::sequence::{Indexed, Slice};
-use super::value::{Val, never, read};
+use super::value::{Untyped, Val, never, read, unreached};
 use super::witness::cloned;
-use super::{Element, Output, builder};
-use crate::element::from_bits;
+use super::{Element, Output, Shaped, Text, builder};
+use crate::element::{Describe, Scalar, described, from_bits};
 
 const MAX_CALL_DEPTH: usize = 64;
 
@@ -47,13 +49,18 @@ pub trait Dummy: Sized {
     {
         from_bits(&[])
     }
+
+    /// What has the twins. For a struct that derives `Capture` that is another type.
+    fn __cl_methods(self) -> Self {
+        self
+    }
 }
 
 impl<T> Dummy for T {}
 
 pub trait CloneTwin: Element {
     fn __cl_clone(&self) -> fn((Ref<Self>,)) -> Val<Self> {
-        |(value,)| cloned(value.0)
+        |(value,)| cloned(copyable(value.0.untyped()).retype())
     }
 }
 
@@ -66,6 +73,17 @@ pub struct Ref<T>(pub Val<T>);
 /// The `&self` of a slice's method, which an array or a `Vec` reaches only by coercion.
 #[derive(Clone, Copy)]
 pub struct Items<T>(pub Val<T>);
+
+/// A `&[T]` parameter. With a type of its own, an array that is passed to a generic parameter has
+/// only one thing to become.
+pub struct Sliced<T>(pub Val<Slice<T>>);
+
+/// A `&mut [T]` parameter.
+pub struct SlicedMut<T>(pub Val<Slice<T>>);
+
+pub fn as_slice<S: Indexed>(whole: Val<S>) -> Val<Slice<S::Item>> {
+    S::sequence(whole).register()
+}
 
 /// A variable that may change, but not in the closure that passes it on.
 pub struct Frozen<T>(pub Val<T>);
@@ -83,27 +101,28 @@ pub trait Receiver: Copy {
     }
 
     fn rivals(self) -> Self::Rivals {
-        unreachable!("a witness never runs")
+        unreached()
     }
 
     fn rival_as_reference<R>(self, _: R) -> Self::RivalAsReference<R> {
-        unreachable!("a witness never runs")
+        unreached()
     }
 }
 
 pub fn reference_to<T: Element>(_: Val<T>) -> &'static T {
-    unreachable!("a witness never runs")
+    unreached()
 }
 
 /// For `Ord`'s methods, which a reference has too. Lookup finds a reference only where std's
 /// method could not be the kernel's.
 pub mod references {
     use super::NoRival;
-    use crate::stage::value::Struct;
+    use crate::stage::structure::Struct;
+    use crate::stage::value::unreached;
 
     pub trait ToUnordered: Sized {
         fn __cl_reference(self) -> &'static Self {
-            unreachable!("a witness never runs")
+            unreached()
         }
     }
 
@@ -138,9 +157,20 @@ impl<T> Receiver for Val<T> {
     }
 }
 
+/// The variable may be a reference, which an argument points elsewhere. An array is not copied.
+fn pinned(receiver: Untyped, ty: Describe) -> Untyped {
+    let is_plain = || described(ty).columns.iter().all(|column| column.width == 1);
+    let is_place = matches!(receiver.leaves().first(), Some(Leaf::Cell(_)));
+    if is_place && is_plain() { read(receiver) } else { receiver }
+}
+
 impl<T: Element> Receiver for Ref<T> {
     type Rivals = (T, NoRival);
     type RivalAsReference<R> = NoRival;
+
+    fn taken(self) -> Self {
+        Ref(pinned(self.0.untyped(), T::describe).retype())
+    }
 }
 
 impl<T: Element> Receiver for Mut<T> {
@@ -151,6 +181,15 @@ impl<T: Element> Receiver for Mut<T> {
 impl<S: Indexed> Receiver for Items<S> {
     type Rivals = (S::Owner, &'static S::Owner);
     type RivalAsReference<R> = NoRival;
+
+    fn taken(self) -> Self {
+        Items(pinned(self.0.untyped(), S::describe).retype())
+    }
+}
+
+impl<T: Element> Receiver for Items<Option<T>> {
+    type Rivals = (Option<T>, NoRival);
+    type RivalAsReference<R> = NoRival;
 }
 
 pub fn receiver<A: Coerce<P>, P: Receiver>(place: A) -> P {
@@ -160,8 +199,7 @@ pub fn receiver<A: Coerce<P>, P: Receiver>(place: A) -> P {
 /// Turns an argument into what the parameter takes.
 #[diagnostic::on_unimplemented(
     message = "this argument does not fit the parameter",
-    label = "expected `{P}`, found `{Self}`",
-    note = "what a function changes must be declared `let mut` inside the closure: captured variables are read-only"
+    label = "expected `{P}`, found `{Self}`"
 )]
 pub trait Coerce<P> {
     fn coerce(self) -> P;
@@ -173,6 +211,7 @@ pub fn coerce<A: Coerce<P>, P>(argument: A) -> P {
 
 macro_rules! coercions {
     ($([$($generics:tt)*] $from:ty => $to:ty: |$argument:ident| $body:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<T: Element, $($generics)*> Coerce<$to> for $from {
             fn coerce(self) -> $to {
                 let $argument = self;
@@ -190,11 +229,20 @@ coercions! {
     [] Mut<T> => Ref<T>: |place| Ref(place.0);
     [] Val<T> => Items<T>: |value| Items(value);
     [] Mut<T> => Items<T>: |place| Items(place.0);
-    [const N: usize] Val<[T; N]> => Val<Slice<T>>: |array| Indexed::sequence(array).register();
-    [const N: usize] Mut<[T; N]> => Val<Slice<T>>: |array| array.0.coerce();
-    [const N: usize] Mut<[T; N]> => Mut<Slice<T>>: |array| Mut(array.place().coerce());
-    [] Val<Output<T>> => Mut<Slice<T>>: |output| Mut(output.retype());
-    [] Mut<Output<T>> => Mut<Slice<T>>: |output| Mut(output.0.retype());
+    [const N: usize] Val<[T; N]> => Sliced<T>: |array| Sliced(as_slice(array));
+    [const N: usize] Mut<[T; N]> => Sliced<T>: |array| array.0.coerce();
+    [const N: usize] Mut<[T; N]> => SlicedMut<T>: |array| SlicedMut(as_slice(array.place()));
+    [] Val<Slice<T>> => Sliced<T>: |slice| Sliced(slice);
+    [] Mut<Slice<T>> => Sliced<T>: |slice| Sliced(slice.0);
+    [] Mut<Slice<T>> => SlicedMut<T>: |slice| SlicedMut(slice.0);
+    [] Val<Output<T>> => Sliced<T>: |output| Sliced(output.retype());
+    [] Mut<Output<T>> => Sliced<T>: |output| Sliced(output.0.retype());
+    [] Val<Output<T>> => SlicedMut<T>: |output| SlicedMut(output.retype());
+    [] Mut<Output<T>> => SlicedMut<T>: |output| SlicedMut(output.0.retype());
+    [] Val<Output<T>> => Mut<Output<T>>: |output| Mut(output);
+    [const D: usize] Val<Shaped<Output<T>, D>> => Mut<Shaped<Slice<T>, D>>: |array| Mut(array.retype());
+    [const D: usize] Mut<Shaped<Output<T>, D>> => Mut<Shaped<Slice<T>, D>>: |array| Mut(array.0.retype());
+    [const D: usize] Val<Shaped<Output<T>, D>> => Val<Shaped<Slice<T>, D>>: |array| array.retype();
 }
 
 #[diagnostic::on_unimplemented(
@@ -210,6 +258,8 @@ impl<T> ReadOnly for Val<T> {}
 impl<T> ReadOnly for Ref<T> {}
 #[diagnostic::do_not_recommend]
 impl<T> ReadOnly for Items<T> {}
+#[diagnostic::do_not_recommend]
+impl<T> ReadOnly for Sliced<T> {}
 
 impl<T, P: ReadOnly> Coerce<P> for Frozen<T>
 where
@@ -238,16 +288,82 @@ impl<T, U: Changeable> Coerce<Mut<U>> for Val<T> {
 #[diagnostic::on_unimplemented(
     message = "this function cannot be called in a kernel",
     label = "not marked `#[cl_fn]`",
-    note = "put `#[cl_fn]` on the function, or call it outside the closure and capture the result"
+    note = "put `#[cl_fn]` on a function, or call it outside the closure and capture the result; keep a closure in a `CLFn`"
 )]
 pub trait MarkedFunction {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no such method in a kernel",
     label = "not built in, and not marked `#[cl_fn]`",
-    note = "put `#[cl_fn]` on the `impl` block, or call it outside the closure and capture the result"
+    note = "put `#[cl_fn]` on the `impl` block, and on the trait if `{Self}` is a type parameter"
 )]
-pub trait MarkedMethod {}
+pub trait MarkedMethod {
+    type Same;
+}
+
+/// These have no `impl` block that the user could mark, so they get the other message.
+macro_rules! built_in {
+    ($([$($generics:tt)*] $ty:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> MarkedMethod for $ty {
+            type Same = Self;
+        }
+    )*};
+}
+built_in!([T: Scalar] T, [T] Option<T>, [T, E] Result<T, E>, [T, const N: usize] [T; N], [T] Slice<T>, [T] Output<T>, [] Text, [T] Stored<T>, [A, B] (A, B));
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no such method in a kernel",
+    label = "not built in",
+    note = "write it as a function with `#[cl_fn]`, or call it outside the closure and capture the result"
+)]
+pub trait BuiltInMethod {}
+
+// With no impl at all, rustc would suggest writing one.
+#[diagnostic::do_not_recommend]
+impl MarkedFunction for Unmarked {}
+#[diagnostic::do_not_recommend]
+impl BuiltInMethod for Unmarked {}
+
+/// `From`, where it is marked.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot convert `{T}` into `{Self}`",
+    note = "put `#[cl_fn]` on the `impl From`"
+)]
+pub trait Converted<T>: Element {
+    fn converted(value: Val<T>) -> Val<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element> Converted<T> for T {
+    fn converted(value: Val<T>) -> Val<T> {
+        value
+    }
+}
+
+/// `#[derive(Element)]` implements this.
+pub trait ConversionTwins: Element {
+    fn __cl_from<T>(&self) -> fn((Val<T>,)) -> Val<Self>
+    where
+        Self: Converted<T>,
+    {
+        |(value,)| Self::converted(value)
+    }
+
+    fn __cl_into<T: Converted<Self>>(&self) -> fn((Val<Self>,)) -> Val<T> {
+        |(value,)| T::converted(value)
+    }
+}
+
+/// A trait's method, where the type's `impl` of it may not have been marked.
+pub fn require_marked_impl(is_marked: bool, of: [&str; 2]) {
+    let [name, ty] = of;
+    if !is_marked {
+        builder::refuse(&format!(
+            "it calls a method of `impl {name} for {ty}`; put `#[cl_fn]` on that"
+        ));
+    }
+}
 
 pub enum Unmarked {}
 

@@ -30,7 +30,8 @@ impl<T: Element> CLVec<T> {
 
     /// The elements in the order of their keys. Equal ones keep their order.
     ///
-    /// A key is a number, a `bool`, a fieldless enum, a tuple or an array of keys, or
+    /// A key is a number, a `bool`, a `char`, a fieldless enum, a type with `#[element(ord)]`, a
+    /// tuple, an array or an `Option` of keys, or
     /// [`Reverse`] of a key.
     ///
     /// ```
@@ -44,7 +45,10 @@ impl<T: Element> CLVec<T> {
     /// ```
     #[must_use]
     #[track_caller]
-    pub fn sorted_by_key<R: Staged<Elem: SortKey>>(&self, key: impl Fn(T::Sym) -> R) -> Self {
+    pub fn sorted_by_key<R: Staged<Elem: SortKey>>(
+        &self,
+        key: impl Fn(T::Sym) -> R, // Pass a function as `cl!(name)`.
+    ) -> Self {
         self.k_smallest_by_key(usize::MAX, key)
     }
 

@@ -7,8 +7,7 @@ use crate::error::{FaultKind, Location};
 use crate::ir::{AtomicOp, BufferType, ColumnType, Function, Inst, Kernel, Op, Site, Ty, Value};
 
 /// The fault of an element that finds a cell claimed by another. No user sees it.
-pub const COLLISION: Site =
-    Site { kind: FaultKind::Assertion, location: Some(Location { file: "", line: 0 }) };
+pub const COLLISION: Site = Site::new(FaultKind::Assertion, Some(Location { file: "", line: 0 }));
 
 struct Rewriter<'a> {
     old: &'a Function,
@@ -116,6 +115,9 @@ impl<'a> Rewriter<'a> {
             _ if ty.size() < 4 => None,
             Op::Add => Some((AtomicOp::Add, operand)),
             Op::Sub => Some((AtomicOp::Add, self.apply(ty, Op::Neg, operand, operand))),
+            Op::And => Some((AtomicOp::And, operand)),
+            Op::Or => Some((AtomicOp::Or, operand)),
+            Op::Xor => Some((AtomicOp::Xor, operand)),
             Op::Min if !ty.is_float() => Some((AtomicOp::Min, operand)),
             Op::Max if !ty.is_float() => Some((AtomicOp::Max, operand)),
             _ => None,

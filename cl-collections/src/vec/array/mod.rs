@@ -145,7 +145,10 @@ impl<T: Element, const D: usize> CLArray<T, D> {
     /// ```
     #[track_caller]
     #[must_use]
-    pub fn map<R: Staged>(&self, f: impl Fn(T::Sym) -> R) -> CLArray<R::Elem, D> {
+    pub fn map<R: Staged>(
+        &self,
+        f: impl Fn(T::Sym) -> R, // Pass a function as `cl!(name)`.
+    ) -> CLArray<R::Elem, D> {
         self.with(self.flat.map(f))
     }
 
@@ -233,3 +236,6 @@ impl<T: Element, const D: usize> Capture<()> for CLArray<T, D> {
         stage::shaped(Capture::<()>::capture(&self.flat, source).untyped(), &self.shape).retype()
     }
 }
+
+stage::in_kernel!([T: Element, const D: usize] CLArray<T, D> => Shaped<Slice<T>, D>;);
+stage::placeholders!([T: Element, const D: usize] CLArray<T, D> => CLArray { flat: CLVec::default(), shape: [0; D], is_transposed: false };);
