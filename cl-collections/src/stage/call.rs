@@ -160,7 +160,7 @@ impl<T> Receiver for Val<T> {
 /// The variable may be a reference, which an argument points elsewhere. An array is not copied.
 fn pinned(receiver: Untyped, ty: Describe) -> Untyped {
     let is_plain = || described(ty).columns.iter().all(|column| column.width == 1);
-    let is_place = matches!(receiver.leaves().first(), Some(Leaf::Cell(_)));
+    let is_place = matches!(receiver.own_leaves().as_deref(), Some([Leaf::Cell(_), ..]));
     if is_place && is_plain() { read(receiver) } else { receiver }
 }
 

@@ -174,7 +174,7 @@ pub(super) fn borrowed(place: Untyped) -> Untyped {
         Leaf::Cell(cell) => Leaf::Mirrored(cell.load(), cell),
         other => other,
     };
-    Val::from_leaves(&Few::from_iter(place.leaves().iter().map(mirrored)))
+    Val::from_leaves(&Few::from_iter(place.own_leaves().iter().flatten().map(mirrored)))
 }
 
 pub(super) fn swap(a: Untyped, b: Untyped) {
