@@ -13,7 +13,7 @@ fn instance(backend: Backend, like: &Device) -> Device {
 /// A new instance of a device, with caches and counters of its own, that believes `change`.
 pub fn pretend(device: &Device, change: impl FnOnce(&mut Capabilities)) -> Device {
     let backend = match device.backend {
-        Backend::Host(host) => Backend::Host(Host::new(host.level)),
+        Backend::Host(host) => Backend::Host(Host::new(host.level, host.is_serial)),
         Backend::OpenCl(real) => {
             let mut description = real.description.clone();
             change(&mut description.capabilities);
@@ -23,10 +23,14 @@ pub fn pretend(device: &Device, change: impl FnOnce(&mut Capabilities)) -> Devic
     instance(backend, device)
 }
 
-/// The host at each SIMD level that this machine has.
+/// The host as scalar code, if this machine has that, and then at each SIMD level that it has.
 pub fn hosts() -> Vec<Device> {
-    let host = |level| instance(Backend::Host(Host::new(level)), &Device::host());
-    SimdLevel::available().into_iter().map(host).collect()
+    let serial = Some((SimdLevel::best(), true)).filter(|it| it.0.assembles());
+    let all = serial.into_iter().chain(SimdLevel::available().into_iter().map(|it| (it, false)));
+    all.map(|(level, is_serial)| {
+        instance(Backend::Host(Host::new(level, is_serial)), &Device::host())
+    })
+    .collect()
 }
 
 pub fn capabilities(device: &Device) -> Option<&'static Capabilities> {

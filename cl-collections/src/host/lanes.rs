@@ -32,9 +32,15 @@ macro_rules! with_word {
 }
 pub(super) use with_word;
 
+/// The bits of the lane that holds a scalar.
+pub fn lane_of(ty: Ty, bits: u64) -> u64 {
+    (if ty == Ty::Bool { bits.wrapping_neg() } else { ty.integer(bits) as u64 })
+        & ty.widened().mask()
+}
+
 /// Sets every lane to a scalar's bits.
 pub fn splat(ty: Ty, bits: u64, lanes: &mut [u8]) {
-    let lane = if ty == Ty::Bool { bits.wrapping_neg() } else { ty.integer(bits) as u64 };
+    let lane = lane_of(ty, bits);
     with_word!(lane_size(ty), Word => bytemuck::cast_slice_mut(lanes).fill(lane as Word));
 }
 

@@ -39,6 +39,15 @@ impl<'a> Memory<'a> {
         }
     }
 
+    pub(super) fn address(self) -> *mut u8 {
+        self.start
+    }
+
+    /// How many bytes can be read, or written.
+    pub(super) fn size(self, writes: bool) -> usize {
+        if writes && !self.is_writable { 0 } else { self.size }
+    }
+
     /// Empty if the buffer is being written.
     pub(super) fn bytes(self) -> &'a [u8] {
         // SAFETY: this is the slice that `shared` was given, or none of it.

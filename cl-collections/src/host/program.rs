@@ -2,7 +2,7 @@
 
 use super::lanes::CHUNK;
 use super::simd::Routine;
-use crate::ir::{AtomicOp, ColumnType, Site, Ty};
+use crate::ir::{AtomicOp, ColumnType, Site, Steady, Ty};
 
 /// An index into a machine's table of pointers to lanes.
 pub type Register = usize;
@@ -18,11 +18,37 @@ pub struct Program {
     /// Bytes per lane of all uniform slots, and of all varying ones.
     pub bytes_per_lane: [usize; 2],
     pub constants: Vec<(Register, Ty, Constant)>,
-    /// The function's inputs that it uses, by number.
-    pub inputs: Vec<(usize, Register)>,
+    pub inputs: Vec<(Source, Register)>,
     pub outputs: Vec<Output>,
-    /// A loop moves lanes about, so then no register points at another's data.
     pub has_loop: bool,
+    /// A loop that lanes leave one by one moves them about. No register then points at another's data.
+    pub moves_lanes: bool,
+    /// How long the code was before its runs were fused, which not every machine does.
+    pub operations: usize,
+}
+
+/// Of an input's lanes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    /// A producer's index, or an operator's first input.
+    Index,
+    /// The inputs after that, from 0.
+    Further(usize),
+    First,
+    Lane,
+}
+
+/// A `Piece::Steady`.
+#[derive(Clone, Copy)]
+pub struct Cut {
+    pub what: Steady,
+    /// Of the first operand, and of the result.
+    pub types: [Ty; 2],
+    pub operands: [Register; 3],
+    pub steps: [i8; 2],
+    pub out: Register,
+    /// Whether a shorter piece starts over, since masks would still have the lanes that it lost.
+    pub restarts: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -115,6 +141,14 @@ pub enum Instruction {
         buffer: Option<usize>,
         ty: Ty,
     },
+    Run {
+        out: Register,
+        buffer: usize,
+        ty: Ty,
+        offset: Register,
+        step: isize,
+    },
+    Cut(Cut),
     /// Reads at an offset that all lanes share.
     Broadcast {
         out: Register,
@@ -148,6 +182,12 @@ pub enum Instruction {
     },
     /// Control only comes here while some lane is active.
     Fault(Site),
+    /// Faults if a flag that all lanes share has this value.
+    Check {
+        flag: Register,
+        is: bool,
+        site: Site,
+    },
 }
 
 impl Access {
@@ -167,33 +207,54 @@ impl Instruction {
         match *self {
             Apply { registers, .. } | JumpIfNone { registers, .. } => list.extend(registers),
             Repeat { mask: register, .. }
+            | JumpIf { flag: register, .. }
+            | Check { flag: register, .. }
             | Stream { out: register, .. }
             | Walk { out: register, .. } => list.push(register),
-            Point { array: Array { first, len }, .. } => list.extend(first..first + len),
+            Run { out, offset, .. } | Broadcast { out, offset, .. } => list.extend([out, offset]),
+            Cut(cut) => list.extend(cut.operands.into_iter().chain([cut.out])),
+            Point { array: Array { first, len }, out, offset } => {
+                list.extend((first..first + len).chain([out, offset]))
+            }
             Note { value, active } => list.extend([value, active]),
             Gather(access) => list.extend(access.registers()),
             Scatter { access, active } => list.extend(access.registers().chain([active])),
             Atomic { access, active, expected, old, .. } => {
                 list.extend(access.registers().chain([active, expected, old]))
             }
-            JumpIf { .. }
-            | Jump(_)
-            | EnterLoop
-            | LeaveLoop { .. }
-            | Broadcast { .. }
-            | Fault(_) => {}
+            Jump(_) | EnterLoop | LeaveLoop { .. } | Fault(_) => {}
         }
     }
 
     pub fn target_mut(&mut self) -> Option<&mut usize> {
         match self {
-            Self::JumpIfNone { to, .. } | Self::JumpIf { to, .. } | Self::Jump(to) => Some(to),
+            Self::JumpIfNone { to, .. }
+            | Self::JumpIf { to, .. }
+            | Self::Jump(to)
+            | Self::Repeat { start: to, .. } => Some(to),
             _ => None,
         }
     }
 }
 
 impl Program {
+    /// Of a lane of a further input, or 0 if that is not used.
+    pub fn size_of_input(&self, number: usize) -> usize {
+        let input = self.inputs.iter().find(|input| input.0 == Source::Further(number));
+        input.map_or(0, |&(_, register)| self.slots[register].size)
+    }
+
+    /// Leaves out instructions that nothing jumps to.
+    pub fn retain(&mut self, is_kept: &[bool]) {
+        let mut moved_to = vec![0];
+        is_kept
+            .iter()
+            .for_each(|&is| moved_to.push(moved_to[moved_to.len() - 1] + usize::from(is)));
+        let mut is_kept = is_kept.iter();
+        self.code.retain(|_| is_kept.next() == Some(&true));
+        self.code.iter_mut().filter_map(Instruction::target_mut).for_each(|to| *to = moved_to[*to]);
+    }
+
     /// Long blocks spread the cost of each instruction, and short ones stay in the L1 cache.
     pub fn best_lanes(&self) -> usize {
         const CACHE_BYTES: usize = 28 << 10;

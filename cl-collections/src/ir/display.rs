@@ -35,6 +35,7 @@ impl fmt::Display for Function {
                 Inst::Set { variable, offset, value } => format!("{variable}[{offset}] = {value}"),
                 Inst::Stream { buffer, place } => define(format!("column{buffer}[index].{place}")),
                 Inst::Walk { walk, buffer } => define(format!("walk {walk} in {buffer:?}")),
+                Inst::Piece(piece) => define(format!("{piece:?}")),
                 Inst::Load { buffer, offset } => define(format!("column{buffer}[{offset}]")),
                 Inst::Store { buffer, offset, value } => {
                     format!("column{buffer}[{offset}] = {value}")

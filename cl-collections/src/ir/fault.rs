@@ -41,13 +41,13 @@ impl From<Site> for Error {
 pub struct Message(u32);
 
 #[derive(Clone)]
-pub enum Piece {
+pub enum Fragment {
     Text(&'static str),
     /// The next so many notes, and how to print them.
     Value(usize, Arc<dyn Fn(&[u64]) -> String + Send + Sync>),
 }
 
-type Known = (FxHashMap<Vec<usize>, Message>, Vec<Arc<[Piece]>>);
+type Known = (FxHashMap<Vec<usize>, Message>, Vec<Arc<[Fragment]>>);
 
 /// Those of the user's code, of which there are no more than it has assertions.
 static KNOWN: Mutex<Known> = Mutex::new((FxHashMap::with_hasher(FxBuildHasher), Vec::new()));
@@ -62,11 +62,11 @@ impl Message {
     pub const LENGTHS: Message = Message(3);
     const FIRST_OF_USER: u32 = 4;
 
-    /// `addresses` are those of the code and the text that the pieces are made of.
-    pub fn of(addresses: Vec<usize>, pieces: Vec<Piece>) -> Message {
+    /// `addresses` are those of the code and the text that the fragments are made of.
+    pub fn of(addresses: Vec<usize>, fragments: Vec<Fragment>) -> Message {
         let (numbers, all) = &mut *lock(&KNOWN);
         *numbers.entry(addresses).or_insert_with(|| {
-            all.push(pieces.into());
+            all.push(fragments.into());
             Message(Message::FIRST_OF_USER + all.len() as u32 - 1)
         })
     }
@@ -88,14 +88,14 @@ impl Message {
             }
             _ => {
                 let number = self.0.checked_sub(Message::FIRST_OF_USER)?;
-                let pieces = lock(&KNOWN).1.get(number as usize)?.clone();
-                let text = |piece: &Piece| match piece {
-                    Piece::Text(text) => (*text).into(),
-                    Piece::Value(count, show) => {
+                let fragments = lock(&KNOWN).1.get(number as usize)?.clone();
+                let text = |fragment: &Fragment| match fragment {
+                    Fragment::Text(text) => (*text).into(),
+                    Fragment::Value(count, show) => {
                         notes.split_off(..*count).map_or_else(|| "?".into(), |bits| show(bits))
                     }
                 };
-                pieces.iter().map(text).collect()
+                fragments.iter().map(text).collect()
             }
         })
     }

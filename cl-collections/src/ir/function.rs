@@ -1,6 +1,6 @@
 //! Functions: a flat list of instructions, in which markers open and close blocks.
 
-use super::{Op, Site, Ty};
+use super::{Op, Piece, Site, Ty};
 
 /// An instruction, by its position, and so its result. It is visible until its block ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -64,6 +64,7 @@ pub enum Inst {
         walk: u16,
         buffer: Option<u32>,
     },
+    Piece(Piece),
     Load {
         buffer: u32,
         offset: Value,
@@ -100,7 +101,9 @@ impl Inst {
     /// Visits every instruction that this one refers to.
     pub fn for_each_operand_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
         match self {
-            Inst::Apply(_, operands) => operands.iter_mut().for_each(visit),
+            Inst::Apply(_, operands) | Inst::Piece(Piece::Steady { operands, .. }) => {
+                operands.iter_mut().for_each(visit)
+            }
             Inst::Get { variable, offset } => [variable, offset].into_iter().for_each(visit),
             Inst::Set { variable, offset, value } => {
                 [variable, offset, value].into_iter().for_each(visit)
@@ -113,6 +116,7 @@ impl Inst {
                 [offset, value].into_iter().for_each(visit)
             }
             Inst::Load { offset: value, .. }
+            | Inst::Piece(Piece::Run { offset: value, .. })
             | Inst::If(value)
             | Inst::Exit(value)
             | Inst::Note(value) => visit(value),
@@ -122,6 +126,7 @@ impl Inst {
             | Inst::Variable { .. }
             | Inst::Stream { .. }
             | Inst::Walk { .. }
+            | Inst::Piece(Piece::First | Piece::Lane)
             | Inst::Else
             | Inst::Loop
             | Inst::Scope

@@ -140,6 +140,30 @@ pub struct Monoid {
     pub sole_operator: Option<Function>,
 }
 
+impl Monoid {
+    /// A producer that takes a total after its index, and gives it with its element added. That is
+    /// for an operator that commutes, and a producer that gives nothing else.
+    pub fn after(&self, producer: &Function) -> Option<Function> {
+        let scalars = self.identity.len();
+        if !self.commutes || producer.outputs.len() != scalars {
+            return None;
+        }
+        let (mut both, mut moved_to) = (producer.clone(), Vec::<super::Value>::new());
+        for &(ty, mut inst) in &self.operator.body {
+            inst.for_each_operand_mut(|operand| *operand = moved_to[operand.index()]);
+            moved_to.push(match inst {
+                Inst::Input(number) => match (number as usize).checked_sub(scalars) {
+                    Some(scalar) => producer.outputs[scalar],
+                    None => both.push(ty, Inst::Input(number + 1)),
+                },
+                _ => both.push(ty, inst),
+            });
+        }
+        both.outputs = self.operator.outputs.iter().map(|it| moved_to[it.index()]).collect();
+        Some(both)
+    }
+}
+
 impl Primitive {
     pub fn name(&self) -> &'static str {
         match self {

@@ -10,7 +10,7 @@ use super::value::{Untyped, terms_of};
 use super::{Element, Val};
 use crate::element::{Plain, from_bits, stored_as};
 pub use crate::error::FaultKind;
-use crate::ir::{Message, Piece};
+use crate::ir::{Fragment, Message};
 
 /// A message shows `?` for a value that would take it past this many scalars.
 const MAX_NOTES: usize = 32;
@@ -18,7 +18,7 @@ const MAX_NOTES: usize = 32;
 /// A fault whose message is being put together.
 #[derive(Default)]
 pub struct Failure {
-    pieces: Vec<Piece>,
+    fragments: Vec<Fragment>,
     addresses: Vec<usize>,
     notes: Vec<Term>,
 }
@@ -30,31 +30,31 @@ pub fn failure() -> Failure {
 impl Failure {
     pub fn text(mut self, text: &'static str) -> Failure {
         self.addresses.extend([text.as_ptr().addr(), text.len()]);
-        self.pieces.push(Piece::Text(text));
+        self.fragments.push(Fragment::Text(text));
         self
     }
 
     pub fn value<T: Element>(self, value: Val<T>, show: fn(T) -> String) -> Failure {
         let read: fn(&[u64]) -> T = from_bits;
-        let piece = Piece::Value(T::SCALARS, Arc::new(move |bits| show(read(bits))));
-        self.noting(value.untyped(), piece, [show as usize, read as usize])
+        let fragment = Fragment::Value(T::SCALARS, Arc::new(move |bits| show(read(bits))));
+        self.noting(value.untyped(), fragment, [show as usize, read as usize])
     }
 
-    fn noting(mut self, value: Untyped, piece: Piece, addresses: [usize; 2]) -> Failure {
+    fn noting(mut self, value: Untyped, fragment: Fragment, addresses: [usize; 2]) -> Failure {
         let terms = terms_of(value);
         if self.notes.len() + terms.len() > MAX_NOTES {
             return self.text("?");
         }
         self.notes.extend(terms);
         self.addresses.extend(addresses);
-        self.pieces.push(piece);
+        self.fragments.push(fragment);
         self
     }
 
     pub fn raise(self, at: At, kind: FaultKind) {
-        let Failure { pieces, addresses, notes } = self;
+        let Failure { fragments, addresses, notes } = self;
         let message =
-            if pieces.is_empty() { Message::NONE } else { Message::of(addresses, pieces) };
+            if fragments.is_empty() { Message::NONE } else { Message::of(addresses, fragments) };
         located(at, || fault(kind, message, &notes));
     }
 }

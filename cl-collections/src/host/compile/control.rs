@@ -51,6 +51,11 @@ impl Compiler<'_> {
                 self.program.code.extend([test, Instruction::Fault(site)]);
                 return Some(3);
             }
+            [(_, Inst::If(_)), (_, Inst::Fault(site)), (_, Inst::End), ..] => {
+                let (flag, is_negated) = self.condition(index);
+                self.program.code.push(Instruction::Check { flag, is: !is_negated, site });
+                return Some(3);
+            }
             [(_, Inst::If(_)), ..] => {
                 let (outer, condition) = (self.active(), self.condition(index));
                 self.open(index, varies);
@@ -60,7 +65,10 @@ impl Compiler<'_> {
                 let outer = self.active();
                 self.open(index, true);
                 self.copy(self.active(), outer);
-                self.program.code.extend((inst == Inst::Loop).then_some(Instruction::EnterLoop));
+                if inst == Inst::Loop && varies {
+                    self.program.code.push(Instruction::EnterLoop);
+                    self.program.moves_lanes = true;
+                }
                 self.blocks.last_mut()?.start = self.program.code.len();
             }
             [(_, Inst::Else), ..] => self.otherwise()?,
@@ -135,7 +143,9 @@ impl Compiler<'_> {
 
     fn end(&mut self) -> Option<()> {
         let Block { opener, mask, start, first_register, leavers, exits_to } = self.blocks.pop()?;
-        if let (Inst::Loop, Some(mask)) = (self.function.body[opener].1, mask) {
+        let is_loop = self.function.body[opener].1 == Inst::Loop;
+        if let Some(mask) = mask.filter(|_| is_loop && self.divergence.varies(Value(opener as u32)))
+        {
             let mut carried = vec![mask];
             self.program.code[start..]
                 .iter()
@@ -149,6 +159,7 @@ impl Compiler<'_> {
             self.land(leavers);
             self.program.code.push(Instruction::LeaveLoop { carried });
         } else {
+            self.program.code.extend(is_loop.then_some(Instruction::Jump(start)));
             self.land(leavers);
         }
 

@@ -1,6 +1,6 @@
 //! What can differ between the active lanes. The rest is computed once for a block.
 
-use crate::ir::{Function, Inst, Kernel, Nesting, Value};
+use crate::ir::{Function, Inst, Kernel, Nesting, Piece, Value};
 
 pub struct Divergence {
     /// Of a value or a variable. Of a block, whether lanes can part there, to meet at its end.
@@ -31,6 +31,7 @@ impl Divergence {
                     Inst::Input(_)
                     | Inst::Stream { .. }
                     | Inst::Walk { .. }
+                    | Inst::Piece(Piece::Lane | Piece::Run { .. })
                     | Inst::Atomic { .. } => (index, true),
                     Inst::Load { buffer, .. } => {
                         (index, differs || kernel.buffers[buffer as usize].writable)

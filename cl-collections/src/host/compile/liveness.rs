@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::divergence::Divergence;
-use crate::ir::{Function, Inst, Nesting, Op, Value};
+use crate::ir::{Function, Inst, Nesting, Op, Piece, Value};
 
 pub struct Liveness {
     owners: Vec<Value>,
@@ -48,6 +48,7 @@ impl Liveness {
                     | Inst::Get { .. }
                     | Inst::Stream { .. }
                     | Inst::Walk { .. }
+                    | Inst::Piece(Piece::Run { .. } | Piece::Steady { .. })
                     | Inst::Load { .. }
                     | Inst::Atomic { .. }
             );

@@ -5,7 +5,12 @@ mod divergence;
 mod liveness;
 mod lower;
 mod pairs;
+mod pieces;
 mod registers;
+mod schedule;
+mod strides;
+
+use rustc_hash::FxHashMap;
 
 use self::control::Block;
 use self::divergence::Divergence;
@@ -13,11 +18,12 @@ use self::liveness::{Liveness, constant_offset};
 use self::pairs::Merged;
 use self::registers::Registers;
 use super::lanes::lane_size;
+use super::native::{self, Serial};
 use super::program::{
-    Access, Array, Constant, Instruction, Output, PRESENT, Program, Register, Space,
+    Access, Array, Constant, Cut, Instruction, Output, PRESENT, Program, Register, Source, Space,
 };
 use super::simd::{self, Operation, SimdLevel};
-use crate::ir::{AtomicOp, Function, Inst, Kernel, Nesting, Op, Ty, Value};
+use crate::ir::{AtomicOp, Function, Inst, Kernel, Nesting, Op, Piece, Ty, Value};
 
 struct Compiler<'a> {
     function: &'a Function,
@@ -31,11 +37,45 @@ struct Compiler<'a> {
     /// Registers that are free again after the current instruction.
     temporaries: Vec<Register>,
     blocks: Vec<Block>,
+    /// What each `Apply` of the program does.
+    operations: FxHashMap<usize, Operation>,
     program: Program,
 }
 
-pub fn compile(function: &Function, kernel: &Kernel, level: SimdLevel) -> Program {
-    let mut function = lower::lower(&function.straightened(kernel));
+/// For a function that has been straightened, as are those of the next two.
+pub fn whole(function: &Function, kernel: &Kernel, level: SimdLevel) -> Program {
+    let function = lower::lower(function);
+    let divergence = Divergence::of(&function, &Nesting::of(&function), kernel);
+    let is_in_run = |this: Value| match function.inst(this) {
+        Inst::Apply(op, operands) => {
+            native::is_fusable(operation(&function, this, op, operands[0]))
+        }
+        Inst::Get { variable, offset } | Inst::Set { variable, offset, .. } => {
+            constant_offset(&function, variable, offset).is_some()
+        }
+        _ => false,
+    };
+    assigned(schedule::scheduled(&function, &divergence, &is_in_run), kernel, level)
+}
+
+/// Lanes must stay in their order for that.
+pub fn in_pieces(function: &Function, kernel: &Kernel, level: SimdLevel) -> Option<Program> {
+    Some(whole(&pieces::in_pieces(function)?, kernel, level)).filter(|program| !program.moves_lanes)
+}
+
+pub fn serial(function: &Function, kernel: &Kernel, level: SimdLevel) -> Option<Serial> {
+    Serial::new(&lower::lower(function), kernel, level)
+}
+
+fn operation(function: &Function, this: Value, op: Op, first: Value) -> Operation {
+    let (operand, result) = (function.ty(first), function.ty(this).widened());
+    // A narrow integer fits either type of lane, and a signed one converts faster.
+    let is_small = op == Op::Cast && operand.size() < 4 && result.is_float();
+    let operand = if is_small { Ty::I32 } else { operand.widened() };
+    Operation { op, operand, result, has_one_count: false, pair: None }
+}
+
+fn assigned(mut function: Function, kernel: &Kernel, level: SimdLevel) -> Program {
     let nesting = Nesting::of(&function);
     let divergence = Divergence::of(&function, &nesting, kernel);
     let merged = pairs::merge(&mut function, &nesting, &divergence);
@@ -50,6 +90,7 @@ pub fn compile(function: &Function, kernel: &Kernel, level: SimdLevel) -> Progra
         assigned: vec![None; function.body.len()],
         temporaries: Vec::new(),
         blocks: Vec::new(),
+        operations: FxHashMap::default(),
         program: Program { has_loop: function.has_loop(), ..Program::default() },
     };
     compiler.declare_arguments();
@@ -70,11 +111,16 @@ impl Compiler<'_> {
         let present = self.registers.fresh(lane_size(Ty::Bool), true, 1);
         debug_assert_eq!(present, PRESENT);
         for (index, &(ty, inst)) in self.function.body.iter().enumerate() {
-            if let Inst::Input(number) = inst {
-                let register = self.registers.fresh(lane_size(ty), true, 1);
-                self.program.inputs.push((number as usize, register));
-                self.assigned[index] = Some(register);
-            }
+            let source = match inst {
+                Inst::Input(0) => Source::Index,
+                Inst::Input(number) => Source::Further(number as usize - 1),
+                Inst::Piece(Piece::First) => Source::First,
+                Inst::Piece(Piece::Lane) => Source::Lane,
+                _ => continue,
+            };
+            let register = self.registers.fresh(lane_size(ty), source != Source::First, 1);
+            self.program.inputs.push((source, register));
+            self.assigned[index] = Some(register);
         }
     }
 
@@ -88,7 +134,12 @@ impl Compiler<'_> {
             self.program.outputs.push(Output { register, is_movable: is_computed && is_first });
         }
         let Registers { slots, bytes_per_lane, .. } = self.registers;
-        Program { slots, bytes_per_lane, ..self.program }
+        let mut program = Program { slots, bytes_per_lane, ..self.program };
+        program.operations = program.code.len();
+        if self.level.assembles() {
+            native::fuse_runs(&mut program, &self.operations);
+        }
+        program
     }
 
     /// Frees the slots that are not needed after an instruction. One that is not in use yet stays.
@@ -140,6 +191,7 @@ impl Compiler<'_> {
     fn apply(&mut self, operation: Operation, registers: [Register; 4]) {
         let routine = simd::routine(self.level, operation);
         let varies = self.registers.slots[registers[0]].varies;
+        self.operations.insert(self.program.code.len(), operation);
         self.program.code.push(Instruction::Apply { routine, registers, varies });
     }
 
@@ -181,11 +233,9 @@ impl Compiler<'_> {
 
     fn compute(&mut self, this: Value, op: Op, operands: [Value; 3]) {
         let operation = Operation {
-            op,
-            operand: self.function.ty(operands[0]).widened(),
-            result: self.function.ty(this).widened(),
             has_one_count: !self.divergence.varies(operands[1]),
             pair: self.merged.pairs[this.index()],
+            ..operation(self.function, this, op, operands[0])
         };
         let [a, b, c] = operands.map(|operand| self.register(operand));
         // A routine can write over an operand that dies here, which keeps fewer lanes in cache.
@@ -235,6 +285,15 @@ impl Compiler<'_> {
             Inst::Walk { walk, buffer } => {
                 let (walk, buffer) = (walk.into(), buffer.map(|buffer| buffer as usize));
                 Instruction::Walk { out: self.register(this), walk, buffer, ty }
+            }
+            Inst::Piece(Piece::Run { buffer, offset, step }) => {
+                let (offset, out) = (self.register(offset), self.register(this));
+                Instruction::Run { out, buffer: buffer as usize, ty, offset, step: step.into() }
+            }
+            Inst::Piece(Piece::Steady { what, ty: operand, operands, steps }) => {
+                let (operands, out) = (operands.map(|it| self.register(it)), self.register(this));
+                let restarts = active != PRESENT;
+                Instruction::Cut(Cut { what, types: [operand, ty], operands, steps, out, restarts })
             }
             Inst::Load { buffer, offset } if !self.divergence.varies(this) => {
                 let (offset, out) = (self.register(offset), self.register(this));

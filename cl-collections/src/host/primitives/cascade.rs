@@ -21,6 +21,7 @@ pub struct Cascade<'a> {
     work: &'a Work<'a>,
     monoid: &'a Monoid,
     operator: Machine<'a>,
+    folding: Option<Machine<'a>>,
     /// Up to two blocks each, with how many elements they hold.
     levels: Vec<(Rows, usize)>,
     /// Two blocks, made when they are first needed.
@@ -58,7 +59,14 @@ pub fn combine(
 
 impl<'a> Cascade<'a> {
     pub fn new(work: &'a Work<'a>, monoid: &'a Monoid) -> Self {
-        Cascade { work, monoid, operator: work.operator(), levels: Vec::new(), spare: None }
+        Cascade {
+            work,
+            monoid,
+            operator: work.operator(),
+            folding: work.folding(),
+            levels: Vec::new(),
+            spare: None,
+        }
     }
 
     fn take_spare(&mut self) -> [Rows; 2] {
@@ -135,7 +143,12 @@ impl<'a> Cascade<'a> {
             sums.fill(0, lanes, &self.monoid.identity);
             for block in work.blocks(group) {
                 for at in (0..lanes).step_by(part) {
-                    produce(producer, block.start + at..block.start + at + part)?;
+                    let indices = block.start + at..block.start + at + part;
+                    if let Some(folding) = &mut self.folding {
+                        folding.produce_from(indices, &|it| sums.lanes(it, at), &mut next, at)?;
+                        continue;
+                    }
+                    produce(producer, indices)?;
                     let input = |number: usize| match number.checked_sub(scalars) {
                         None => sums.lanes(number, at),
                         Some(scalar) => producer.output(scalar),

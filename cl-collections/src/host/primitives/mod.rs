@@ -31,9 +31,9 @@ use self::output::Output;
 use super::Launch;
 use super::lanes::CHUNK;
 use super::machine::Machine;
-use super::program::Program;
 use super::rows::Rows;
 use super::simd::SimdLevel;
+use super::ways::Ways;
 use crate::error::Result;
 use crate::ir::{Outcome, Primitive, SegmentForm};
 use crate::storage::HostData;
@@ -81,11 +81,11 @@ pub fn run(work: &Work) -> Result<Outcome<HostData>> {
 pub struct Work<'a> {
     launch: &'a Launch<'a>,
     level: SimdLevel,
-    producer: &'a Program,
+    producer: &'a Ways,
     /// The primitive's own function, or an empty one.
-    operator: &'a Program,
+    operator: &'a Ways,
     /// Of all of the kernel's functions.
-    programs: &'a [Program],
+    programs: &'a [Ways],
     /// Elements per block: a power of two.
     lanes: usize,
     /// Elements that the producer takes at once. Only a reduce lets it be less than a block.
@@ -95,7 +95,7 @@ pub struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    pub fn new(launch: &'a Launch, level: SimdLevel, programs: &'a [Program]) -> Self {
+    pub fn new(launch: &'a Launch, level: SimdLevel, programs: &'a [Ways]) -> Self {
         let [producer, operator, sole_operator] = [0, 1, 2].map(|number| &programs[number]);
         let (own, len) = (
             &programs[..launch.kernel.functions().count()],
@@ -107,20 +107,21 @@ impl<'a> Work<'a> {
         };
         let primitive = &launch.kernel.primitive;
         let best = lanes_for(
-            own.iter().map(Program::best_lanes).fold(usize::MAX, usize::min),
-            producer.has_loop,
+            own.iter().map(|it| it.whole.best_lanes()).fold(usize::MAX, usize::min),
+            producer.whole.has_loop,
         );
         let is_shared = matches!(primitive, Primitive::Reduce(it, _) if it.sole_operator.is_some());
-        let fixed =
-            || lanes_for(if is_shared { sole_operator } else { operator }.best_lanes(), false);
+        let fixed = || {
+            lanes_for(if is_shared { sole_operator } else { operator }.whole.best_lanes(), false)
+        };
         let (lanes, producer_lanes) = match primitive {
             _ if !primitive.has_fixed_tree() => (best, best),
             Primitive::Reduce(..) => (fixed(), best.min(fixed())),
             _ => (fixed(), fixed()),
         };
-        let worthwhile = match producer.has_loop {
+        let worthwhile = match producer.whole.has_loop {
             true => 0,
-            false => OPERATIONS_PER_JOB / (producer.code.len() + 2),
+            false => OPERATIONS_PER_JOB / (producer.whole.operations + 2),
         };
         let per_job = worthwhile.max(launch.len / MAX_JOBS).max(lanes).next_power_of_two();
         Work { launch, level, producer, operator, programs, lanes, producer_lanes, per_job }
@@ -128,6 +129,15 @@ impl<'a> Work<'a> {
 
     fn producer(&self) -> Machine<'a> {
         Machine::new(self.producer, self.launch, self.level, self.producer_lanes)
+    }
+
+    /// For a reduce's producer with its operator, if it has that.
+    fn folding(&self) -> Option<Machine<'a>> {
+        let ways = self
+            .programs
+            .get(3)
+            .filter(|_| matches!(self.launch.kernel.primitive, Primitive::Reduce(..)))?;
+        Some(Machine::new(ways, self.launch, self.level, self.producer_lanes))
     }
 
     fn operator(&self) -> Machine<'a> {

@@ -31,6 +31,14 @@ impl<'a> Call<'a> {
         Call { chunks, table: table.as_ptr(), registers }
     }
 
+    pub fn chunks(&self) -> usize {
+        self.chunks
+    }
+
+    pub fn table(&self) -> *const Lanes {
+        self.table
+    }
+
     #[inline(always)]
     fn operand(&self, number: usize) -> Lanes {
         // SAFETY: whoever made the call promised that this is in the table.

@@ -82,6 +82,11 @@ impl SimdLevel {
         SimdLevel::available().pop().unwrap_or(SimdLevel::Baseline(baseline()))
     }
 
+    /// Whether `native` has code for it.
+    pub fn assembles(self) -> bool {
+        !matches!(self, SimdLevel::Baseline(_))
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             SimdLevel::Baseline(_) if cfg!(target_feature = "sse2") => "SSE2",

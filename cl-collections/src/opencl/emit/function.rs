@@ -155,6 +155,7 @@ impl Body<'_> {
             | Inst::Const(_)
             | Inst::Stream { .. }
             | Inst::Note(_)
+            | Inst::Piece(_)
             | Inst::Walk { .. } => return,
             Inst::Apply(Op::Coordinate(axis), _) if usize::from(axis) < self.emitter.rank => {
                 define(format!("c{axis}"))

@@ -91,7 +91,7 @@ impl<'a> Side<'a> {
             stride: stride as isize,
             len,
         });
-        let (buffer, runs) = match self.work.programs[self.function].code[..] {
+        let (buffer, runs) = match self.work.programs[self.function].whole.code[..] {
             [Instruction::Stream { buffer, column, .. }] if column.width == 1 => (buffer, along),
             [Instruction::Walk { buffer: Some(buffer), walk, .. }] => {
                 let walk = &launch.arguments.walks[walk];

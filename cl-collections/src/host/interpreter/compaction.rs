@@ -3,7 +3,7 @@
 //! The lanes that go on are swapped to the front, and the block shrinks until the loop ends. That
 //! is done once the work wasted since the last time would have paid for it.
 
-use super::Machine;
+use super::Interpreter;
 use crate::host::lanes::{CHUNK, Mask, with_word};
 use crate::host::program::Register;
 use crate::host::simd::count_set;
@@ -29,7 +29,7 @@ struct Frame {
     waste: usize,
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn enter_loop(&mut self) {
         let first_swap = self.compaction.swaps.len();
         self.compaction.loops.push(Frame { lanes: self.lanes, first_swap, uncounted: 0, waste: 0 });

@@ -5,6 +5,7 @@
 
 mod access;
 mod compaction;
+mod cuts;
 
 use std::ops::Range;
 use std::slice;
@@ -13,15 +14,15 @@ use bytemuck::Pod;
 
 use self::compaction::Compaction;
 use super::Launch;
-use super::lanes::{CHUNK, Mask, splat};
-use super::program::{Constant, Instruction, PRESENT, Program, Register, Slot};
+use super::lanes::{CHUNK, Mask, splat, with_word};
+use super::program::{Constant, Instruction, PRESENT, Program, Register, Slot, Source};
 use super::rows::Rows;
 use super::scratch::Scratch;
 use super::simd::{Call, Lanes, Routine, SimdLevel};
 use crate::error::Result;
-use crate::ir::POSITION_NOTES;
+use crate::ir::{POSITION_NOTES, Ty};
 
-pub struct Machine<'a> {
+pub struct Interpreter<'a> {
     program: &'a Program,
     launch: &'a Launch<'a>,
     level: SimdLevel,
@@ -39,11 +40,11 @@ pub struct Machine<'a> {
     arena: Scratch,
 }
 
-impl<'a> Machine<'a> {
+impl<'a> Interpreter<'a> {
     pub fn new(program: &'a Program, launch: &'a Launch, level: SimdLevel, lanes: usize) -> Self {
         let capacity = lanes.max(1).next_multiple_of(CHUNK);
         let [uniform, varying] = program.bytes_per_lane;
-        let mut machine = Machine {
+        let mut interpreter = Interpreter {
             program,
             launch,
             level,
@@ -57,19 +58,27 @@ impl<'a> Machine<'a> {
             arena: Scratch::new(uniform * CHUNK + varying * capacity),
         };
         let lanes = |(register, slot): (Register, &Slot)| Lanes {
-            start: machine.home(register),
+            start: interpreter.home(register),
             step: if slot.varies { slot.size * CHUNK } else { 0 },
         };
-        machine.registers = program.slots.iter().enumerate().map(lanes).collect();
+        interpreter.registers = program.slots.iter().enumerate().map(lanes).collect();
         for &(register, ty, constant) in &program.constants {
             let bits = match constant {
                 Constant::Bits(bits) => bits,
                 Constant::Param(slot) => launch.params[slot as usize],
             };
             // SAFETY: the register is in the arena, and nothing else refers to it.
-            splat(ty, bits, unsafe { machine.write(register) });
+            splat(ty, bits, unsafe { interpreter.write(register) });
         }
-        machine
+        interpreter.lanes = capacity;
+        for &(_, register) in program.inputs.iter().filter(|it| it.0 == Source::Lane) {
+            with_word!(program.slots[register].size, Word => {
+                // SAFETY: as above.
+                let lanes = unsafe { interpreter.write::<Word>(register) };
+                lanes.iter_mut().zip(0..).for_each(|(lane, number)| *lane = number);
+            });
+        }
+        interpreter
     }
 
     fn home(&mut self, register: Register) -> *mut u8 {
@@ -81,63 +90,32 @@ impl<'a> Machine<'a> {
         self.arena.as_mut_ptr().wrapping_add(start)
     }
 
-    /// Runs a producer for one block of indices, and leaves the results to `output`.
-    pub fn produce(&mut self, indices: Range<usize>) -> Result<()> {
-        // SAFETY: there are no destinations.
-        unsafe { self.produce_to(indices, |_| None) }
-    }
-
-    /// Runs a producer for one block of indices, and stores the results in `rows` from `at`.
-    pub fn produce_into(
-        &mut self,
-        indices: Range<usize>,
-        rows: &mut Rows,
-        at: usize,
-    ) -> Result<()> {
-        let lanes = indices.len().next_multiple_of(CHUNK);
-        // SAFETY: the rows have the outputs' types, and `address` checks that there is room.
-        unsafe { self.produce_to(indices, |scalar| Some(rows.address(scalar, at, lanes))) }
-    }
-
-    /// Runs a producer, and stores each output that has a destination.
+    /// Runs a producer, and stores each output that has a destination. It gives how many of the
+    /// indices that was for, which is fewer only in a program for pieces.
     ///
     /// # Safety
     /// A destination has room for the block's lanes with their padding, and nothing else uses it.
-    pub unsafe fn produce_to(
+    /// The `further` inputs stay as they are until the outputs have been read.
+    pub unsafe fn produce<'b>(
         &mut self,
         indices: Range<usize>,
-        destination: impl FnMut(usize) -> Option<*mut u8>,
-    ) -> Result<()> {
-        self.begin_at(indices, |_| &[]);
-        // SAFETY: the caller's promise is the same.
-        unsafe { self.run(destination) }
-    }
-
-    /// As `produce`, for a function that also takes these lanes after the index. They are padded,
-    /// and `read` is called while they are still there.
-    pub fn produce_with<'b>(
-        &mut self,
-        indices: Range<usize>,
-        further: impl Fn(usize) -> &'b [u8],
-        read: impl FnOnce(&Machine),
-    ) -> Result<()> {
-        self.begin_at(indices, further);
-        // SAFETY: there are no destinations.
-        unsafe { self.run(|_| None) }.map(|()| read(self))
-    }
-
-    fn begin_at<'b>(&mut self, indices: Range<usize>, further: impl Fn(usize) -> &'b [u8]) {
+        further: &dyn Fn(usize) -> &'b [u8],
+        destination: &mut dyn FnMut(usize) -> Option<*mut u8>,
+    ) -> Result<usize> {
         self.begin(indices.start, indices.len());
-        for &(number, register) in &self.program.inputs {
-            match number.checked_sub(1) {
-                // SAFETY: the index is a `usize` in the arena.
-                None => super::simd::count_from(self.level, indices.start, unsafe {
-                    self.write(register)
-                }),
-                Some(number) => {
-                    self.read_from(register, &further(number)[..self.byte_len(register)])
+        // SAFETY: these registers are `usize`s in the arena, and the caller's promise covers the rest.
+        unsafe {
+            for &(source, register) in &self.program.inputs {
+                match source {
+                    Source::Index => {
+                        super::simd::count_from(self.level, indices.start, self.write(register))
+                    }
+                    Source::First => splat(Ty::USIZE, indices.start as u64, self.write(register)),
+                    Source::Further(number) => self.read_from(register, further(number)),
+                    Source::Lane => {}
                 }
             }
+            self.run(destination).map(|()| self.count)
         }
     }
 
@@ -152,8 +130,11 @@ impl<'a> Machine<'a> {
     ) -> Result<()> {
         self.begin(0, count);
         let lanes = self.lanes;
-        for &(number, register) in &self.program.inputs {
-            self.read_from(register, &input(number)[..lanes * self.program.slots[register].size]);
+        for &(source, register) in &self.program.inputs {
+            self.read_from(
+                register,
+                input(if let Source::Further(it) = source { it + 1 } else { 0 }),
+            );
         }
         // SAFETY: the rows have the outputs' types, and `address` checks that there is room.
         unsafe { self.run(|scalar| Some(rows.address(scalar, at, lanes))) }
@@ -178,16 +159,19 @@ impl<'a> Machine<'a> {
 
     /// Gives an input register these lanes, which stay as they are until the block is done.
     fn read_from(&mut self, register: Register, lanes: &[u8]) {
-        if self.program.has_loop {
-            // SAFETY: in such a program the register stays in the arena.
-            unsafe { self.write(register) }.copy_from_slice(lanes);
+        let len = self.byte_len(register).min(lanes.len());
+        if self.program.moves_lanes || len < self.byte_len(register) {
+            self.registers[register].start = self.home(register);
+            // SAFETY: the register is in the arena, and nothing else refers to it.
+            let own = unsafe { self.write(register) };
+            own[..len].copy_from_slice(&lanes[..len]);
         } else {
             self.registers[register].start = lanes.as_ptr().cast_mut();
         }
     }
 
     /// # Safety
-    /// As for `produce_to`.
+    /// As for `produce`.
     unsafe fn run(&mut self, mut destination: impl FnMut(usize) -> Option<*mut u8>) -> Result<()> {
         let outputs = || self.program.outputs.iter().enumerate();
         let (movable, fixed) = (outputs().filter(|(_, output)| output.is_movable), outputs());
@@ -252,6 +236,17 @@ impl<'a> Machine<'a> {
                     // SAFETY: the register is a flag.
                     if (unsafe { self.read::<Mask>(flag) }[0] != 0) == is {
                         next = to;
+                    }
+                }
+                Instruction::Check { flag, is, site } => {
+                    // SAFETY: the register is a flag.
+                    if (unsafe { self.read::<Mask>(flag) }[0] != 0) == is {
+                        return Err(site.error(&[]));
+                    }
+                }
+                Instruction::Cut(ref cut) => {
+                    if self.cut(cut) && cut.restarts {
+                        next = 0;
                     }
                 }
                 Instruction::Jump(to) => next = to,

@@ -1,13 +1,13 @@
 //! The instructions that read and write buffers and arrays.
 
-use super::Machine;
+use super::Interpreter;
 use crate::host::lanes::{CHUNK, Mask, lane_size, splat, with_word};
 use crate::host::memory::{is_lanes, prefetch, read_lanes};
 use crate::host::program::{Access, Array, Instruction, Register, Space};
 use crate::host::walks;
-use crate::ir::{ColumnType, Ty};
+use crate::ir::{ColumnType, Strided, Ty};
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn access(&mut self, instruction: &Instruction) {
         // SAFETY: each register has the type that its instruction takes. One that is written is in
         // the arena, in a slot that none of the instruction's other registers has.
@@ -17,6 +17,11 @@ impl Machine<'_> {
                     self.stream(out, buffer, column, place)
                 }
                 Instruction::Walk { out, walk, buffer, ty } => self.walk(out, walk, buffer, ty),
+                Instruction::Run { out, buffer, ty, offset, step } => {
+                    let run =
+                        Strided { start: self.read(offset)[0], stride: step, len: self.count };
+                    self.read_run(out, (buffer, ty), 0, run)
+                }
                 Instruction::Broadcast { out, buffer, ty, offset } => {
                     let bits = self.launch.buffers[buffer].scalar(ty, self.read(offset)[0]);
                     splat(ty, bits, self.write(out));
@@ -82,25 +87,37 @@ impl Machine<'_> {
     }
 
     fn walk(&mut self, out: Register, walk: usize, buffer: Option<usize>, ty: Ty) {
-        let (launch, size) = (self.launch, lane_size(ty));
-        let column = buffer.map(|buffer| launch.buffers[buffer].bytes());
-        self.registers[out].start = self.home(out);
-        for (lane, run) in
-            walks::runs(&launch.arguments.walks[walk], self.first..self.first + self.count)
-        {
-            if (run.len, run.stride, ty.size()) == (self.count, 1, size)
-                && let Some(lanes) =
-                    column.and_then(|it| it.get(run.start * size..)?.get(..self.lanes * size))
-            {
-                return self.read_from(out, lanes);
-            }
-            // SAFETY: the register is in the arena, and nothing else refers to it.
-            let lanes = &mut unsafe { self.write::<u8>(out) }[lane * size..];
-            match column {
-                Some(column) => walks::read(self.level, ty, column, run, lanes),
-                None => walks::number(ty, run, lanes),
+        let indices = self.first..self.first + self.count;
+        for (lane, run) in walks::runs(&self.launch.arguments.walks[walk], indices) {
+            match buffer {
+                Some(buffer) => self.read_run(out, (buffer, ty), lane, run),
+                // SAFETY: the register is in the arena, and nothing else refers to it.
+                None => walks::number(
+                    ty,
+                    run,
+                    &mut unsafe { self.write::<u8>(out) }[lane * lane_size(ty)..],
+                ),
             }
         }
+    }
+
+    /// Gives the lanes from `first` on a buffer's scalars.
+    fn read_run(&mut self, out: Register, (buffer, ty): (usize, Ty), first: usize, run: Strided) {
+        let (column, size) = (self.launch.buffers[buffer].bytes(), lane_size(ty));
+        if (run.len, run.stride, ty.size()) == (self.count, 1, size)
+            && let Some(lanes) = column.get(run.start.saturating_mul(size)..)
+        {
+            return self.read_from(out, lanes);
+        }
+        self.registers[out].start = self.home(out);
+        // SAFETY: the register is in the arena, and nothing else refers to it.
+        walks::read(
+            self.level,
+            ty,
+            column,
+            run,
+            &mut unsafe { self.write::<u8>(out) }[first * size..],
+        );
     }
 
     /// Each lane's scalar of an array, at that lane's offset or else the last.

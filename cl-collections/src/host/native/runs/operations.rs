@@ -1,0 +1,385 @@
+//! Each operation on a group of lanes, as AVX2's instructions on unlimited registers.
+
+use rustc_hash::FxHashMap;
+
+use super::GROUP;
+use crate::host::native::assembler::Vex;
+use crate::host::native::assembler::opcodes::{self, FLOAT_COMPARE, UNORDERED};
+use crate::host::program::{Register, Slot};
+use crate::host::simd::{Operation, Pair};
+use crate::ir::{Op, Ty};
+
+/// The result of a step, by its position.
+pub type Vector = usize;
+/// Eight lanes: the lower and the upper four of 64 bits, or else one vector twice.
+pub type Group = [Vector; 2];
+
+/// A vector of a register's lanes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Address {
+    pub register: Register,
+    /// The size of a lane, or 0 if the loop does not move on here.
+    pub scale: usize,
+    pub offset: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Step {
+    /// Each 64 bits.
+    Constant(u64),
+    /// Whether nothing in the run changes it, so that it can be loaded again.
+    Load(Address, bool),
+    Store(Address, Vector),
+    Unary(Vex, Vector, Option<u8>),
+    Binary(Vex, [Vector; 2], Option<u8>),
+    /// The rest of the opcode, and the count.
+    Shift(Vex, u8, Vector, u8),
+    UpperHalf(Vector),
+    /// The mask, and the values where it is set and where it is not.
+    Blend([Vector; 3]),
+    MulAdd(Vex, [Vector; 3]),
+}
+
+#[derive(Default)]
+pub struct Steps {
+    pub all: Vec<Step>,
+    known: FxHashMap<Step, Vector>,
+    /// The masks of 64-bit lanes that each of these was packed from.
+    unpacked: FxHashMap<Vector, Group>,
+}
+
+const fn integer(map: u8, opcode: u8) -> Vex {
+    Vex::new(1, map, opcode)
+}
+
+const AND: Vex = integer(1, 0xdb);
+const AND_NOT: Vex = integer(1, 0xdf);
+const OR: Vex = integer(1, 0xeb);
+const XOR: Vex = integer(1, 0xef);
+const WIDENING_PRODUCT: Vex = integer(1, 0xf4);
+const SIGN_EXTENSION: Vex = integer(2, 0x25);
+const ZERO_EXTENSION: Vex = integer(2, 0x35);
+const INTEGER_TO_SINGLE: Vex = Vex::new(0, 1, 0x5b);
+const SINGLE_TO_INTEGER: Vex = Vex::new(2, 1, 0x5b);
+const SINGLE_TO_DOUBLE: Vex = Vex::new(0, 1, 0x5a);
+const DOUBLE_TO_SINGLE: Vex = Vex::new(1, 1, 0x5a);
+
+impl Steps {
+    pub fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    fn push(&mut self, step: Step) -> Vector {
+        self.all.push(step);
+        self.all.len() - 1
+    }
+
+    fn pure(&mut self, step: Step) -> Vector {
+        let vector = self.known.get(&step).copied().unwrap_or_else(|| self.push(step));
+        *self.known.entry(step).or_insert(vector)
+    }
+
+    pub fn constant(&mut self, is_wide: bool, bits: u64) -> Vector {
+        self.pure(Step::Constant(if is_wide { bits } else { bits << 32 | bits & 0xffff_ffff }))
+    }
+
+    pub fn load(&mut self, register: Register, slot: Slot, group: usize, is_fixed: bool) -> Group {
+        let scale = if slot.varies { slot.size } else { 0 };
+        let mut at = |offset| self.push(Step::Load(Address { register, scale, offset }, is_fixed));
+        let first = at(group * GROUP * scale);
+        [first, if scale == 8 { at(group * GROUP * scale + 32) } else { first }]
+    }
+
+    pub fn store(&mut self, register: Register, scale: usize, group: usize, lanes: Group) {
+        for (half, &vector) in lanes[..scale / 4].iter().enumerate() {
+            let offset = group * GROUP * scale + 32 * half;
+            self.push(Step::Store(Address { register, scale, offset }, vector));
+        }
+    }
+
+    fn binary(&mut self, code: Vex, a: Vector, b: Vector) -> Vector {
+        self.pure(Step::Binary(code, [a, b], None))
+    }
+
+    fn unary(&mut self, code: Vex, a: Vector) -> Vector {
+        self.pure(Step::Unary(code, a, None))
+    }
+
+    fn masked(&mut self, code: Vex, ty: Ty, a: Vector, bits: u64) -> Vector {
+        let constant = self.constant(ty.size() == 8, bits);
+        self.binary(code, a, constant)
+    }
+
+    fn extended(&mut self, code: Vex, a: Vector) -> Group {
+        let upper = self.pure(Step::UpperHalf(a));
+        [a, upper].map(|half| self.unary(code, half))
+    }
+
+    /// The lower 32 bits of each lane.
+    fn packed(&mut self, halves: Group) -> Vector {
+        let evens = self.pure(Step::Binary(Vex::new(0, 1, 0xc6), halves, Some(0x88)));
+        self.pure(Step::Unary(integer(3, 0).wide(true), evens, Some(0xd8)))
+    }
+
+    /// `second` is the second operand, if that is a constant. There is no result where the
+    /// interpreter's loop is as good.
+    pub fn operation(
+        &mut self,
+        Operation { op, operand, result, pair, .. }: Operation,
+        [a, b, c]: [Group; 3],
+        second: Option<u64>,
+    ) -> Option<Group> {
+        if op == Op::Cast {
+            return self.cast(operand, result, a);
+        } else if op == Op::Select {
+            let masks = match self.unpacked.get(&a[0]) {
+                _ if result.size() == 4 => a,
+                Some(&masks) => masks,
+                None => self.extended(SIGN_EXTENSION, a[0]),
+            };
+            return Some(
+                [0, 1].map(|half| self.pure(Step::Blend([masks[half], b[half], c[half]]))),
+            );
+        }
+        let [low, high] = [0, 1].map(|half| {
+            let (operands @ [.., c], count) = ([a[half], b[half], c[half]], second);
+            let Some(Pair { first, is_on_the_right }) = pair else {
+                return self.each(op, operand, operands, count);
+            };
+            let inner = self.each(first, operand, operands, count)?;
+            self.each(
+                op,
+                operand,
+                if is_on_the_right { [c, inner, c] } else { [inner, c, c] },
+                None,
+            )
+        });
+        let halves = [low?, high?];
+        if operand.size() == result.size() {
+            return Some(halves);
+        }
+        let mask = self.packed(halves);
+        self.unpacked.insert(mask, halves);
+        Some([mask; 2])
+    }
+
+    fn each(
+        &mut self,
+        op: Op,
+        ty: Ty,
+        operands: [Vector; 3],
+        count: Option<u64>,
+    ) -> Option<Vector> {
+        match op {
+            Op::Bitcast => Some(operands[0]),
+            _ if ty.is_float() => self.float(op, ty, operands),
+            _ => self.integer(op, ty, [operands[0], operands[1]], count),
+        }
+    }
+
+    fn float(&mut self, op: Op, ty: Ty, [a, b, c]: [Vector; 3]) -> Option<Vector> {
+        let (is_wide, sign) = (ty == Ty::F64, 1 << (ty.bits() - 1));
+        let code = |opcode| Vex::new(is_wide.into(), 1, opcode);
+        Some(match (op, opcodes::of_floats(op), opcodes::predicate(op)) {
+            (Op::Sqrt, Some(opcode), _) => self.unary(code(opcode), a),
+            // The instruction gives its second operand where either is NaN.
+            (Op::Min | Op::Max, Some(opcode), _) => {
+                let is_nan = self.pure(Step::Binary(code(FLOAT_COMPARE), [a, a], Some(UNORDERED)));
+                let extreme = self.binary(code(opcode), b, a);
+                self.pure(Step::Blend([is_nan, b, extreme]))
+            }
+            (_, Some(opcode), _) => self.binary(code(opcode), a, b),
+            (_, _, test @ Some(_)) => self.pure(Step::Binary(code(FLOAT_COMPARE), [a, b], test)),
+            (Op::Neg, ..) => self.masked(XOR, ty, a, sign),
+            (Op::Abs, ..) => self.masked(AND, ty, a, !sign),
+            (Op::CopySign, ..) => {
+                let (size, sign) = (self.masked(AND, ty, a, !sign), self.masked(AND, ty, b, sign));
+                self.binary(OR, size, sign)
+            }
+            (Op::MulAdd, ..) => self.pure(Step::MulAdd(integer(2, 0xb8).wide(is_wide), [a, b, c])),
+            (Op::Round, ..) => {
+                let half = if is_wide { 0.5f64.to_bits() } else { 0.5f32.to_bits().into() };
+                let under_half = self.constant(is_wide, half - 1);
+                let away = self.float(Op::CopySign, ty, [under_half, a, a])?;
+                let sum = self.float(Op::Add, ty, [a, away, a])?;
+                self.float(Op::Trunc, ty, [sum; 3])?
+            }
+            _ => {
+                let mode = opcodes::rounding(op)?;
+                self.pure(Step::Unary(integer(3, 8 + u8::from(is_wide)), a, Some(mode)))
+            }
+        })
+    }
+
+    fn shifted(&mut self, op: Op, ty: Ty, a: Vector, count: u64) -> Vector {
+        let rest = match (op, ty) {
+            (Op::Shl, _) => 6,
+            (_, Ty::I32) => 4,
+            _ => 2,
+        };
+        let code = integer(1, 0x72 + u8::from(ty.size() == 8));
+        self.pure(Step::Shift(code, rest, a, count as u8 & (ty.bits() - 1) as u8))
+    }
+
+    fn integer(
+        &mut self,
+        op: Op,
+        ty: Ty,
+        [a, b]: [Vector; 2],
+        count: Option<u64>,
+    ) -> Option<Vector> {
+        let is_wide = ty.size() == 8;
+        let sized = |narrow: Vex, wide: Vex| if is_wide { wide } else { narrow };
+        let (sum, greater) =
+            (sized(integer(1, 0xfe), integer(1, 0xd4)), sized(integer(1, 0x66), integer(2, 0x37)));
+        Some(match (op, count) {
+            (Op::Add, _) => self.binary(sum, a, b),
+            (Op::Sub, _) => self.binary(sized(integer(1, 0xfa), integer(1, 0xfb)), a, b),
+            (Op::And, _) => self.binary(AND, a, b),
+            (Op::Or, _) => self.binary(OR, a, b),
+            (Op::Xor, _) => self.binary(XOR, a, b),
+            (Op::Not, _) => self.masked(XOR, ty, a, u64::MAX),
+            (Op::Eq, _) => self.binary(sized(integer(1, 0x76), integer(2, 0x29)), a, b),
+            (Op::Lt, _) if ty.is_signed_int() => self.binary(greater, b, a),
+            (Op::Lt, _) => {
+                let [a, b] = [a, b].map(|it| self.masked(XOR, ty, it, 1 << (ty.bits() - 1)));
+                self.binary(greater, b, a)
+            }
+            (Op::Ne | Op::Le, _) => {
+                let opposite =
+                    self.integer(if op == Op::Ne { Op::Eq } else { Op::Lt }, ty, [b, a], None)?;
+                self.masked(XOR, ty, opposite, u64::MAX)
+            }
+            (Op::Min | Op::Max, _) if is_wide => {
+                let is_less = self.integer(Op::Lt, ty, [a, b], None)?;
+                self.pure(Step::Blend(if op == Op::Min {
+                    [is_less, a, b]
+                } else {
+                    [is_less, b, a]
+                }))
+            }
+            (Op::Min | Op::Max, _) => {
+                let opcode = 0x39 + 2 * u8::from(ty == Ty::U32) + 4 * u8::from(op == Op::Max);
+                self.binary(integer(2, opcode), a, b)
+            }
+            (Op::Mul, _) if !is_wide => self.binary(integer(2, 0x40), a, b),
+            (Op::Mul, _) => {
+                let [a_high, b_high] = [a, b].map(|it| self.shifted(Op::Shr, Ty::U64, it, 32));
+                let mut cross = self.binary(WIDENING_PRODUCT, a_high, b);
+                if count.is_none_or(|factor| factor > u32::MAX.into()) {
+                    let other = self.binary(WIDENING_PRODUCT, a, b_high);
+                    cross = self.binary(sum, cross, other);
+                }
+                let (high, low) =
+                    (self.shifted(Op::Shl, ty, cross, 32), self.binary(WIDENING_PRODUCT, a, b));
+                self.binary(sum, high, low)
+            }
+            (Op::MulHigh, _) if ty == Ty::U32 => {
+                let [a_odd, b_odd] = [a, b].map(|it| self.shifted(Op::Shr, Ty::U64, it, 32));
+                let (even, odd) = (
+                    self.binary(WIDENING_PRODUCT, a, b),
+                    self.binary(WIDENING_PRODUCT, a_odd, b_odd),
+                );
+                let even = self.shifted(Op::Shr, Ty::U64, even, 32);
+                self.pure(Step::Binary(integer(3, 2), [even, odd], Some(0xaa)))
+            }
+            (Op::Shr, _) if ty == Ty::I64 => {
+                let zero = self.constant(true, 0);
+                let sign = self.binary(greater, zero, a);
+                let size = self.binary(XOR, a, sign);
+                let shifted = self.integer(op, Ty::U64, [size, b], count)?;
+                self.binary(XOR, shifted, sign)
+            }
+            (Op::Shl | Op::Shr, Some(count)) => self.shifted(op, ty, a, count),
+            (Op::Shl | Op::Shr, None) => {
+                let counts = self.masked(AND, ty, b, (ty.bits() - 1).into());
+                let opcode = if op == Op::Shl { 0x47 } else { 0x45 + u8::from(ty == Ty::I32) };
+                self.binary(integer(2, opcode).wide(is_wide), a, counts)
+            }
+            _ => return None,
+        })
+    }
+
+    fn with_single(&mut self, op: Op, a: Vector, value: f32) -> Option<Vector> {
+        let constant = self.constant(false, value.to_bits().into());
+        self.float(op, Ty::F32, [a, constant, a])
+    }
+
+    /// Each half goes into the fraction of a power of two, so only their sum rounds.
+    fn to_double(&mut self, from: Ty, a: Vector) -> Option<Vector> {
+        let (low_base, high_base) = (2f64.powi(52), 2f64.powi(84));
+        let bias = if from == Ty::I64 { 2f64.powi(63) } else { 0.0 };
+        let (low, high) =
+            (self.masked(AND, from, a, u32::MAX.into()), self.shifted(Op::Shr, Ty::U64, a, 32));
+        let low = self.masked(OR, from, low, low_base.to_bits());
+        let high = self.masked(XOR, from, high, (high_base + bias).to_bits());
+        let bases = self.constant(true, (high_base + bias + low_base).to_bits());
+        let high = self.float(Op::Sub, Ty::F64, [high, bases, high])?;
+        self.float(Op::Add, Ty::F64, [high, low, high])
+    }
+
+    /// A number that `f64` holds exactly, and that rounds to the same `f32`.
+    fn with_sticky_bits(&mut self, from: Ty, a: Vector) -> Option<Vector> {
+        const DROPPED: u64 = (1 << 11) - 1;
+        let (dropped, all) = (self.masked(AND, from, a, DROPPED), self.constant(true, DROPPED));
+        let carried = self.integer(Op::Add, from, [dropped, all], None)?;
+        let marked = self.binary(OR, a, carried);
+        let short = self.binary(AND_NOT, all, marked);
+        let [middle, zero] =
+            [u64::from(from == Ty::I64) << 52, 0].map(|it| self.constant(true, it));
+        let centred = self.integer(Op::Add, from, [a, middle], None)?;
+        let top = self.shifted(Op::Shr, Ty::U64, centred, 53);
+        let is_exact = self.integer(Op::Eq, from, [top, zero], None)?;
+        Some(self.pure(Step::Blend([is_exact, a, short])))
+    }
+
+    /// The instruction gives `i32::MIN` for whatever does not fit.
+    fn to_integer(&mut self, to: Ty, a: Vector) -> Option<Vector> {
+        let limit = if to == Ty::I32 { 2f32.powi(31) } else { 2f32.powi(32) };
+        let limit = self.constant(false, limit.to_bits().into());
+        let is_over = self.float(Op::Le, Ty::F32, [limit, a, a])?;
+        let low = self.unary(SINGLE_TO_INTEGER, a);
+        let (saturated, is_kept) = if to == Ty::I32 {
+            (self.binary(XOR, low, is_over), self.float(Op::Eq, Ty::F32, [a; 3])?)
+        } else {
+            let rest = self.with_single(Op::Sub, a, 2f32.powi(31))?;
+            let (high, is_high) =
+                (self.unary(SINGLE_TO_INTEGER, rest), self.shifted(Op::Shr, Ty::I32, low, 31));
+            let high = self.binary(AND, high, is_high);
+            let (whole, zero) = (self.binary(OR, low, high), self.constant(false, 0));
+            (self.binary(OR, whole, is_over), self.float(Op::Lt, Ty::F32, [zero, a, a])?)
+        };
+        Some(self.binary(AND, saturated, is_kept))
+    }
+
+    fn cast(&mut self, from: Ty, to: Ty, halves @ [a, upper]: Group) -> Option<Group> {
+        let narrow = match (from, to) {
+            (Ty::I32, Ty::F32) => self.unary(INTEGER_TO_SINGLE, a),
+            (Ty::U32, Ty::F32) => {
+                let parts = [self.shifted(Op::Shr, from, a, 16), self.masked(AND, from, a, 0xffff)];
+                let [high, low] = parts.map(|part| self.unary(INTEGER_TO_SINGLE, part));
+                let high = self.with_single(Op::Mul, high, 65536.0)?;
+                self.float(Op::Add, to, [high, low, low])?
+            }
+            (Ty::U64 | Ty::I64, Ty::F64) => {
+                return Some([self.to_double(from, a)?, self.to_double(from, upper)?]);
+            }
+            (Ty::U64 | Ty::I64, Ty::F32) => {
+                let exact = [self.with_sticky_bits(from, a)?, self.with_sticky_bits(from, upper)?];
+                let doubles = self.cast(from, Ty::F64, exact)?;
+                return self.cast(Ty::F64, to, doubles);
+            }
+            (Ty::F32, Ty::I32 | Ty::U32) => self.to_integer(to, a)?,
+            (Ty::F32, _) => return Some(self.extended(SINGLE_TO_DOUBLE, a)),
+            (Ty::U32, _) => return Some(self.extended(ZERO_EXTENSION, a)),
+            (Ty::I32, _) => return Some(self.extended(SIGN_EXTENSION, a)),
+            (Ty::F64, Ty::F32) => {
+                let singles = halves.map(|half| self.unary(DOUBLE_TO_SINGLE, half));
+                self.pure(Step::Binary(integer(3, 0x18), singles, Some(1)))
+            }
+            (Ty::F64, _) => return None,
+            _ => self.packed(halves),
+        };
+        Some([narrow; 2])
+    }
+}

@@ -1,0 +1,179 @@
+//! Where each value of scalar code lives: in one register for all its life, or else in the frame.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::{Binding, FIXED_WORDS};
+use crate::host::lanes::lane_of;
+use crate::host::native::assembler::{Operand, RBX, Reg};
+use crate::ir::{Function, Inst, Nesting, Op, Value};
+
+const GENERAL: std::ops::Range<Reg> = 6..16;
+const VECTOR: std::ops::Range<Reg> = 0..14;
+/// A use inside a loop counts so many times.
+const ROUNDS: f32 = 8.0;
+
+pub struct Places {
+    /// The value or the variable that each value is read from.
+    owners: Vec<Value>,
+    operands: Vec<Option<Operand>>,
+    /// Whether it is a flag that is computed where it is tested.
+    pub is_deferred: Vec<bool>,
+    /// For each general register and then each vector register, the start and the end of its lives.
+    lives: [BTreeMap<usize, usize>; 32],
+    pub bindings: FxHashMap<Binding, usize>,
+    pub words: usize,
+}
+
+pub fn word(number: usize) -> Operand {
+    Operand::At(RBX, 8 * number as i32)
+}
+
+fn deferred(function: &Function) -> Vec<bool> {
+    let (mut uses, mut tests) = (vec![0; function.body.len()], vec![false; function.body.len()]);
+    function.outputs.iter().for_each(|output| uses[output.index()] += 1);
+    for (at, &(_, inst)) in function.body.iter().enumerate().rev() {
+        let is_flag = matches!(inst, Inst::Apply(Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Not, _));
+        tests[at] &= is_flag && uses[at] == 1;
+        match inst {
+            Inst::Apply(op, operands) => {
+                operands[..op.arity()].iter().for_each(|it| uses[it.index()] += 1)
+            }
+            _ => inst.for_each_operand(|operand| uses[operand.index()] += 1),
+        }
+        match inst {
+            Inst::If(flag) | Inst::Apply(Op::Select, [flag, ..]) => tests[flag.index()] = true,
+            Inst::Apply(Op::Not, [flag, ..]) => tests[flag.index()] |= tests[at],
+            _ => {}
+        }
+    }
+    tests
+}
+
+impl Places {
+    pub fn of(function: &Function, nesting: &Nesting) -> Places {
+        let count = function.body.len();
+        let mut this = Places {
+            owners: Vec::with_capacity(count),
+            operands: vec![None; count],
+            is_deferred: deferred(function),
+            lives: Default::default(),
+            bindings: FxHashMap::default(),
+            words: FIXED_WORDS,
+        };
+        for (at, &(ty, inst)) in function.body.iter().enumerate() {
+            this.owners.push(match inst {
+                Inst::Apply(Op::Bitcast, [from, ..])
+                    if function.ty(from).is_float() == ty.is_float() =>
+                {
+                    this.owners[from.index()]
+                }
+                _ => Value(at as u32),
+            });
+        }
+        let (mut ends, mut weights) = this.uses(function, nesting);
+        this.read_variables_in_place(function, &mut ends, &mut weights);
+
+        let mut wanting = Vec::new();
+        for (at, &(ty, inst)) in function.body.iter().enumerate() {
+            this.operands[at] = match inst {
+                Inst::Const(bits) => Some(this.bound(Binding::Bits(lane_of(ty, bits)))),
+                Inst::Param(slot) => Some(this.bound(Binding::Param(slot, ty))),
+                Inst::Variable { len } if len != 1 => Some(this.in_frame(len as usize)),
+                Inst::Loop | Inst::Scope => None,
+                _ => {
+                    let has_place = this.owners[at].index() == at && !this.is_deferred[at];
+                    wanting.extend((has_place && ends[at] > at).then_some(at));
+                    None
+                }
+            };
+        }
+        let density = |at: usize| weights[at] / ((ends[at] - at) as f32).sqrt();
+        wanting.sort_by(|&a, &b| density(b).total_cmp(&density(a)));
+        for at in wanting {
+            let (mut regs, first) =
+                if function.body[at].0.is_float() { (VECTOR, 16) } else { (GENERAL, 0) };
+            let is_free = |reg: &Reg| {
+                let mut earlier = this.lives[first + usize::from(*reg)].range(..ends[at]);
+                earlier.next_back().is_none_or(|(_, &end)| end <= at)
+            };
+            let reg = regs.find(is_free);
+            reg.into_iter()
+                .for_each(|reg| _ = this.lives[first + usize::from(reg)].insert(at, ends[at]));
+            this.operands[at] = Some(reg.map_or_else(|| this.in_frame(1), Operand::Reg));
+        }
+        this
+    }
+
+    /// Until when each value is needed, and how often.
+    fn uses(&self, function: &Function, nesting: &Nesting) -> (Vec<usize>, Vec<f32>) {
+        let count = function.body.len();
+        let (mut ends, mut weights, mut run_at) =
+            (vec![0; count], vec![0.0; count], vec![0; count]);
+        function
+            .outputs
+            .iter()
+            .for_each(|output| ends[self.owners[output.index()].index()] = count);
+        for (at, &(_, inst)) in function.body.iter().enumerate().rev() {
+            let position = if self.is_deferred[at] { run_at[at] } else { at };
+            let weight = ROUNDS.powi(nesting.loops(position).take(8).count() as i32);
+            weights[at] += weight;
+            inst.for_each_operand(|operand| {
+                let defined = self.owners[operand.index()].index();
+                ends[defined] = ends[defined].max(nesting.needed_until(defined, position));
+                weights[defined] += weight;
+                run_at[defined] = position;
+            });
+        }
+        (ends, weights)
+    }
+
+    /// A `Get` needs no copy if its variable is not set while the value is in use.
+    fn read_variables_in_place(
+        &mut self,
+        function: &Function,
+        ends: &mut [usize],
+        weights: &mut [f32],
+    ) {
+        let mut next_sets = vec![usize::MAX; function.body.len()];
+        for (at, &(_, inst)) in function.body.iter().enumerate().rev() {
+            match inst {
+                Inst::Set { variable, .. } => next_sets[variable.index()] = at,
+                Inst::Get { variable, .. }
+                    if function.inst(variable) == (Inst::Variable { len: 1 })
+                        && ends[at] <= next_sets[variable.index()] =>
+                {
+                    self.owners[at] = variable;
+                    ends[variable.index()] = ends[variable.index()].max(ends[at]);
+                    weights[variable.index()] += weights[at];
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn in_frame(&mut self, words: usize) -> Operand {
+        self.words += words;
+        word(self.words - words)
+    }
+
+    pub fn bound(&mut self, binding: Binding) -> Operand {
+        let number = *self.bindings.entry(binding).or_insert(self.words);
+        self.words = self.words.max(number + 1);
+        word(number)
+    }
+
+    /// None for a result that nothing uses.
+    pub fn of_value(&self, value: Value) -> Option<Operand> {
+        let owner = self.owners[value.index()];
+        self.operands[self.owners[owner.index()].index()]
+    }
+
+    /// The registers that hold something both before and after an instruction, and which are vectors.
+    pub fn live_across(&self, at: usize) -> Vec<(Reg, bool)> {
+        let is_live =
+            |&reg: &usize| self.lives[reg].range(..at).next_back().is_some_and(|it| *it.1 > at);
+        (0..32).filter(is_live).map(|reg| (reg as Reg % 16, reg >= 16)).collect()
+    }
+}
