@@ -139,15 +139,16 @@ impl Translator {
         let (runtime, methods) = (runtime(), &self.called_methods);
         let twins: Vec<_> = methods.iter().map(twin).collect();
         // Lookup tries `&mut self` last, so these only word the error for a method with no twin.
+        // With a type that stays unknown in the bound, rustc does not suggest adding that.
         let unmarked = (!twins.is_empty()).then(|| {
             quote! {
                 #[allow(unused_imports)]
                 use __cl::twins::*;
                 #[allow(dead_code, non_snake_case)]
                 trait __Unmarked {#(
-                    fn #twins<A, R>(&mut self) -> fn(A) -> __cl::Val<R>
+                    fn #twins<A, R, U>(&mut self) -> fn(A) -> __cl::Val<R>
                     where
-                        Self: __cl::MarkedMethod<Same: __cl::BuiltInMethod>,
+                        Self: __cl::MarkedMethod<U>,
                         R: __cl::Element,
                     {
                         |_| __cl::never()

@@ -5,13 +5,13 @@
 
 use super::builder::Leaf;
 use super::control::{At, OuterLine, enter};
-use super::iter::stored::{Stored, copyable};
+use super::iter::stored::copyable;
 use super::place::Mut;
 use super::sequence::{Indexed, Slice};
 use super::value::{Untyped, Val, never, read, unreached};
 use super::witness::cloned;
-use super::{Element, Output, Shaped, Text, builder};
-use crate::element::{Describe, Scalar, described, from_bits};
+use super::{Element, Output, Shaped, builder};
+use crate::element::{Describe, described, from_bits};
 
 const MAX_CALL_DEPTH: usize = 64;
 
@@ -295,35 +295,16 @@ pub trait MarkedFunction {}
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no such method in a kernel",
     label = "not built in, and not marked `#[cl_fn]`",
-    note = "put `#[cl_fn]` on the `impl` block, and on the trait if `{Self}` is a type parameter"
+    note = "write it as a function with `#[cl_fn]`, or call it outside the closure and capture the result",
+    note = "if the method is your own, put `#[cl_fn]` on the block that defines it, and on its trait"
 )]
-pub trait MarkedMethod {
-    type Same;
-}
-
-/// These have no `impl` block that the user could mark, so they get the other message.
-macro_rules! built_in {
-    ($([$($generics:tt)*] $ty:ty),*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl<$($generics)*> MarkedMethod for $ty {
-            type Same = Self;
-        }
-    )*};
-}
-built_in!([T: Scalar] T, [T] Option<T>, [T, E] Result<T, E>, [T, const N: usize] [T; N], [T] Slice<T>, [T] Output<T>, [] Text, [T] Stored<T>, [A, B] (A, B));
-
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` has no such method in a kernel",
-    label = "not built in",
-    note = "write it as a function with `#[cl_fn]`, or call it outside the closure and capture the result"
-)]
-pub trait BuiltInMethod {}
+pub trait MarkedMethod<Unknown> {}
 
 // With no impl at all, rustc would suggest writing one.
 #[diagnostic::do_not_recommend]
 impl MarkedFunction for Unmarked {}
 #[diagnostic::do_not_recommend]
-impl BuiltInMethod for Unmarked {}
+impl MarkedMethod<()> for Unmarked {}
 
 /// `From`, where it is marked.
 #[diagnostic::on_unimplemented(

@@ -113,7 +113,9 @@ impl Handles {
             Inst::Set { variable, value, .. } if used.contains(&variable) => {
                 let numbers = self.trace(function, value).0;
                 let mut renewals = self.renewals.iter().filter(|it| numbers.contains(&it.0));
-                renewals.any(|&(_, renewal)| flow.leads(Value(at as u32), renewal, variable))
+                renewals.any(|&(_, renewal)| {
+                    variable.0 < renewal.0 && flow.leads(Value(at as u32), renewal, variable)
+                })
             }
             _ => false,
         })

@@ -107,7 +107,14 @@ impl<T: Element> Iter<'_, T> {
 
     pub fn count(self) -> Val<usize> {
         match &self.0 {
-            Items::Positions(items) if !items.runs_closure => Val::from_number(items.count),
+            Items::Positions(items) if !items.runs_closure => {
+                // The last item of `start..` can overflow.
+                when(!items.count.is(0), || {
+                    items.get(items.count - items.count.like(1), begin_scope(), End::Front);
+                    end();
+                });
+                Val::from_number(items.count)
+            }
             _ => self.fold(Val::constant(&0), |count, _| count.wrapping_add(Val::constant(&1))),
         }
     }
