@@ -5,6 +5,7 @@ mod allocator;
 mod arrays;
 mod basics;
 mod closures;
+mod everyday;
 mod loops;
 mod ordering;
 mod products;
@@ -36,6 +37,7 @@ pub fn rows() -> impl Iterator<Item = Row> {
     [
         basics::ROWS,
         closures::ROWS,
+        everyday::ROWS,
         algorithms::ROWS,
         loops::ROWS,
         arrays::ROWS,

@@ -24,6 +24,7 @@ mod lifetimes;
 mod lints;
 mod math;
 mod names;
+mod neighbours;
 mod patterns;
 mod references;
 mod simd_math;

@@ -5,14 +5,22 @@ use cl_collections::prelude::*;
 use crate::common::{hosts, on, ulps};
 use crate::math::wide_ulps;
 
-const NAMES: [&str; 6] = ["sin", "cos", "exp", "ln", "tanh", "powf"];
-/// Tighter than OpenCL's. Those for `f64` include the reference's own rounding.
-const BOUNDS: [u64; 6] = [2, 2, 1, 2, 3, 1];
+/// Each with its bound, which is no looser than OpenCL's. For `f64` that includes the reference's
+/// own rounding.
+macro_rules! functions {
+    ($($bound:literal $name:ident($($y:ident)?)),*; $x:ident, $second:ident) => {
+        const NAMES: &[&str] = &[$(stringify!($name)),*];
+        const BOUNDS: &[u64] = &[$($bound),*];
 
-#[cl_fn]
-fn all<T: Float>((x, y): (T, T)) -> [T; 6] {
-    [x.sin(), x.cos(), x.exp(), x.ln(), x.tanh(), x.powf(y)]
+        #[cl_fn]
+        fn all<T: Float>(($x, $second): (T, T)) -> [T; NAMES.len()] {
+            [$($x.$name($($y)?)),*]
+        }
+    };
 }
+functions!(2 sin(), 2 cos(), 1 exp(), 2 ln(), 3 tanh(), 1 powf(y), 5 tan(), 2 exp2(), 3 exp_m1(),
+    2 ln_1p(), 1 log2(), 2 log10(), 4 sinh(), 3 cosh(), 4 asin(), 4 acos(), 3 atan(), 3 atan2(y),
+    2 hypot(y), 2 cbrt(); x, y);
 
 fn check<T: Float>(inputs: &[(T, T)], distance: impl Fn(T, f64) -> u64) {
     let bits = |x: T| if x.is_nan() { u64::MAX } else { x.cast::<f64>().to_bits() };
@@ -89,6 +97,12 @@ fn results_that_people_know_are_exact() {
         let results = CLVec::from(&powers).map(|(x, y)| x.cast::<T>().powf(y.cast::<T>()));
         let expected = Vec::from_iter(powers.iter().map(|&(x, y)| whole(u32::pow(x, y))));
         assert_eq!(results.to_vec().unwrap(), expected);
+
+        let numbers = CLVec::from([1, 10, 1000, 1_000_000, 8, 27, 1024].map(whole));
+        let inverses = numbers.map(cl!(|x| [x.log10(), x.cbrt(), x.log2()])).to_vec().unwrap();
+        assert_eq!([0, 1, 2, 3].map(|at| inverses[at][0]), [0, 1, 3, 6].map(whole));
+        assert_eq!([0, 2, 3, 4, 5].map(|at| inverses[at][1]), [1, 10, 100, 2, 3].map(whole));
+        assert_eq!([0, 4, 6].map(|at| inverses[at][2]), [0, 3, 10].map(whole));
 
         let at =
             |x| CLVec::from([(whole(x), whole(1))]).map(cl!(|pair| all(pair))).to_vec().unwrap()[0];

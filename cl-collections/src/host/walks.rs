@@ -78,7 +78,7 @@ pub fn read(level: SimdLevel, ty: Ty, column: &[u8], run: Strided, lanes: &mut [
         let at = |offset: usize| scalars.get(offset).map_or(Zeroable::zeroed(), |it| it.to_lane());
         match run.stride {
             0 => lanes.fill(at(run.start)),
-            1 => simd::read_column(level, scalars.get(run.start..).unwrap_or_default(), 1, 0, lanes),
+            1.. => simd::read_column(level, scalars, run.stride as usize, run.start, lanes),
             _ => lanes.iter_mut().zip(offsets(run)).for_each(|(lane, offset)| *lane = at(offset)),
         }
     })

@@ -18,9 +18,8 @@ pub fn run(work: &Work, layout: &Layout) -> Result<Vec<HostData>> {
             // for which `as_lanes` finds no room.
             unsafe {
                 producer.produce_to(block, in_place)?;
-                for scalar in (0..layout.scalars.len()).filter(|&n| in_place(n).is_none()) {
-                    output.write(scalar, first, count, producer.output(scalar));
-                }
+                let left = |scalar| in_place(scalar).is_none().then(|| producer.output(scalar));
+                output.write_all(work.level, (first, count), left);
             }
         }
         Ok(())

@@ -1,9 +1,14 @@
 //! New columns, which jobs fill at the same time. They are not cleared first.
 
+use std::slice;
+
+use smallvec::SmallVec;
+
 use crate::error::Result;
 use crate::host::lanes::{InColumn, lane_size, with_scalar};
 use crate::host::memory::is_lanes;
 use crate::host::rows::Rows;
+use crate::host::simd::{self, SimdLevel};
 use crate::ir::Layout;
 use crate::storage::{HostData, Reserved};
 
@@ -52,6 +57,42 @@ impl<'a> Output<'a> {
                 width => scalars.enumerate().for_each(|(index, scalar)| put(index * width, scalar)),
             }
         })
+    }
+
+    /// Stores the scalars that have lanes. A short array's go in together.
+    ///
+    /// # Safety
+    /// As for `write`.
+    pub unsafe fn write_all<'b>(
+        &self,
+        level: SimdLevel,
+        (first, count): (usize, usize),
+        lanes: impl Fn(usize) -> Option<&'b [u8]>,
+    ) {
+        assert!(first + count <= self.len);
+        for (scalar, &(number, place)) in self.layout.scalars.iter().enumerate() {
+            let column = self.layout.columns[number];
+            if column.width > 4 {
+                // SAFETY: the caller's promise.
+                lanes(scalar)
+                    .into_iter()
+                    .for_each(|it| unsafe { self.write(scalar, first, count, it) });
+            } else if place == 0 {
+                let own = self
+                    .layout
+                    .scalars
+                    .iter()
+                    .enumerate()
+                    .skip(scalar)
+                    .filter(|it| it.1.0 == number);
+                with_scalar!(column.ty, Scalar => {
+                    let own = own.take(column.width).filter_map(|it| lanes(it.0).map(bytemuck::cast_slice));
+                    // SAFETY: the elements are in the column, and the caller's alone.
+                    let out = unsafe { slice::from_raw_parts_mut(self.address(scalar, first).cast(), count * column.width) };
+                    simd::write_column::<Scalar>(level, &SmallVec::<[_; 4]>::from_iter(own), out)
+                })
+            }
+        }
     }
 
     /// Stores `count` elements of `rows` from `at`, as those from `first`.

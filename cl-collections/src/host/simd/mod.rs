@@ -16,7 +16,7 @@ pub use self::loops::{Call, Lanes, Routine};
 pub use self::masks::{MaskUpdate, count_set, mask_routine};
 pub use self::prefixes::{add_last_sum, prefix_sums};
 pub use self::shuffles::{
-    compress, count_from, gather, read_column, spread_lower_ends, unzip, zip,
+    compress, count_from, gather, read_column, spread_lower_ends, unzip, write_column, zip,
 };
 
 #[cfg(not(any(

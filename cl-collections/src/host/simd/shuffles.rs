@@ -1,5 +1,7 @@
 //! Loops that move values between lanes. Each takes whole chunks, and `size` is that of a lane.
 
+use std::mem::MaybeUninit;
+
 use fearless_simd::prelude::*;
 
 use super::arithmetic::mask;
@@ -105,7 +107,7 @@ pub fn count_from(level: SimdLevel, first: usize, lanes: &mut [usize]) {
     })
 }
 
-/// Reads the scalar at `place` of each `width`, as far as both go.
+/// Reads the scalar at `place` and each `width` after it, as far as both go.
 pub fn read_column<T: InColumn>(
     level: SimdLevel,
     scalars: &[T],
@@ -113,13 +115,59 @@ pub fn read_column<T: InColumn>(
     place: usize,
     lanes: &mut [T::Lane],
 ) {
+    let scalars = scalars.get(place..).unwrap_or_default();
     if width == 1 {
         return vectorized!(level, simd => {
             for (lane, scalar) in lanes.iter_mut().zip(scalars) { *lane = scalar.to_lane(); }
         });
     }
-    let elements = lanes.iter_mut().zip(scalars.chunks_exact(width));
-    elements.for_each(|(lane, element)| *lane = element[place].to_lane());
+    #[inline(always)]
+    fn firsts<T: InColumn, const WIDTH: usize>(scalars: &[T], lanes: &mut [T::Lane]) -> usize {
+        let elements = scalars.as_chunks::<WIDTH>().0;
+        for (lane, element) in lanes.iter_mut().zip(elements) {
+            *lane = element[0].to_lane();
+        }
+        elements.len().min(lanes.len())
+    }
+    let done = vectorized!(level, simd => match width {
+        2 => firsts::<T, 2>(scalars, lanes),
+        3 => firsts::<T, 3>(scalars, lanes),
+        4 => firsts::<T, 4>(scalars, lanes),
+        _ => 0,
+    });
+    let rest = lanes[done..].iter_mut().zip(scalars[done * width..].iter().step_by(width));
+    rest.for_each(|(lane, scalar)| *lane = scalar.to_lane());
+}
+
+/// Makes elements of up to four scalars, from the lanes of each.
+pub fn write_column<T: InColumn>(
+    level: SimdLevel,
+    lanes: &[&[T::Lane]],
+    out: &mut [MaybeUninit<T>],
+) {
+    #[inline(always)]
+    fn weave<T: InColumn, const WIDTH: usize>(
+        lanes: [&[T::Lane]; WIDTH],
+        out: &mut [MaybeUninit<T>],
+    ) {
+        let out = out.as_chunks_mut::<WIDTH>().0;
+        let lanes = lanes.map(
+            #[inline(always)]
+            |lanes| &lanes[..out.len()],
+        );
+        for (at, element) in out.iter_mut().enumerate() {
+            for (scalar, lanes) in element.iter_mut().zip(lanes) {
+                scalar.write(T::from_lane(lanes[at]));
+            }
+        }
+    }
+    vectorized!(level, simd => match *lanes {
+        [a] => weave([a], out),
+        [a, b] => weave([a, b], out),
+        [a, b, c] => weave([a, b, c], out),
+        [a, b, c, d] => weave([a, b, c, d], out),
+        _ => {}
+    })
 }
 
 /// Reads the scalar at each offset, or the last one where that is past the end.

@@ -14,7 +14,7 @@ pub fn exp_tail<S: Simd, V: Reals<S>, const TERMS: usize>(r: V) -> V {
 
 /// `k` and `p`, where `exp(x) = 2^k (1 + p)`.
 #[inline(always)]
-fn exp_parts<S: Simd, V: Reals<S>, const TERMS: usize>(x: V) -> (V, V) {
+pub fn exp_parts<S: Simd, V: Reals<S>, const TERMS: usize>(x: V) -> (V, V) {
     let k = (x * x.like(LOG2_E)).nearest();
     let r = (x - k * x.like(V::Element::LN_2_HIGH)) - k * x.like(V::Element::LN_2_LOW);
     (k, r + exp_tail::<S, V, TERMS>(r))
@@ -22,7 +22,7 @@ fn exp_parts<S: Simd, V: Reals<S>, const TERMS: usize>(x: V) -> (V, V) {
 
 /// Unlike `min`, it keeps NaN.
 #[inline(always)]
-fn at_most<S: Simd, V: Reals<S>>(x: V, limit: f64) -> V {
+pub fn at_most<S: Simd, V: Reals<S>>(x: V, limit: f64) -> V {
     x.simd_gt(x.like(limit)).select(x.like(limit), x)
 }
 

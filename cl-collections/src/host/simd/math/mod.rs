@@ -1,6 +1,8 @@
 //! Math functions over lanes. None uses a fused multiply-add, so every instruction set agrees.
 //! The series are Taylor's.
 
+mod arcs;
+mod derived;
 mod exponential;
 mod power;
 mod real;
@@ -13,21 +15,65 @@ use self::real::{Real, Reals};
 use super::loops::{One, Routine, serial, vectors};
 use crate::ir::{Math, Ty};
 
+/// The routines of one type. The numbers are the terms of the series of `exp`, `ln` and `atan`.
+macro_rules! routines {
+    ($simd:ident, $function:ident, $ty:ident: $vector:ty, $form:ident, $log:ident, $exp:literal, $ln:literal, $atan:literal) => {{
+        // std has another try at each NaN that did not come from one.
+        macro_rules! mended {
+            (|$x:ident, $y:ident| $value:expr) => {
+                vectors!($simd, $vector, |$x, $y| {
+                    let value = $value;
+                    patched(value, value.is_nan() & !$x.is_nan(), $function, $x, $y)
+                })
+            };
+        }
+        use self::arcs::{atan2, other_side};
+        match $function {
+            Math::Sin => vectors!($simd, $vector, |x| sine::$form::<S, false>(x)),
+            Math::Cos => vectors!($simd, $vector, |x| sine::$form::<S, true>(x)),
+            Math::Tan => {
+                vectors!($simd, $vector, |x| sine::$form::<S, false>(x) / sine::$form::<S, true>(x))
+            }
+            Math::Pow => vectors!($simd, $vector, |x, y| power::$form::<S>(x, y)),
+            Math::Exp => vectors!($simd, $vector, |x| exp::<S, _, $exp>(x)),
+            Math::Exp2 => vectors!($simd, $vector, |x| derived::exp2::<S, _, $exp>(x)),
+            Math::Ln => vectors!($simd, $vector, |x| ln::<S, _, $ln>(x)),
+            Math::Tanh => vectors!($simd, $vector, |x| tanh::<S, _, $exp>(x)),
+            Math::Cbrt => vectors!($simd, $vector, |x| derived::cbrt::<
+                S,
+                _,
+                { $exp * 2 / 3 },
+                { $ln * 2 / 3 },
+            >(x)),
+            Math::Asin => vectors!($simd, $vector, |x| atan2::<S, _, $atan>(x, other_side(x))),
+            Math::Acos => vectors!($simd, $vector, |x| atan2::<S, _, $atan>(other_side(x), x)),
+            Math::Atan => vectors!($simd, $vector, |x| atan2::<S, _, $atan>(x, x.like(1.0))),
+            Math::Atan2 => mended!(|y, x| atan2::<S, _, $atan>(y, x)),
+            Math::ExpM1 => mended!(|x, same| derived::exp_m1::<S, _, $exp>(x)),
+            Math::Sinh => mended!(|x, same| derived::sinh::<S, _, $exp>(x)),
+            Math::Cosh => mended!(|x, same| derived::cosh::<S, _, $exp>(x)),
+            Math::Ln1p => mended!(|x, same| derived::ln_1p::<S, _, $ln>(x)),
+            Math::Asinh => mended!(|x, same| derived::asinh::<S, _, $ln>(x)),
+            Math::Acosh => mended!(|x, same| derived::acosh::<S, _, $ln>(x)),
+            Math::Atanh => mended!(|x, same| derived::atanh::<S, _, $ln>(x)),
+            Math::Log2 | Math::Log10 => {
+                let base = if $function == Math::Log2 { power::TWO } else { power::TEN };
+                mended!(|x, same| power::$log::<S>(x, base))
+            }
+            // An infinite side outweighs NaN.
+            Math::Hypot => vectors!($simd, $vector, |x, y| {
+                let value = arcs::hypot(x, y);
+                patched(value, value.is_nan(), Math::Hypot, x, y)
+            }),
+            Math::Erf | Math::Erfc => one_by_one($function, $ty),
+        }
+    }};
+}
+
 pub fn routine<S: Simd>(simd: S, function: Math, ty: Ty) -> Routine {
-    match (function, ty) {
-        (Math::Sin, Ty::F32) => vectors!(simd, S::f32s, |x| sine::single::<S, false>(x)),
-        (Math::Cos, Ty::F32) => vectors!(simd, S::f32s, |x| sine::single::<S, true>(x)),
-        (Math::Pow, Ty::F32) => vectors!(simd, S::f32s, |x, y| power::single::<S>(x, y)),
-        (Math::Exp, Ty::F32) => vectors!(simd, S::f32s, |x| exp::<S, _, 6>(x)),
-        (Math::Ln, Ty::F32) => vectors!(simd, S::f32s, |x| ln::<S, _, 4>(x)),
-        (Math::Tanh, Ty::F32) => vectors!(simd, S::f32s, |x| tanh::<S, _, 6>(x)),
-        (Math::Sin, _) => vectors!(simd, S::f64s, |x| sine::double::<S, false>(x)),
-        (Math::Cos, _) => vectors!(simd, S::f64s, |x| sine::double::<S, true>(x)),
-        (Math::Pow, _) => vectors!(simd, S::f64s, |x, y| power::double::<S>(x, y)),
-        (Math::Exp, _) => vectors!(simd, S::f64s, |x| exp::<S, _, 12>(x)),
-        (Math::Ln, _) => vectors!(simd, S::f64s, |x| ln::<S, _, 10>(x)),
-        (Math::Tanh, _) => vectors!(simd, S::f64s, |x| tanh::<S, _, 12>(x)),
-        _ => one_by_one(function, ty),
+    match ty {
+        Ty::F32 => routines!(simd, function, ty: S::f32s, single, log_of_single, 6, 4, 8),
+        _ => routines!(simd, function, ty: S::f64s, double, log_of_double, 12, 10, 19),
     }
 }
 

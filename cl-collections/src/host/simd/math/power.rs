@@ -1,4 +1,5 @@
 //! `powf`, as `exp(y ln x)`. The product can reach 700, so `ln` needs ten more bits than the result.
+//! With those, a logarithm to another base is exact where that is an integer.
 
 use std::f64::consts::LOG2_E;
 
@@ -6,7 +7,7 @@ use fearless_simd::prelude::*;
 
 use super::exponential::{exp, exp_tail, is_positive_and_finite, ln, ln_parts};
 use super::patched;
-use super::real::{Real, Reals, odd_fractions};
+use super::real::{Real, Reals, leading_bits, odd_fractions};
 use crate::ir::Math;
 
 /// From the power of `x`'s size, or NaN where that is a special case.
@@ -75,4 +76,23 @@ pub fn double<S: Simd>(x: S::f64s, y: S::f64s) -> S::f64s {
     let tail = exp_tail::<S, _, 13>(r) + (whole_error + r_error * whole);
     let is_ordinary = is_positive_and_finite(x.abs()) & high.abs().simd_lt(LARGEST_IN_RANGE);
     signed(is_ordinary.select((whole + tail) * k.power_of_two(), x.like(f64::NAN)), x, y)
+}
+
+/// The logarithm of e to some base, and what rounding that has lost.
+pub type Base = (f64, f64);
+pub const TWO: Base = (LOG2_E, 2.035_527_374_093_103_3e-17);
+pub const TEN: Base = (std::f64::consts::LOG10_E, 1.098_319_650_216_765e-17);
+
+#[inline(always)]
+pub fn log_of_single<S: Simd>(x: S::f32s, (factor, _): Base) -> S::f32s {
+    let (low, high) = x.widen();
+    (ln::<S, _, 5>(low) * factor).narrow(ln::<S, _, 5>(high) * factor)
+}
+
+#[inline(always)]
+pub fn log_of_double<S: Simd>(x: S::f64s, (factor, lost): Base) -> S::f64s {
+    let ((sum, error), short) = (long_ln::<S>(x), leading_bits(factor, 26));
+    let high = leading::<S>(sum, 26);
+    let rest = high * ((factor - short) + lost) + ((sum - high) + error) * factor;
+    is_positive_and_finite(x).select(high * short + rest, x.like(f64::NAN))
 }
