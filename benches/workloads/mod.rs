@@ -11,6 +11,7 @@ mod ordering;
 mod products;
 mod queries;
 mod transfers;
+mod untuned;
 
 use std::hint::black_box;
 
@@ -38,6 +39,7 @@ pub fn rows() -> impl Iterator<Item = Row> {
         basics::ROWS,
         closures::ROWS,
         everyday::ROWS,
+        untuned::ROWS,
         algorithms::ROWS,
         loops::ROWS,
         arrays::ROWS,

@@ -39,6 +39,7 @@ pub fn lane_of(ty: Ty, bits: u64) -> u64 {
 }
 
 /// Sets every lane to a scalar's bits.
+#[inline]
 pub fn splat(ty: Ty, bits: u64, lanes: &mut [u8]) {
     let lane = lane_of(ty, bits);
     with_word!(lane_size(ty), Word => bytemuck::cast_slice_mut(lanes).fill(lane as Word));

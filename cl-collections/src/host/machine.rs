@@ -165,25 +165,36 @@ impl<'a> Machine<'a> {
         destination: Destination,
     ) -> Result<()> {
         let (len, count) = (self.launch.len.max(self.launch.arguments.output_len), indices.len());
+        if self.ways.preference == Preference::Lanes {
+            // SAFETY: the caller's promise.
+            return unsafe { self.in_lanes(indices, further, destination) };
+        }
         let race = self.ways.race(len);
         let (wants_serial, sample) = match self.ways.preference {
             _ if count == 0 => (false, None),
             Preference::Faster if len <= CHUNK / 4 => (self.ways.whole.has_loop, None),
             Preference::Faster => {
-                let period = (len / self.lanes / SAMPLES).max(BLOCKS_PER_SAMPLE);
-                let block = indices.start / self.lanes;
-                let (sample, turn) =
-                    (block / period % SAMPLES, (block % period).wrapping_sub(period / 2));
+                let period =
+                    (len >> self.lanes.ilog2() >> SAMPLES.ilog2()).max(BLOCKS_PER_SAMPLE).ilog2();
+                let block = indices.start >> self.lanes.ilog2();
+                // A job's first block finds the caches cold.
+                let turn = (block & ((1 << period) - 1)).wrapping_sub((1 << period) / 2 + 1);
+                let sample = (block >> period) % SAMPLES;
                 match turn < 2 && race.lacks(sample, turn == 1) && self.prepare_serial() {
                     true => (turn == 1, Some(sample)),
                     false => (race.serial_leads(), None),
                 }
             }
-            always => (always == Preference::Serial, None),
+            _ => (true, None),
         };
         let is_serial = wants_serial && self.prepare_serial();
         let start = sample.map(|_| {
             self.interpreter(usize::from(self.in_pieces().is_some()));
+            // Neither way is to pay for fresh pages.
+            // SAFETY: these lanes are about to be written.
+            self.gather(count, destination)
+                .iter()
+                .for_each(|it| unsafe { it.0.write_bytes(0, count * it.1) });
             Instant::now()
         });
         // SAFETY: the caller's promise.

@@ -67,8 +67,10 @@ impl<'a> Memory<'a> {
 
     /// The bits of one scalar of a read-only buffer, or 0 past its end.
     pub(super) fn scalar(self, ty: Ty, offset: usize) -> u64 {
-        let bytes = self.bytes().get(offset.saturating_mul(ty.size())..);
-        bytes.filter(|bytes| !bytes.is_empty()).map_or(0, |bytes| ty.read(bytes) & ty.mask())
+        with_scalar!(ty, Scalar => {
+            let scalar = bytemuck::cast_slice::<u8, Scalar>(self.bytes()).get(offset);
+            scalar.map_or(0, |it| Into::<u64>::into(it.to_lane()) & ty.mask())
+        })
     }
 
     pub(super) fn gather(self, level: SimdLevel, ty: Ty, offsets: &[usize], lanes: &mut [u8]) {

@@ -258,8 +258,12 @@ impl Program {
     /// Long blocks spread the cost of each instruction, and short ones stay in the L1 cache.
     pub fn best_lanes(&self) -> usize {
         const CACHE_BYTES: usize = 28 << 10;
+        self.lanes_within(CACHE_BYTES, if self.has_loop { 512 } else { 2048 })
+    }
+
+    pub fn lanes_within(&self, bytes: usize, most: usize) -> usize {
         const MEMORY_BYTES: usize = 4 << 20;
         let fitting = |bytes: usize| 1 << (bytes / self.bytes_per_lane[1].max(1)).max(1).ilog2();
-        usize::clamp(fitting(CACHE_BYTES), 128, 512).min(fitting(MEMORY_BYTES)).max(CHUNK)
+        usize::clamp(fitting(bytes), 128, most).min(fitting(MEMORY_BYTES)).max(CHUNK)
     }
 }

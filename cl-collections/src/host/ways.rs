@@ -50,16 +50,11 @@ fn preference(function: &Function) -> Preference {
     {
         return Preference::Serial;
     }
-    let is_irregular = |inst: &Inst| {
-        inst.opens_block()
-            || writes(inst)
-            || matches!(
-                inst,
-                Inst::Load { .. }
-                    | Inst::Apply(Op::Div | Op::Rem | Op::MulHigh | Op::LeadingZeros, _)
-            )
+    let is_irregular = |&(ty, inst): &(Ty, Inst)| match inst {
+        Inst::Apply(Op::Div | Op::Rem | Op::MulHigh | Op::LeadingZeros, _) => !ty.is_float(),
+        _ => inst.opens_block() || writes(&inst) || matches!(inst, Inst::Load { .. }),
     };
-    if function.insts().any(is_irregular) { Preference::Faster } else { Preference::Lanes }
+    if function.body.iter().any(is_irregular) { Preference::Faster } else { Preference::Lanes }
 }
 
 impl Ways {
@@ -81,6 +76,15 @@ impl Ways {
 
     pub fn in_pieces(&self, kernel: &Kernel, level: SimdLevel) -> Option<&Program> {
         self.in_pieces.get_or_init(|| compile::in_pieces(&self.straight, kernel, level)).as_ref()
+    }
+
+    /// For a producer. Each piece has a fixed cost, and most of its registers only point into buffers.
+    pub fn best_lanes(&self, kernel: &Kernel, level: SimdLevel) -> usize {
+        const CACHE_BYTES: usize = 192 << 10;
+        const MOST_LANES: usize = 4096;
+        let of_pieces =
+            self.in_pieces(kernel, level).map(|it| it.lanes_within(CACHE_BYTES, MOST_LANES));
+        of_pieces.unwrap_or_else(|| self.whole.best_lanes())
     }
 
     pub fn serial(&self, kernel: &Kernel, level: SimdLevel) -> Option<&Serial> {

@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::{Function, Inst, Kernel, Nesting, Numbered, Op, Ty, Value};
 
 const LONGEST_REMEMBERED_ARRAY: u32 = 32;
+const REMEMBERED_CHECKS: usize = 64;
 const MAX_FLATTENED_OPERATIONS: usize = 24;
 /// A longer array would not fit in a GPU's registers.
 const LONGEST_ARRAY_IN_REGISTERS: u32 = 128;
@@ -41,14 +42,22 @@ struct Straightener<'a> {
     out: Numbered,
     moved_to: Vec<Value>,
     cells: BTreeMap<Cell, Held>,
+    /// The flags that are false here, since they would have faulted.
+    checked: Vec<Value>,
 }
 
 impl Function {
     pub fn straightened(&self, kernel: &Kernel) -> Function {
         let unrolling = Unrolling { rounds: 16, instructions: 1024 };
         let once = pass(self, kernel, unrolling);
-        // Unrolling makes offsets constant, and so a second pass can take out more.
-        if self.has_loop() { pass(&once, kernel, unrolling) } else { once }
+        // With constant offsets and fewer checks, a second pass can take out more.
+        if self.has_loop()
+            || once.insts().any(|inst| *inst == Inst::Else || matches!(inst, Inst::Set { .. }))
+        {
+            pass(&once, kernel, unrolling)
+        } else {
+            once
+        }
     }
 
     /// The same with its short loops unrolled, if that leaves no short array with a computed index.
@@ -97,6 +106,7 @@ fn pass(old: &Function, kernel: &Kernel, unrolling: Unrolling) -> Function {
         out: Numbered::default(),
         moved_to: vec![Value(0); count],
         cells: BTreeMap::new(),
+        checked: Vec::new(),
     };
     // These are visible everywhere, even if their block is left out.
     for (index, &(ty, inst)) in old.body.iter().enumerate() {
@@ -119,6 +129,7 @@ impl Straightener<'_> {
             match inst {
                 Inst::If(condition) => self.branch(index, self.moved_to[condition.index()]),
                 Inst::Scope if self.exits[index] == 0 => self.translate(inside),
+                Inst::Scope if self.skips_cheap_code(index) => {}
                 Inst::Loop if self.unrolls(index) => {}
                 Inst::Loop | Inst::Scope => self.block(index, inst, &[inside]),
                 _ => self.instruction(index),
@@ -220,7 +231,7 @@ impl Straightener<'_> {
         if opener == Inst::Loop {
             self.forget_assigned(block);
         }
-        let before = self.cells.clone();
+        let (before, checked) = (self.cells.clone(), self.checked.len());
         for (arm, marker) in arms.iter().zip([opener, Inst::Else]) {
             let start = self.out.function.push(Ty::Bool, marker);
             if marker == opener {
@@ -232,6 +243,10 @@ impl Straightener<'_> {
             }
             self.out.hide_from(start.index());
             self.cells.clone_from(&before);
+            self.checked.truncate(checked);
+        }
+        if let (Inst::If(flag), [arm], true) = (opener, arms, only_faults) {
+            self.checked.extend((!arm.is_empty()).then_some(flag));
         }
         self.out.function.push(Ty::Bool, Inst::End);
         self.forget_assigned(block);
@@ -240,11 +255,32 @@ impl Straightener<'_> {
     fn branch(&mut self, block: usize, condition: Value) {
         let (middle, end) = (self.nesting.middle(block), self.nesting.end(block));
         let arms = [block + 1..middle, middle + 1..end];
-        match self.out.function.constant(condition) {
+        let is_checked =
+            self.checked.iter().rev().take(REMEMBERED_CHECKS).any(|&it| it == condition);
+        match self.out.function.constant(condition).or(is_checked.then_some(0)) {
             Some(holds) => self.translate(arms[1 - holds as usize].clone()),
             None if self.is_cheap(block + 1..end) => self.flatten(condition, arms),
             None => self.block(block, Inst::If(condition), &arms[..1 + usize::from(middle < end)]),
         }
+    }
+
+    /// Flattens a scope whose one exit only skips cheap code, as that of a `filter` often does.
+    fn skips_cheap_code(&mut self, block: usize) -> bool {
+        let (end, body) = (self.nesting.end(block), &self.old.body);
+        let Some(exit) = (block..end).find(|&at| body[at].1 == Inst::Exit(Value(block as u32)))
+        else {
+            return false;
+        };
+        let [(_, Inst::If(condition)), _, (_, Inst::End), ..] = body[exit - 1..] else {
+            return false;
+        };
+        let is_direct = self.exits[block] == 1 && self.nesting.parent(exit - 1) == Some(block);
+        if !is_direct || !self.is_cheap(exit + 2..end) {
+            return false;
+        }
+        self.translate(block + 1..exit - 1);
+        self.flatten(self.moved_to[condition.index()], [end..end, exit + 2..end]);
+        true
     }
 
     /// Whether the code can run in all lanes, for less than masks would cost.
@@ -306,7 +342,8 @@ impl Straightener<'_> {
         if target.index() != block || self.exits[block] != 1 || !is_small {
             return false;
         }
-        let (before, start) = (self.cells.clone(), self.out.function.body.len());
+        let (before, start, checked) =
+            (self.cells.clone(), self.out.function.body.len(), self.checked.len());
         // Nested loops that fail would otherwise be tried again at every level.
         self.exits[block] = usize::MAX;
         for _ in 0..=self.unrolling.rounds {
@@ -325,6 +362,7 @@ impl Straightener<'_> {
         self.out.hide_from(start);
         self.out.function.body.truncate(start);
         self.cells = before;
+        self.checked.truncate(checked);
         false
     }
 }

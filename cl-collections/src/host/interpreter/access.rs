@@ -74,7 +74,7 @@ impl Interpreter<'_> {
         let elements = &self.launch.buffers[buffer].bytes()[self.first * column.stride()..];
         let size = self.lanes * column.stride();
         if place == 0 {
-            prefetch(elements.get(2 * size..3 * size).unwrap_or_default());
+            prefetch(elements.get(size..2 * size).unwrap_or_default());
         }
         match elements.get(..size) {
             Some(lanes) if is_lanes(column) => self.read_from(out, lanes),

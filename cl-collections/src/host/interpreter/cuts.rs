@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 
 use super::Interpreter;
-use crate::host::lanes::{first_lane, splat};
+use crate::host::lanes::splat;
 use crate::host::program::Cut;
-use crate::ir::{Steady, Ty};
+use crate::ir::Steady;
 
 impl Interpreter<'_> {
     /// Gives whether the piece has become shorter.
@@ -13,17 +13,17 @@ impl Interpreter<'_> {
         &mut self,
         &Cut { what, types: [ty, result], operands, steps, out, .. }: &Cut,
     ) -> bool {
-        // SAFETY: each register has at least a chunk.
-        let lanes = operands.map(|register| unsafe { self.read::<u8>(register) });
-        let [a, b] = [0, 1].map(|side| ty.integer(first_lane(ty, lanes[side])));
-        let all = ty.integer(ty.min_bits())..=ty.integer(ty.max_bits());
+        let [a, b, shift] =
+            [self.shared(operands[0]), self.shared(operands[1]), self.shared(operands[2])];
+        let (a, b) = (ty.integer(a & ty.mask()), ty.integer(b & ty.mask()));
+        let (least, most) = (ty.integer(ty.min_bits()), i128::from(ty.max_bits()));
         // Once it has changed it never changes back, so the end can be searched for.
         let key = |lane: usize| {
-            let [a, b] = [(a, steps[0]), (b, steps[1])]
-                .map(|(it, step)| it + (lane as i64 * i64::from(step)) as i128);
+            let at = |first: i128, step: i8| first + i128::from(lane as i64 * i64::from(step));
+            let (a, b) = (at(a, steps[0]), at(b, steps[1]));
             Some(match what {
                 Steady::AloneUnless(flag) => (lane as u64) * u64::from((a != 0) != flag),
-                _ if !all.contains(&a) || !all.contains(&b) => return None,
+                _ if a.min(b) < least || a.max(b) > most => return None,
                 Steady::Less => (a < b).into(),
                 Steady::Equal => a.cmp(&b) as u64,
                 Steady::Quotient if ty.is_signed_int() => {
@@ -31,8 +31,7 @@ impl Interpreter<'_> {
                 }
                 Steady::Quotient => (a as u64).checked_div(b as u64).unwrap_or(0),
                 Steady::Scaled => {
-                    (((a as u64 as u128) * (b as u64 as u128)) >> 64) as u64
-                        >> (first_lane(Ty::U32, lanes[2]) & 63)
+                    (((a as u64 as u128) * (b as u64 as u128)) >> 64) as u64 >> (shift & 63)
                 }
                 Steady::Unwrapped => 0,
             })

@@ -195,6 +195,14 @@ impl<'a> Interpreter<'a> {
         size * if varies { self.lanes } else { CHUNK }
     }
 
+    /// Of a register that all lanes share.
+    #[inline(always)]
+    fn shared(&self, register: Register) -> u64 {
+        let start = self.registers[register].start;
+        // SAFETY: a register has at least a chunk of lanes of its size.
+        with_word!(self.program.slots[register].size, Word => unsafe { start.cast::<Word>().read() } as _)
+    }
+
     /// # Safety
     /// `T` is no larger than a lane of the register, and nothing writes the register meanwhile.
     unsafe fn read<'b, T: Pod>(&self, register: Register) -> &'b [T] {
@@ -233,14 +241,12 @@ impl<'a> Interpreter<'a> {
                     }
                 }
                 Instruction::JumpIf { flag, is, to } => {
-                    // SAFETY: the register is a flag.
-                    if (unsafe { self.read::<Mask>(flag) }[0] != 0) == is {
+                    if (self.shared(flag) != 0) == is {
                         next = to;
                     }
                 }
                 Instruction::Check { flag, is, site } => {
-                    // SAFETY: the register is a flag.
-                    if (unsafe { self.read::<Mask>(flag) }[0] != 0) == is {
+                    if (self.shared(flag) != 0) == is {
                         return Err(site.error(&[]));
                     }
                 }

@@ -4,14 +4,15 @@
 use std::ops::{Add, Mul, Range};
 
 use bytemuck::Pod;
+use smallvec::SmallVec;
 
 use super::cascade::{combine, unzip};
 use super::{Work, cut};
 use crate::error::Result;
-use crate::host::lanes::CHUNK;
+use crate::host::lanes::{CHUNK, with_word};
 use crate::host::machine::Machine;
 use crate::host::rows::Rows;
-use crate::ir::{Monoid, Ty};
+use crate::ir::{Monoid, Op, Ty};
 
 /// If operands may change places and nothing rounds, the halves of a segment this long are combined as they lie.
 const MIN_HALVED: usize = 256;
@@ -161,6 +162,35 @@ fn add<T: Pod + PartialEq + From<u8> + Mul<Output = T>>(
     }
 }
 
+/// The item of each segment that `beats` the others. NaN gives way to any.
+fn extremes<T: Pod + PartialOrd>(
+    items: &[u8],
+    segments: impl Iterator<Item = (usize, usize)>,
+    results: &mut [u8],
+    identity: u64,
+    beats: impl Fn(T, T) -> bool,
+) {
+    const SIDE_BY_SIDE: usize = 32;
+    let (items, results): (&[T], &mut [T]) =
+        (bytemuck::cast_slice(items), bytemuck::cast_slice_mut(results));
+    let identity: T = with_word!(size_of::<T>(), Word => bytemuck::pod_read_unaligned(bytemuck::bytes_of(&(identity as Word))));
+    let better = |best: T, item: T| if beats(item, best) { item } else { best };
+    for (result, (start, end)) in results.iter_mut().zip(segments) {
+        let own = &items[start..end];
+        let first =
+            own.iter().copied().find(|item| item.partial_cmp(item).is_some()).unwrap_or(identity);
+        let ((whole, rest), mut best) = (own.as_chunks::<SIDE_BY_SIDE>(), [first; SIDE_BY_SIDE]);
+        for items in whole {
+            best.iter_mut().zip(items).for_each(|(best, &item)| *best = better(*best, item));
+        }
+        *result = rest
+            .iter()
+            .chain(&best[..SIDE_BY_SIDE * whole.len().min(1)])
+            .copied()
+            .fold(first, better);
+    }
+}
+
 /// The sums along the middle axis, with several rows side by side.
 fn add_columns<T: Pod + PartialEq + From<u8> + Mul<Output = T>>(
     items: &[u8],
@@ -250,7 +280,9 @@ impl<'a> Folder<'a> {
     /// Reduces the middle axis of `[segments, len, inner]`.
     pub fn fold(&mut self, [segments, mut len, inner]: [usize; 3]) -> Result<()> {
         if inner == 1
-            && self.adds((0..segments).map(|segment| (segment * len, (segment + 1) * len)))
+            && self.in_compiled_loops(
+                (0..segments).map(|segment| (segment * len, (segment + 1) * len)),
+            )
         {
             return Ok(());
         }
@@ -295,22 +327,40 @@ impl<'a> Folder<'a> {
         Ok(())
     }
 
-    /// Reduces these segments at once, if the operator adds whole lanes.
-    fn adds(&mut self, segments: impl Iterator<Item = (usize, usize)> + Clone) -> bool {
-        let is_sum = adds_lanes(self.monoid);
-        for (scalar, ty) in self.monoid.operator.output_types().enumerate().filter(|_| is_sum) {
+    /// Reduces these segments at once, if the operator adds whole lanes or takes their extremes.
+    fn in_compiled_loops(
+        &mut self,
+        segments: impl Iterator<Item = (usize, usize)> + Clone,
+    ) -> bool {
+        let (operator, identity) = (&self.monoid.operator, &self.monoid.identity);
+        let plain = |(at, ty): (usize, Ty)| {
+            let op =
+                operator.operation_on(at).filter(|op| matches!(op, Op::Add | Op::Min | Op::Max));
+            op.filter(|op| ty.size() >= 4 && op.identity(ty).is_some()).map(|op| (ty, op))
+        };
+        let operations: Option<SmallVec<[_; 4]>> =
+            operator.output_types().enumerate().map(plain).collect();
+        let Some(operations) = operations.filter(|_| operator.is_total()) else { return false };
+        for (scalar, (ty, op)) in operations.into_iter().enumerate() {
             let (items, sums) = (self.items.lanes(scalar, 0), self.spare[0].lanes_mut(scalar, 0));
-            with_addition!(ty, |zero, plus| add(items, segments.clone(), sums, zero, plus));
+            macro_rules! by_type {
+                ($($ty:ident $number:ty),*) => {
+                    match (ty, op) {
+                        $((Ty::$ty, Op::Min) => extremes::<$number>(items, segments.clone(), sums, identity[scalar], |a, b| a < b),
+                        (Ty::$ty, Op::Max) => extremes::<$number>(items, segments.clone(), sums, identity[scalar], |a, b| a > b),)*
+                        _ => with_addition!(ty, |zero, plus| add(items, segments.clone(), sums, zero, plus)),
+                    }
+                };
+            }
+            by_type!(U32 u32, I32 i32, U64 u64, I64 i64, F32 f32, F64 f64);
         }
-        if is_sum {
-            std::mem::swap(&mut self.items, &mut self.spare[0]);
-        }
-        is_sum
+        std::mem::swap(&mut self.items, &mut self.spare[0]);
+        true
     }
 
     /// Reduces the segments between these starts and ends. An empty one gets the identity.
     pub fn fold_uneven(&mut self, segments: &mut [(usize, usize)]) -> Result<()> {
-        if self.adds(segments.iter().copied()) {
+        if self.in_compiled_loops(segments.iter().copied()) {
             return Ok(());
         }
         let mut offsets = [Vec::new(), Vec::new()];

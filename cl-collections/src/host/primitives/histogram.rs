@@ -27,27 +27,41 @@ struct Table {
 }
 
 impl Table {
-    /// Adds each value to one total of its bin's row.
-    #[inline(always)]
-    fn add(&mut self, bins: &[u32], place: usize, value: impl Fn(usize) -> u64) {
-        let (last, stride) = (self.bins, self.row * self.copies);
-        let (totals, copy_mask) = (&mut self.totals[place * self.copies..], self.copies - 1);
-        let mut add = |lane: usize, copy: usize, bin: u32| {
-            let total = &mut totals[last.min(bin as usize) * stride + (copy & copy_mask)];
-            *total = total.wrapping_add(value(lane));
+    /// Adds each lane's values to so many totals of its bin's row, from `place` on.
+    #[inline(never)]
+    fn add<const N: usize>(
+        &mut self,
+        bins: &[u32],
+        place: usize,
+        values: impl Fn(usize) -> [u64; N],
+    ) {
+        let (last, row, copy_mask) = (self.bins, self.row, self.copies - 1);
+        let (stride, totals) = (row * self.copies, &mut self.totals[place..]);
+        let offset =
+            |lane: usize, bin: u32| last.min(bin as usize) * stride + (lane & copy_mask) * row;
+        let mut add = |offset: usize, values: [u64; N]| {
+            let totals = totals[offset..offset + N].iter_mut();
+            totals.zip(values).for_each(|(total, value)| *total = total.wrapping_add(value));
         };
+        // A group is read before any of it is stored, so that no load waits for a store.
         let (groups, rest) = bins.as_chunks::<COPIES>();
         for (group, bins) in groups.iter().enumerate() {
-            (0..COPIES).for_each(|copy| add(group * COPIES + copy, copy, bins[copy]));
+            let each: [_; COPIES] =
+                std::array::from_fn(|at| (offset(at, bins[at]), values(group * COPIES + at)));
+            for (offset, values) in each {
+                add(offset, values);
+            }
         }
-        (bins.len() - rest.len()..).zip(rest).for_each(|(lane, &bin)| add(lane, 0, bin));
+        (bins.len() - rest.len()..)
+            .zip(rest)
+            .for_each(|(lane, &bin)| add(offset(0, bin), values(lane)));
     }
 }
 
 pub fn count(work: &Work, bins: usize) -> Result<Vec<HostData>> {
     let counts = fill(work, bins, 1, |table, producer, len| {
         for scalar in 0..work.producer.outputs.len() {
-            table.add(&cast_slice(producer.output(scalar))[..len], 0, |_| 1);
+            table.add(&cast_slice(producer.output(scalar))[..len], 0, |_| [1]);
         }
     })?;
     Ok(vec![HostData::from_vec(counts.into_iter().map(|count| count as usize).collect())])
@@ -57,11 +71,16 @@ pub fn sum(work: &Work, totals: usize) -> Result<Vec<HostData>> {
     let row = work.producer.outputs.len();
     let totals = fill(work, totals / row, row, |table, producer, len| {
         let bins = &cast_slice(producer.output(0))[..len];
-        table.add(bins, 0, |_| 1);
+        if row == 1 {
+            table.add(bins, 0, |_| [1]);
+        }
         for (scalar, ty) in work.launch.kernel.producer.output_types().enumerate().skip(1) {
             with_word!(lane_size(ty), Word => {
                 let values: &[Word] = &cast_slice(producer.output(scalar))[..len];
-                table.add(bins, scalar, |lane| values[lane] as _);
+                match scalar {
+                    1 => table.add(bins, 0, |lane| [1, values[lane] as _]),
+                    _ => table.add(bins, scalar, |lane| [values[lane] as _]),
+                }
             });
         }
     })?;
@@ -85,8 +104,9 @@ fn fill(
         }
         let mut totals = table.totals;
         for total in (0..bins * row).filter(|_| copies > 1) {
+            let first = total / row * row * copies + total % row;
             totals[total] =
-                totals[total * copies..][..copies].iter().fold(0, |a, b| b.wrapping_add(a));
+                totals[first..].iter().step_by(row).take(copies).fold(0, |a, b| b.wrapping_add(a));
         }
         totals.truncate(bins * row);
         Ok(totals)

@@ -14,6 +14,7 @@ use crate::host::rows::Rows;
 use crate::ir::{Keyed, Op, Ty};
 use crate::storage::HostData;
 
+const READ_AHEAD: usize = 8;
 const MIN_PART: usize = 1 << 16;
 const MIN_TILE: usize = 1 << 12;
 /// A table takes about as long to start and to combine as so many elements for each bin.
@@ -44,11 +45,20 @@ pub fn run(work: &Work, keyed @ Keyed { monoid, layout, .. }: &Keyed) -> Result<
     }
 }
 
-/// Each of `bins` is below the table's length.
+/// The table has a row for each bin, and then one for what is in none.
+#[inline(never)]
 fn update<T: Pod>(table: &mut [T], bins: &[u32], values: &[u8], combine: impl Fn(T, T) -> T) {
-    for (&bin, &value) in bins.iter().zip(cast_slice(values)) {
-        table[bin as usize] = combine(table[bin as usize], value);
+    let Some(last) = table.len().checked_sub(1) else { return };
+    let mut put = |bin: u32, value: T| {
+        let total = &mut table[last.min(bin as usize)];
+        *total = combine(*total, value);
+    };
+    // A group is read before any of it is stored, so that no load waits for a store.
+    let ((groups, rest), values) = (bins.as_chunks::<READ_AHEAD>(), cast_slice::<u8, T>(values));
+    for (&bins, &values) in groups.iter().zip(values.as_chunks::<READ_AHEAD>().0) {
+        (0..READ_AHEAD).for_each(|at| put(bins[at], values[at]));
     }
+    rest.iter().zip(&values[bins.len() - rest.len()..]).for_each(|(&bin, &value)| put(bin, value));
 }
 
 fn by_loops(
@@ -62,24 +72,28 @@ fn by_loops(
     let (mut totals, mut seen, mut producer) =
         (work.room(1, bins + 1), vec![0; bins + 1], work.producer());
     totals.fill(0, bins + 1, &monoid.identity);
-    let mut named = Vec::new();
+    let mut unseen = bins;
     for block in work.blocks(part) {
         producer.produce(block.clone())?;
-        named.clear();
-        named.extend(
-            cast_slice::<u8, u32>(producer.output(0))[..block.len()]
-                .iter()
-                .map(|&bin| bin.min(bins as u32)),
-        );
-        named.iter().for_each(|&bin| seen[bin as usize] = 1);
+        let named = &cast_slice::<u8, u32>(producer.output(0))[..block.len()];
+        for bin in named.iter().map(|&bin| bins.min(bin as usize)).take(if unseen > 0 {
+            block.len()
+        } else {
+            0
+        }) {
+            unseen -= usize::from(std::mem::replace(&mut seen[bin], 1) == 0 && bin < bins);
+        }
         for at in 0..operations.len() {
-            let (table, values) = (totals.lanes_mut(at, 0), producer.output(1 + at));
+            let (table, values) = (
+                &mut totals.lanes_mut(at, 0)[..(bins + 1) * types[at].size()],
+                producer.output(1 + at),
+            );
             macro_rules! by_type {
                 ($($ty:ident $number:ty, $add:expr;)*) => {
                     match (types[at], operations[at]) {
-                        $((Ty::$ty, Op::Min) => update(cast_slice_mut(table), &named, values, <$number>::min),
-                        (Ty::$ty, Op::Max) => update(cast_slice_mut(table), &named, values, <$number>::max),
-                        (Ty::$ty, _) => update(cast_slice_mut(table), &named, values, $add),)*
+                        $((Ty::$ty, Op::Min) => update(cast_slice_mut(table), named, values, <$number>::min),
+                        (Ty::$ty, Op::Max) => update(cast_slice_mut(table), named, values, <$number>::max),
+                        (Ty::$ty, _) => update(cast_slice_mut(table), named, values, $add),)*
                         _ => {}
                     }
                 };

@@ -107,7 +107,10 @@ impl<'a> Work<'a> {
         };
         let primitive = &launch.kernel.primitive;
         let best = lanes_for(
-            own.iter().map(|it| it.whole.best_lanes()).fold(usize::MAX, usize::min),
+            own[1..]
+                .iter()
+                .map(|it| it.whole.best_lanes())
+                .fold(producer.best_lanes(launch.kernel, level), usize::min),
             producer.whole.has_loop,
         );
         let is_shared = matches!(primitive, Primitive::Reduce(it, _) if it.sole_operator.is_some());

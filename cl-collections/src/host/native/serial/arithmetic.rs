@@ -138,6 +138,12 @@ impl Compiler<'_> {
 
     fn integer(&mut self, this: Value, op: Op, operands @ [a, b, _]: [Value; 3]) -> Option<()> {
         let (ty, right) = (self.function.ty(a).widened(), self.places.of_value(b)?);
+        let right = match op {
+            Op::Mul | Op::MulHigh if self.function.constant(b).is_some() => {
+                Operand::Reg(self.in_register(b, RCX)?)
+            }
+            _ => right,
+        };
         let (wide, own) = (is_wide(ty), self.target(this));
         let is_staged =
             matches!(op, Op::MulHigh | Op::Div) || (right == Operand::Reg(own) && a != b);

@@ -177,7 +177,11 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn load(&mut self, reg: Reg, value: Value) -> Option<()> {
-        self.copy(self.function.ty(value), reg, self.places.of_value(value)?);
+        let ty = self.function.ty(value);
+        match self.function.constant(value).filter(|_| !ty.is_float()) {
+            Some(bits) => self.code.set(reg, lane_of(ty, bits)),
+            None => self.copy(ty, reg, self.places.of_value(value)?),
+        }
         Some(())
     }
 
