@@ -2,7 +2,7 @@
 //!
 //! - `stream`: `map(cos).sum()` over host data, beside the upload of 1 GiB.
 //! - `devices`: a costly map and a sum, on the chosen device, with the host too, and on one and two
-//!   halves of the host.
+//!   halves of the host; and a `reduce_by_key` with and without the host.
 //! - `ranks`: the same on the cluster of the environment, for running under `mpirun`.
 //!
 //! `CLVEC_BENCH_LOG2` sets the length.
@@ -87,6 +87,17 @@ fn devices(device: &Device, len: usize) -> Result<(), Box<dyn std::error::Error>
     let alone = costly(&Cluster::new([device.clone()]), len)?;
     let helped = costly(&Cluster::new([device.clone(), Device::host()]), len)?;
     println!("{len} on {device}: {alone:.4} s; with the host too: {helped:.4} s");
+
+    let grouped = |cluster: Cluster| {
+        let pairs = cluster.split(CLVec::range(0..len)).map(|i| ((i % 1000).cast::<u32>(), 1usize));
+        let total = |groups: Vec<(u32, usize)>| groups.iter().map(|it| it.1).sum::<usize>();
+        median_seconds(
+            || Ok(total(pairs.map(|it| it).reduce_by_key(|a, b| a + b).to_vec()?) == len),
+        )
+    };
+    let alone = grouped(Cluster::new([device.clone()]))?;
+    let helped = grouped(Cluster::new([device.clone(), Device::host()]))?;
+    println!("reduce_by_key of {len}: {alone:.4} s; with the host too: {helped:.4} s");
 
     // Two threads of one core share its vector units, so half of the threads are tried too.
     let (len, all) = (len.min(1 << 24), rayon::current_num_threads());

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::storage::zeroed_vec;
 
 const MAX_KEPT: usize = 12;
-const LARGEST_KEPT_BYTES: usize = 64 << 10;
+const LARGEST_KEPT_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]

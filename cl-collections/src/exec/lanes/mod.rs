@@ -203,7 +203,8 @@ fn work<R>(
     turns: &Mutex<Option<Turns<R>>>,
     pace: &Pace,
 ) {
-    loop {
+    // Any other device may only have been compiling.
+    while !(device.is_host() && pace.is_outrun(lane)) {
         let mut shared = lock(turns);
         // It goes back only if there may be more, so that an end or a panic stops all lanes.
         let Some(mut turns) = shared.take() else { return };

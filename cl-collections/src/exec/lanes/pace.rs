@@ -13,6 +13,8 @@ const SHORTEST_SECONDS: f64 = 0.000_5;
 const SHORTEST_SHARE: f64 = 1.0 / 128.0;
 /// It bounds the harm of a wrong guess, as while another device still compiles.
 const LONGEST_SECONDS: f64 = 0.05;
+/// A host that is so many times slower than the rest gains less than its threads cost them.
+const HOPELESS: f64 = 16.0;
 
 thread_local! {
     static IDLE: Cell<Duration> = const { Cell::new(Duration::ZERO) };
@@ -62,6 +64,16 @@ impl Pace {
         *wanted
     }
 
+    /// Whether the others are much faster, though its last shard was long enough to show its speed.
+    pub fn is_outrun(&self, lane: usize) -> bool {
+        let (lanes, _) = &*lock(&self.state);
+        let (Lane { wanted, per_second }, all) =
+            (lanes[lane], lanes.iter().map(|it| it.per_second));
+        wanted as f64 >= per_second * SHORTEST_SECONDS / 2.0
+            && all.sum::<f64>() > per_second * (HOPELESS + 1.0)
+            && per_second > 0.0
+    }
+
     pub fn timed<R>(&self, lane: usize, span: usize, work: impl FnOnce() -> R) -> R {
         self.begin(span);
         IDLE.take();
@@ -105,6 +117,21 @@ mod tests {
             lanes[lane] = (now + seconds, span, seconds);
         }
         lanes.iter().map(|&(end, ..)| end).fold(0.0, f64::max) / perfect
+    }
+
+    #[test]
+    fn only_a_lane_that_is_shown_to_be_far_slower_is_outrun() {
+        let is_outrun = |len: usize, seconds: f64| {
+            let pace = Pace::new(2, len..=len, None);
+            assert!(!pace.is_outrun(1));
+            pace.end(0, pace.wanted(0), len as f64 / 1e9);
+            pace.end(1, pace.wanted(1), seconds);
+            assert!(!pace.is_outrun(0));
+            pace.is_outrun(1)
+        };
+        assert!(is_outrun(1 << 16, 0.01));
+        assert!(!is_outrun(1 << 20, 0.01));
+        assert!(!is_outrun(1 << 10, 0.000_1));
     }
 
     #[test]

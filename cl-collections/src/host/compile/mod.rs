@@ -60,6 +60,9 @@ pub fn whole(function: &Function, kernel: &Kernel, level: SimdLevel) -> Program 
 
 /// Lanes must stay in their order for that.
 pub fn in_pieces(function: &Function, kernel: &Kernel, level: SimdLevel) -> Option<Program> {
+    if kernel.buffers.iter().any(|buffer| buffer.writable) {
+        return None;
+    }
     Some(whole(&pieces::in_pieces(function)?, kernel, level)).filter(|program| !program.moves_lanes)
 }
 

@@ -14,11 +14,11 @@ struct Rewriter<'a> {
     lanes: [Value; 2],
 }
 
-/// Only for a function with no effects, since a piece can end after its elements have begun.
+/// Only for a function that writes nothing, since a piece can end after its elements have begun.
 pub fn in_pieces(old: &Function) -> Option<Function> {
-    let has_effect =
-        |inst: &Inst| matches!(inst, Inst::Store { .. } | Inst::Atomic { .. } | Inst::Note(_));
-    if old.insts().all(|inst| *inst != Inst::Input(0)) || old.insts().any(has_effect) {
+    if old.insts().all(|inst| *inst != Inst::Input(0))
+        || old.insts().any(|it| matches!(it, Inst::Note(_)))
+    {
         return None;
     }
     let (mut out, mut block_starts) = (Numbered::default(), Vec::new());

@@ -26,6 +26,14 @@ struct Table {
     copies: usize,
 }
 
+/// Some systems let no load pass a store whose address is not yet known. So the bins of a group are
+/// read before any is updated, in a way that the compiler will not undo.
+#[inline(always)]
+pub fn read_ahead<const N: usize>(bins: &[u32; N]) -> [u32; N] {
+    // SAFETY: each is a reference.
+    std::array::from_fn(|at| unsafe { std::ptr::read_volatile(&bins[at]) })
+}
+
 impl Table {
     /// Adds each lane's values to so many totals of its bin's row, from `place` on.
     #[inline(never)]
@@ -43,13 +51,10 @@ impl Table {
             let totals = totals[offset..offset + N].iter_mut();
             totals.zip(values).for_each(|(total, value)| *total = total.wrapping_add(value));
         };
-        // A group is read before any of it is stored, so that no load waits for a store.
-        let (groups, rest) = bins.as_chunks::<COPIES>();
+        let (groups, rest) = bins.as_chunks::<{ 2 * COPIES }>();
         for (group, bins) in groups.iter().enumerate() {
-            let each: [_; COPIES] =
-                std::array::from_fn(|at| (offset(at, bins[at]), values(group * COPIES + at)));
-            for (offset, values) in each {
-                add(offset, values);
+            for (at, bin) in read_ahead(bins).into_iter().enumerate() {
+                add(offset(at, bin), values(group * bins.len() + at));
             }
         }
         (bins.len() - rest.len()..)

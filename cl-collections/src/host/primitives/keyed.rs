@@ -6,6 +6,7 @@ use std::ops::Range;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::folding::{Columns, Folder};
+use super::histogram::read_ahead;
 use super::output::Output;
 use super::{MAX_JOBS, Work, cut};
 use crate::error::Result;
@@ -53,10 +54,9 @@ fn update<T: Pod>(table: &mut [T], bins: &[u32], values: &[u8], combine: impl Fn
         let total = &mut table[last.min(bin as usize)];
         *total = combine(*total, value);
     };
-    // A group is read before any of it is stored, so that no load waits for a store.
     let ((groups, rest), values) = (bins.as_chunks::<READ_AHEAD>(), cast_slice::<u8, T>(values));
-    for (&bins, &values) in groups.iter().zip(values.as_chunks::<READ_AHEAD>().0) {
-        (0..READ_AHEAD).for_each(|at| put(bins[at], values[at]));
+    for (bins, values) in groups.iter().zip(values.as_chunks::<READ_AHEAD>().0) {
+        read_ahead(bins).into_iter().zip(values).for_each(|(bin, &value)| put(bin, value));
     }
     rest.iter().zip(&values[bins.len() - rest.len()..]).for_each(|(&bin, &value)| put(bin, value));
 }
@@ -72,16 +72,12 @@ fn by_loops(
     let (mut totals, mut seen, mut producer) =
         (work.room(1, bins + 1), vec![0; bins + 1], work.producer());
     totals.fill(0, bins + 1, &monoid.identity);
-    let mut unseen = bins;
     for block in work.blocks(part) {
         producer.produce(block.clone())?;
         let named = &cast_slice::<u8, u32>(producer.output(0))[..block.len()];
-        for bin in named.iter().map(|&bin| bins.min(bin as usize)).take(if unseen > 0 {
-            block.len()
-        } else {
-            0
-        }) {
-            unseen -= usize::from(std::mem::replace(&mut seen[bin], 1) == 0 && bin < bins);
+        let rows = || named.iter().map(|&bin| bins.min(bin as usize));
+        if rows().any(|row| seen[row] == 0) {
+            rows().for_each(|row| seen[row] = 1);
         }
         for at in 0..operations.len() {
             let (table, values) = (

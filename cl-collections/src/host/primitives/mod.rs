@@ -41,6 +41,7 @@ use crate::threads;
 
 /// About how many operations on one lane make a job worth handing to another thread.
 const OPERATIONS_PER_JOB: usize = 1 << 18;
+const MIN_BLOCKS_PER_JOB: usize = 4;
 const MAX_JOBS: usize = 1 << 10;
 /// A loop can make any element costly, so few elements still make this many blocks.
 const MIN_BLOCKS_WITH_LOOPS: usize = 64;
@@ -124,7 +125,8 @@ impl<'a> Work<'a> {
         };
         let worthwhile = match producer.whole.has_loop {
             true => 0,
-            false => OPERATIONS_PER_JOB / (producer.whole.operations + 2),
+            false => (OPERATIONS_PER_JOB / (producer.whole.operations + 2))
+                .max(MIN_BLOCKS_PER_JOB * producer_lanes),
         };
         let per_job = worthwhile.max(launch.len / MAX_JOBS).max(lanes).next_power_of_two();
         Work { launch, level, producer, operator, programs, lanes, producer_lanes, per_job }
