@@ -80,7 +80,7 @@ fn a_function_stands_for_a_closure() {
         assert_eq!(values.map(cl!(Some)).get(0), Ok(Some(Some(1.0))));
         assert_eq!(CLVec::from([3, 1, 2]).reduce(cl!(std::cmp::min)), Ok(Some(1)));
         assert_eq!(CLVec::from(*b"a1").filter(cl!(u8::is_ascii_digit)).to_vec().unwrap(), *b"1");
-        assert_eq!(values.sorted_by(|a, b| b.total_cmp(&a)).to_vec().unwrap(), [2.0, 1.0, -3.0]);
+        assert_eq!(values.sorted_by(|a, b| b.total_cmp(a)).to_vec().unwrap(), [2.0, 1.0, -3.0]);
     });
 }
 

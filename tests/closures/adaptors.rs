@@ -32,7 +32,12 @@ fn sizes() -> Vec<(u32, u32)> {
 }
 
 #[test]
-#[allow(clippy::filter_next, clippy::iter_skip_next, reason = "it is what is tested")]
+#[allow(
+    clippy::filter_next,
+    clippy::double_ended_iterator_last,
+    clippy::iter_skip_next,
+    reason = "it is what is tested"
+)]
 fn any_adaptor_can_follow_any_other() {
     sweep!(sizes(), |(n, k)| [
         (0..n).filter(|x| x % 3 != 1).enumerate().fold(0, mix_pair),

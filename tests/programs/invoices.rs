@@ -93,7 +93,7 @@ fn random_invoice(rng: &mut fastrand::Rng) -> Invoice {
 }
 
 fn with_rayon(invoices: &[Invoice], policy: &Policy) -> Vec<(Date, i64)> {
-    invoices.par_iter().map(|invoice| policy.assess(&invoice)).collect()
+    invoices.par_iter().map(|invoice| policy.assess(invoice)).collect()
 }
 
 fn with_clvec(invoices: &[Invoice], policy: &Policy) -> cl_collections::Result<Vec<(Date, i64)>> {

@@ -72,7 +72,9 @@ fn with_rayon(parameters: &[f32]) -> (Vec<[f32; 2]>, Vec<Option<f32>>) {
     (states.collect(), rates.collect())
 }
 
-fn with_clvec(parameters: &[f32]) -> cl_collections::Result<(Vec<[f32; 2]>, Vec<Option<f32>>)> {
+type Outcome = (Vec<[f32; 2]>, Vec<Option<f32>>);
+
+fn with_clvec(parameters: &[f32]) -> cl_collections::Result<Outcome> {
     let parameters = CLVec::from(parameters);
     let states = parameters.map(cl!(|mu| integrate(&VanDerPol { mu }, [1.0, 0.0], 3.0)));
     let rates = parameters.map(cl!(|target| {

@@ -77,7 +77,7 @@ fn deal(rng: &mut fastrand::Rng) -> [Card; 5] {
 }
 
 fn with_rayon(hands: &[[Card; 5]]) -> (Vec<Score>, Option<Score>, usize) {
-    let scores: Vec<Score> = hands.par_iter().map(|hand| score(&hand)).collect();
+    let scores: Vec<Score> = hands.par_iter().map(score).collect();
     let best = scores.par_iter().copied().max();
     let strong = scores.par_iter().filter(|s| s.category >= Category::Trips).count();
     (scores, best, strong)

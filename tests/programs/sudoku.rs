@@ -61,7 +61,7 @@ fn puzzle(rng: &mut fastrand::Rng) -> Grid {
 }
 
 fn with_rayon(grids: &[Grid]) -> Vec<Verdict> {
-    grids.par_iter().map(|grid| check(&grid)).collect()
+    grids.par_iter().map(check).collect()
 }
 
 fn with_clvec(grids: &[Grid]) -> cl_collections::Result<Vec<Verdict>> {

@@ -89,7 +89,7 @@ impl Translator {
         (self.locals, self.frozen) = (outer, outer_frozen);
         for at in (0..self.locals.len()).filter(|_| closure.capture.is_some()) {
             if mentions(quote!(#closure), &self.locals[at].name) {
-                self.give_away(at, &closure.capture);
+                self.give_away(at, closure.capture);
             }
         }
         let staged = generate!(closure.or1_token => |#(#parameters),*| { #bindings #result });

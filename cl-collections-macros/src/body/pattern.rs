@@ -360,7 +360,7 @@ impl Translator {
         if let Some(tests) = cases.iter().map(Matched::test).collect::<Option<Vec<_>>>() {
             out.tests.push(quote!((#(#tests)|*)));
         }
-        for local in self.locals[outer..].to_vec() {
+        for local in Vec::from(&self.locals[outer..]) {
             if local.held.has_unique() {
                 self.refuse(
                     alternatives,

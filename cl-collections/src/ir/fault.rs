@@ -44,8 +44,10 @@ pub struct Message(u32);
 pub enum Fragment {
     Text(&'static str),
     /// The next so many notes, and how to print them.
-    Value(usize, Arc<dyn Fn(&[u64]) -> String + Send + Sync>),
+    Value(usize, Printer),
 }
+
+type Printer = Arc<dyn Fn(&[u64]) -> String + Send + Sync>;
 
 type Known = (FxHashMap<Vec<usize>, Message>, Vec<Arc<[Fragment]>>);
 

@@ -34,6 +34,7 @@ macro_rules! twins {
     )*};
 }
 
+type Nothing = ();
 type Item = fn(usize) -> u8;
 type Next = fn() -> Option<u8>;
 type Successor = fn(&u8) -> Option<u8>;
@@ -47,8 +48,8 @@ twins! {
     cmp_max: cmp::max<u8>(u8, u8) -> u8,
     [T: Ordered + Ord] |a: Val<T>, b: Val<T>| -> T { T::greatest(a, b) }
 
-    mem_swap: mem::swap<u8>(&mut u8, &mut u8) -> (),
-    [T: Element] |a: Mut<T>, b: Mut<T>| -> () { swap(a.0.untyped(), b.0.untyped()).pack() }
+    mem_swap: mem::swap<u8>(&mut u8, &mut u8) -> Nothing,
+    [T: Element] |a: Mut<T>, b: Mut<T>| -> () { swap(a.0.untyped(), b.0.untyped()); ().pack() }
 
     mem_replace: mem::replace<u8>(&mut u8, u8) -> u8,
     [T: Element] |place: Mut<T>, value: Val<T>| -> T { replace(place, value) }

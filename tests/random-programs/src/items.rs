@@ -148,7 +148,7 @@ impl Step {
         match number % 4 {
             0 => Step::Stop,
             1 => Step::Add(number % 5),
-            _ => Step::Move { is_back: number % 3 == 0, by: number % 7 },
+            _ => Step::Move { is_back: number.is_multiple_of(3), by: number % 7 },
         }
     }
 

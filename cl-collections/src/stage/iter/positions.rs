@@ -38,6 +38,8 @@ pub struct Positions<'a> {
     pub has_gaps: bool,
 }
 
+type Around<'a> = Rc<dyn Fn(&dyn Fn() -> Untyped) -> Untyped + 'a>;
+
 fn count_through(has_items: Term, last: Term) -> Term {
     has_items.select(last + last.ne(last.like(-1)), last.like(0))
 }
@@ -79,7 +81,7 @@ impl<'a> Positions<'a> {
     }
 
     /// Has `around` get each item.
-    pub fn around(self, around: Rc<dyn Fn(&dyn Fn() -> Untyped) -> Untyped + 'a>) -> Self {
+    pub fn around(self, around: Around<'a>) -> Self {
         let source = self.get.clone();
         Positions {
             get: Rc::new(move |position, skip, from| around(&|| source(position, skip, from))),

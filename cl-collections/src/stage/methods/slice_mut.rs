@@ -89,7 +89,10 @@ fn sort_by_network<T: Ordered>(items: &Sequence, len: usize) {
 
 fn sort_in_own_order<T: Ordered>(items: &Sequence, is_stable: bool) -> Val<()> {
     match items.len.as_constant().filter(|&len| len <= LONGEST_NETWORK && T::SCALARS == 1) {
-        Some(len) => sort_by_network::<T>(items, len as usize).pack(),
+        Some(len) => {
+            sort_by_network::<T>(items, len as usize);
+            ().pack()
+        }
         None => sort(items, is_stable && !T::is_bitwise(), &|a, b| {
             lt::<T>(a.retype(), b.retype()).term()
         }),
@@ -100,32 +103,38 @@ fn sort_in_own_order<T: Ordered>(items: &Sequence, is_stable: bool) -> Val<()> {
 impl<S: Indexed> Val<S> {
     fn swap(whole: Mut<S>, a: Val<usize>, b: Val<usize>) -> Val<()> {
         let [a, b] = [a, b].map(|index| checked_item(whole.0, index).untyped());
-        swap(a, b).pack()
+        swap(a, b);
+        ().pack()
     }
 
     fn fill(whole: Mut<S>, value: Val<S::Item>) -> Val<()> {
         let items = places(whole);
-        for_each_below(items.len, &|at, _| assign(items.at(at), value)).pack()
+        for_each_below(items.len, &|at, _| assign(items.at(at), value));
+        ().pack()
     }
 
     fn copy_from_slice(whole: Mut<S>, source: Val<Slice<S::Item>>) -> Val<()> {
         let (items, source) = (places(whole), Indexed::sequence(source));
         let lengths = [source.len, items.len];
         source.len.ne(items.len).fault_with(FaultKind::InvalidArgument, Message::LENGTHS, &lengths);
-        for_each_below(items.len, &|at, _| assign(items.at(at), source.get(at))).pack()
+        for_each_below(items.len, &|at, _| assign(items.at(at), source.get(at)));
+        ().pack()
     }
 
     fn reverse(whole: Mut<S>) -> Val<()> {
-        reverse(&places(whole)).pack()
+        reverse(&places(whole));
+        ().pack()
     }
 
     fn rotate_left_(whole: Mut<S>, count: Val<usize>) -> Val<()> {
-        rotate_left(&places(whole), count.term()).pack()
+        rotate_left(&places(whole), count.term());
+        ().pack()
     }
 
     fn rotate_right_(whole: Mut<S>, count: Val<usize>) -> Val<()> {
         let items = places(whole);
-        rotate_left(&items, items.len - count.term()).pack()
+        rotate_left(&items, items.len - count.term());
+        ().pack()
     }
 
     fn sort(whole: Mut<S>) -> Val<()>

@@ -80,11 +80,13 @@ impl<T: Character> Val<T> {
     }
 
     fn make_ascii_lowercase(place: Mut<T>) -> Val<()> {
-        assign(place.place(), place.0.to_ascii_lowercase()).pack()
+        assign(place.place(), place.0.to_ascii_lowercase());
+        ().pack()
     }
 
     fn make_ascii_uppercase(place: Mut<T>) -> Val<()> {
-        assign(place.place(), place.0.to_ascii_uppercase()).pack()
+        assign(place.place(), place.0.to_ascii_uppercase());
+        ().pack()
     }
 }
 
@@ -171,6 +173,7 @@ pub trait BytesTwins: Bytes {
         |(bytes,)| values::<u8>(Self::sequence(bytes.0)).all(Val::is_ascii)
     }
 
+    #[allow(clippy::type_complexity, reason = "a twin has this shape")]
     fn __cl_eq_ignore_ascii_case(&self) -> fn((Ref<Self>, Val<Self::Part>)) -> Val<bool>
     where
         Self::Part: Bytes,
@@ -208,7 +211,8 @@ pub trait BytesTwins: Bytes {
 impl<B: Bytes> BytesTwins for B {}
 
 fn change_each(bytes: &Sequence, change: fn(Val<u8>) -> Val<u8>) -> Val<()> {
-    for_each_below(bytes.len, &|at, _| assign(bytes.at(at), change(byte(bytes.get(at))))).pack()
+    for_each_below(bytes.len, &|at, _| assign(bytes.at(at), change(byte(bytes.get(at)))));
+    ().pack()
 }
 
 #[builtin(TextTwins)]

@@ -306,7 +306,7 @@ impl Steps {
     }
 
     /// Each half goes into the fraction of a power of two, so only their sum rounds.
-    fn to_double(&mut self, from: Ty, a: Vector) -> Option<Vector> {
+    fn double_of(&mut self, from: Ty, a: Vector) -> Option<Vector> {
         let (low_base, high_base) = (2f64.powi(52), 2f64.powi(84));
         let bias = if from == Ty::I64 { 2f64.powi(63) } else { 0.0 };
         let (low, high) =
@@ -334,7 +334,7 @@ impl Steps {
     }
 
     /// The instruction gives `i32::MIN` for whatever does not fit.
-    fn to_integer(&mut self, to: Ty, a: Vector) -> Option<Vector> {
+    fn integer_of(&mut self, to: Ty, a: Vector) -> Option<Vector> {
         let limit = if to == Ty::I32 { 2f32.powi(31) } else { 2f32.powi(32) };
         let limit = self.constant(false, limit.to_bits().into());
         let is_over = self.float(Op::Le, Ty::F32, [limit, a, a])?;
@@ -362,14 +362,14 @@ impl Steps {
                 self.float(Op::Add, to, [high, low, low])?
             }
             (Ty::U64 | Ty::I64, Ty::F64) => {
-                return Some([self.to_double(from, a)?, self.to_double(from, upper)?]);
+                return Some([self.double_of(from, a)?, self.double_of(from, upper)?]);
             }
             (Ty::U64 | Ty::I64, Ty::F32) => {
                 let exact = [self.with_sticky_bits(from, a)?, self.with_sticky_bits(from, upper)?];
                 let doubles = self.cast(from, Ty::F64, exact)?;
                 return self.cast(Ty::F64, to, doubles);
             }
-            (Ty::F32, Ty::I32 | Ty::U32) => self.to_integer(to, a)?,
+            (Ty::F32, Ty::I32 | Ty::U32) => self.integer_of(to, a)?,
             (Ty::F32, _) => return Some(self.extended(SINGLE_TO_DOUBLE, a)),
             (Ty::U32, _) => return Some(self.extended(ZERO_EXTENSION, a)),
             (Ty::I32, _) => return Some(self.extended(SIGN_EXTENSION, a)),
