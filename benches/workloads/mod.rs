@@ -5,11 +5,13 @@ mod allocator;
 mod arrays;
 mod basics;
 mod closures;
+mod everyday;
 mod loops;
 mod ordering;
 mod products;
 mod queries;
 mod transfers;
+mod untuned;
 
 use std::hint::black_box;
 
@@ -36,6 +38,8 @@ pub fn rows() -> impl Iterator<Item = Row> {
     [
         basics::ROWS,
         closures::ROWS,
+        everyday::ROWS,
+        untuned::ROWS,
         algorithms::ROWS,
         loops::ROWS,
         arrays::ROWS,

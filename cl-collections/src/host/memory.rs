@@ -39,6 +39,15 @@ impl<'a> Memory<'a> {
         }
     }
 
+    pub(super) fn address(self) -> *mut u8 {
+        self.start
+    }
+
+    /// How many bytes can be read, or written.
+    pub(super) fn size(self, writes: bool) -> usize {
+        if writes && !self.is_writable { 0 } else { self.size }
+    }
+
     /// Empty if the buffer is being written.
     pub(super) fn bytes(self) -> &'a [u8] {
         // SAFETY: this is the slice that `shared` was given, or none of it.
@@ -58,8 +67,10 @@ impl<'a> Memory<'a> {
 
     /// The bits of one scalar of a read-only buffer, or 0 past its end.
     pub(super) fn scalar(self, ty: Ty, offset: usize) -> u64 {
-        let bytes = self.bytes().get(offset.saturating_mul(ty.size())..);
-        bytes.filter(|bytes| !bytes.is_empty()).map_or(0, |bytes| ty.read(bytes) & ty.mask())
+        with_scalar!(ty, Scalar => {
+            let scalar = bytemuck::cast_slice::<u8, Scalar>(self.bytes()).get(offset);
+            scalar.map_or(0, |it| Into::<u64>::into(it.to_lane()) & ty.mask())
+        })
     }
 
     pub(super) fn gather(self, level: SimdLevel, ty: Ty, offsets: &[usize], lanes: &mut [u8]) {

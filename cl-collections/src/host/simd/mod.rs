@@ -16,7 +16,7 @@ pub use self::loops::{Call, Lanes, Routine};
 pub use self::masks::{MaskUpdate, count_set, mask_routine};
 pub use self::prefixes::{add_last_sum, prefix_sums};
 pub use self::shuffles::{
-    compress, count_from, gather, read_column, spread_lower_ends, unzip, zip,
+    compress, count_from, gather, read_column, spread_lower_ends, unzip, write_column, zip,
 };
 
 #[cfg(not(any(
@@ -80,6 +80,11 @@ impl SimdLevel {
 
     pub fn best() -> SimdLevel {
         SimdLevel::available().pop().unwrap_or(SimdLevel::Baseline(baseline()))
+    }
+
+    /// Whether `native` has code for it.
+    pub fn assembles(self) -> bool {
+        !matches!(self, SimdLevel::Baseline(_))
     }
 
     pub fn name(self) -> &'static str {
