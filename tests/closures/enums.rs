@@ -226,7 +226,7 @@ fn a_question_mark_passes_an_error_on() {
             combined,
             result.err(),
             result.is_ok_and(|x| x > 0),
-            result.unwrap_or_else(|it| (it == Problem::Odd(1)) as u32),
+            result.unwrap_or_else(|it| matches!(it, Problem::Odd(1)) as u32),
             kept.take(),
             kept,
             converted,

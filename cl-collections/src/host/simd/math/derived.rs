@@ -76,5 +76,6 @@ pub fn cbrt<S: Simd, V: Reals<S>, const EXP: usize, const LN: usize>(x: V) -> V 
     let (size, third) = (x.abs(), x.like(1.0 / 3.0));
     let rough = exp::<S, V, EXP>(ln::<S, V, LN>(size) * third);
     let root = rough - (rough - size / (rough * rough)) * third;
-    is_positive_and_finite(size).select(root.copysign(x), x)
+    // The sign goes on last: Rust 1.95 miscompiles a choice between `x` and a copy of its sign for AVX-512.
+    is_positive_and_finite(size).select(root, size).copysign(x)
 }
