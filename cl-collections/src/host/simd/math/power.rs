@@ -16,7 +16,7 @@ fn signed<S: Simd, V: Reals<S>>(size: V, x: V, y: V) -> V {
     let mut power = size;
     if x.is_sign_negative().any_true() {
         let half = y * y.like(0.5);
-        let of_integer = half.trunc().simd_eq(half).select(size, size.copysign(x));
+        let of_integer = size.copysign(half.trunc().simd_eq(half).select(size, x));
         let is_defined = y.trunc().simd_eq(y) | x.is_sign_positive();
         power = is_defined.select(of_integer, y.like(f64::NAN));
     }
