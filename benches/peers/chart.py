@@ -20,7 +20,7 @@ HOST_ROWS = (
     "sort_u32",
     "mandelbrot",
     "collatz",
-    "stencil",
+    "sum_u32",
 )
 WIDTH, PANEL, LONGEST_BAR, LINE = 860, 440, 150, 15
 
@@ -71,7 +71,7 @@ def main() -> None:
     print(f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} 350"')
     print('  font-family="sans-serif" font-size="11" fill="#1f2933">')
     print('<rect width="100%" height="100%" fill="white"/>')
-    print(*panel(12, "On an H100, 2^28 elements", gpu, GPU_ROWS, GPU_PEERS), sep="\n")
+    print(*panel(12, "On an H200, 2^28 elements", gpu, GPU_ROWS, GPU_PEERS), sep="\n")
     print(
         *panel(PANEL, "With no GPU, on 16 cores, 2^24 elements", host, HOST_ROWS, ["rayon"]),
         sep="\n",
