@@ -1,7 +1,7 @@
 //! `Item`, the struct of an element's scalars, and the functions that make and combine it.
 
 use super::{Emitter, types};
-use crate::ir::{Function, Inst, Math, Monoid, Op, Ty};
+use crate::ir::{Function, Inst, Math, Monoid, Op, Primitive, Ty};
 
 /// Where OpenCL C puts the fields of `Item`: each is aligned to its size.
 pub struct ItemLayout {
@@ -103,7 +103,10 @@ impl Emitter<'_> {
 
     pub fn monoid(&mut self, monoid: &Monoid) {
         let Monoid { operator, identity, commutes, nests_carries, .. } = monoid;
-        emit!(self.text, "#define COMMUTES {}", u8::from(*commutes));
+        // llvmpipe has given zeros for a CPU's reduce that keeps a total for each row of a tile.
+        let is_reduce = matches!(self.kernel.primitive, Primitive::Reduce(..));
+        let keeps_order = self.device.cuts_loops && self.device.is_cpu() && is_reduce;
+        emit!(self.text, "#define COMMUTES {}", u8::from(*commutes && !keeps_order));
         emit!(self.text, "#define NESTS_CARRIES {}\n", u8::from(*nests_carries));
         let scalars: Vec<_> = operator
             .output_types()

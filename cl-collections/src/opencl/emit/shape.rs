@@ -153,6 +153,8 @@ impl Shape {
         let spares_rounds = device.cuts_loops && kernel.shaping_functions().any(Function::has_loop);
         let longest = if spares_rounds { 2 } else { MAX_CPU_TILE };
         let item = kernel.primitive.fixed_operator().map_or(item, |it| ItemLayout::of(it).size);
+        // llvmpipe unrolls a tile, which for wide items takes minutes.
+        let longest = if device.cuts_loops && item > 16 { 2 } else { longest };
         let rows = power_of_two_up_to(longest.min(CPU_TILE_BYTES / item));
         Ok(Shape { group: 1, run: 1, runs: 1, rows, uses_warps: false })
     }
