@@ -7,6 +7,7 @@ use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use super::cascade::{combine, unzip};
+use super::scan::adds_lanes;
 use super::{Work, cut};
 use crate::error::Result;
 use crate::host::lanes::{CHUNK, with_word};
@@ -41,11 +42,6 @@ pub fn combine_all(
         let sides = [(left, left_at + block.start), (right, right_at + block.start)];
         combine(operator, sides, block.len(), (out, at + block.start))
     })
-}
-
-/// Whether a monoid adds whole lanes, which compiled loops can then do.
-fn adds_lanes(monoid: &Monoid) -> bool {
-    monoid.operator.is_sum() && monoid.operator.output_types().all(|ty| ty.size() >= 4)
 }
 
 /// Runs `$body` with the zero and the addition of a lane of type `$ty`.

@@ -55,7 +55,7 @@ fn carries(work: &Work, monoid: &Monoid, stretch: usize, per_job: usize) -> Resu
     Ok(tree.rows)
 }
 
-/// Whether `sums` can scan by it.
+/// Whether a monoid adds whole lanes, which compiled loops such as `sums` can then do.
 pub fn adds_lanes(monoid: &Monoid) -> bool {
     monoid.operator.is_sum() && monoid.operator.output_types().all(|ty| ty.size() >= 4)
 }
