@@ -76,14 +76,14 @@ pub fn on(device: &Device, test: impl FnOnce()) {
     }
 }
 
-/// Runs on each device, and on the host at each SIMD level.
+/// Runs on each device, and on the host in each of its ways.
 pub fn everywhere(test: impl Fn()) {
-    static LESSER_HOSTS: OnceLock<Vec<Device>> = OnceLock::new();
-    let lesser_hosts = LESSER_HOSTS.get_or_init(|| {
+    static HOSTS: OnceLock<Vec<Device>> = OnceLock::new();
+    let hosts = HOSTS.get_or_init(|| {
         let has_host = devices().iter().any(Device::is_host);
-        hosts().into_iter().rev().skip(1).filter(|_| has_host).collect()
+        hosts().into_iter().filter(|_| has_host).collect()
     });
-    devices().iter().chain(lesser_hosts).for_each(|device| on(device, &test));
+    devices().iter().chain(hosts).for_each(|device| on(device, &test));
 }
 
 /// Runs on a new instance of each device, whose counters start at zero and see no other test.

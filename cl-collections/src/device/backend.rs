@@ -45,7 +45,7 @@ pub enum Backend {
 
 pub fn host() -> &'static Backend {
     static HOST: OnceLock<Backend> = OnceLock::new();
-    HOST.get_or_init(|| Backend::Host(Host::new(SimdLevel::best(), false)))
+    HOST.get_or_init(|| Backend::Host(Host::new(SimdLevel::best(), None)))
 }
 
 pub struct System {

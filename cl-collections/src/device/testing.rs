@@ -2,7 +2,7 @@
 
 use super::{Backend, Device};
 pub use crate::counters::Counters;
-use crate::host::{Host, SimdLevel};
+use crate::host::{Host, SimdLevel, Way};
 use crate::opencl::OpenCl;
 pub use crate::opencl::{Capabilities, DeviceKind};
 
@@ -13,7 +13,7 @@ fn instance(backend: Backend, like: &Device) -> Device {
 /// A new instance of a device, with caches and counters of its own, that believes `change`.
 pub fn pretend(device: &Device, change: impl FnOnce(&mut Capabilities)) -> Device {
     let backend = match device.backend {
-        Backend::Host(host) => Backend::Host(Host::new(host.level, host.is_serial)),
+        Backend::Host(host) => Backend::Host(Host::new(host.level, host.only)),
         Backend::OpenCl(real) => {
             let mut description = real.description.clone();
             change(&mut description.capabilities);
@@ -23,14 +23,13 @@ pub fn pretend(device: &Device, change: impl FnOnce(&mut Capabilities)) -> Devic
     instance(backend, device)
 }
 
-/// The host as scalar code, if this machine has that, and then at each SIMD level that it has.
+/// The host held to each way that this machine has: its assembled code, and lanes at each SIMD level.
 pub fn hosts() -> Vec<Device> {
-    let serial = Some((SimdLevel::best(), true)).filter(|it| it.0.assembles());
-    let all = serial.into_iter().chain(SimdLevel::available().into_iter().map(|it| (it, false)));
-    all.map(|(level, is_serial)| {
-        instance(Backend::Host(Host::new(level, is_serial)), &Device::host())
-    })
-    .collect()
+    let assembled = [Way::Serial, Way::Strips].map(|way| (SimdLevel::best(), way));
+    let interpreted = SimdLevel::available().into_iter().map(|level| (level, Way::Lanes));
+    let all = assembled.into_iter().filter(|it| it.0.assembles()).chain(interpreted);
+    all.map(|(level, way)| instance(Backend::Host(Host::new(level, Some(way))), &Device::host()))
+        .collect()
 }
 
 pub fn capabilities(device: &Device) -> Option<&'static Capabilities> {

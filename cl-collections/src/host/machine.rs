@@ -1,26 +1,28 @@
 //! Runs a function over one block at a time, in whichever of its ways suits.
 
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
 use super::Launch;
+use super::assembled::{Assembled, Ends};
 use super::interpreter::Interpreter;
 use super::lanes::{CHUNK, lane_size};
-use super::native::Frame;
+use super::native::{Outputs, Strips};
 use super::program::Program;
+use super::race::Way;
 use super::rows::Rows;
 use super::simd::SimdLevel;
-use super::ways::{Preference, SAMPLES, Ways};
+use super::ways::Ways;
 use crate::error::Result;
 
 /// A block can have so many pieces, and one more for each chunk that they have covered.
 const FREE_PIECES: usize = 6;
-/// After a block of too many pieces, so many are run whole.
+/// After a block of too many pieces, so many are run without.
 const PAUSE: usize = 32;
-/// Of so many blocks, at most one is run the slower way.
-const BLOCKS_PER_SAMPLE: usize = 8;
+/// Fewer elements are not worth assembling strips for.
+const MIN_FOR_STRIPS: usize = 64;
 
 type Further<'f, 'b> = &'f dyn Fn(usize) -> &'b [u8];
 type Destination<'f> = &'f mut dyn FnMut(usize) -> Option<*mut u8>;
@@ -43,17 +45,31 @@ pub struct Machine<'a> {
     lanes: usize,
     /// These are made when they are first needed.
     interpreters: [Option<Interpreter<'a>>; 2],
-    frame: Option<Frame<'a>>,
+    assembled: Assembled<'a>,
     gathered: Option<Rows>,
     results: Results,
+    /// For how many more blocks the interpreter takes no pieces.
     paused: usize,
+    /// It falls with each block, and there are no strips until it is below `PAUSE`.
+    strips_paused: usize,
 }
 
 impl<'a> Machine<'a> {
     pub fn new(ways: &'a Ways, launch: &'a Launch, level: SimdLevel, lanes: usize) -> Self {
-        let (interpreters, frame, gathered, paused) = Default::default();
-        let results = Results::Interpreter(0);
-        Machine { ways, launch, level, lanes, interpreters, frame, gathered, results, paused }
+        let (interpreters, gathered, paused, strips_paused) = Default::default();
+        let (assembled, results) = (Assembled::new(ways, launch, level), Results::Interpreter(0));
+        Machine {
+            ways,
+            launch,
+            level,
+            lanes,
+            interpreters,
+            assembled,
+            gathered,
+            results,
+            paused,
+            strips_paused,
+        }
     }
 
     /// Runs a producer for one block of indices, and leaves the results to `output`.
@@ -85,17 +101,57 @@ impl<'a> Machine<'a> {
         unsafe { self.run(indices, further, &mut |scalar| Some(rows.address(scalar, at, lanes))) }
     }
 
-    /// Runs a producer, and stores each output that has a destination.
+    /// Runs a map's producer for one block, and gives whether that has filled the `columns`. If not, it
+    /// has stored each output that has a destination for its lanes.
     ///
     /// # Safety
-    /// A destination has room for the block's lanes with their padding, and nothing else uses it.
-    pub unsafe fn produce_to(
+    /// `columns` are where the first element's scalars go, with room for the block. A destination has
+    /// room for the lanes with their padding. Nothing else uses either.
+    pub unsafe fn store(
         &mut self,
         indices: Range<usize>,
+        columns: &[*mut u8],
         mut destination: impl FnMut(usize) -> Option<*mut u8>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         // SAFETY: the caller's promise is the same.
-        unsafe { self.run(indices, &|_| &[], &mut destination) }
+        unsafe { self.run_into(indices, &|_| &[], Some(columns), &mut destination) }
+    }
+
+    /// Runs a map's producer for any number of indices, if strips are sure to be the best way for it.
+    /// It gives how many it has done.
+    ///
+    /// # Safety
+    /// As for `store`.
+    pub unsafe fn store_in_strips(
+        &mut self,
+        indices: Range<usize>,
+        columns: &[*mut u8],
+    ) -> Result<usize> {
+        let ends = Ends { further: &|_| std::ptr::null(), results: columns };
+        // SAFETY: the caller's promise, and a map has no further inputs.
+        if self.prefers_strips() {
+            unsafe { self.assembled.in_strips(indices, ends) }
+        } else {
+            Ok(0)
+        }
+    }
+
+    /// The same for a reduce whose results are `Outputs::Totals`. It adds to the first of `totals`.
+    pub fn add_in_strips(&mut self, indices: Range<usize>, totals: &mut Rows) -> Result<usize> {
+        if !self.adds_in_strips() {
+            return Ok(0);
+        }
+        let results = (0..self.ways.types.len()).map(|it| totals.address(it, 0, Strips::WIDEST));
+        let results = SmallVec::<[_; 4]>::from_iter(results);
+        // SAFETY: `address` has checked that there is room.
+        unsafe {
+            self.assembled
+                .in_strips(indices, Ends { further: &|it| results[it], results: &results })
+        }
+    }
+
+    pub fn adds_in_strips(&mut self) -> bool {
+        matches!(self.ways.outputs, Outputs::Totals { .. }) && self.prefers_strips()
     }
 
     /// As `produce`, for a function that also takes these lanes after the index. `read` is called
@@ -129,7 +185,7 @@ impl<'a> Machine<'a> {
                 self.interpreters[way].as_ref().map(|it| it.output(number))
             }
             Results::Gathered(lanes) => {
-                let len = lanes * lane_size(self.ways.outputs[number]);
+                let len = lanes * lane_size(self.ways.types[number]);
                 self.gathered.as_ref().map(|rows| &rows.lanes(number, 0)[..len])
             }
         };
@@ -147,73 +203,109 @@ impl<'a> Machine<'a> {
             .get_or_insert_with(|| Interpreter::new(program, launch, level, lanes))
     }
 
-    /// Whether there is scalar code.
-    fn prepare_serial(&mut self) -> bool {
-        if self.frame.is_none() {
-            let serial = self.ways.serial(self.launch.kernel, self.level);
-            self.frame = serial.map(|serial| Frame::new(serial, self.launch));
+    fn len(&self) -> usize {
+        self.launch.len.max(self.launch.arguments.output_len)
+    }
+
+    fn prefers_strips(&mut self) -> bool {
+        match self.ways.only {
+            Some(way) => way == Way::Strips && self.assembled.strips().is_some(),
+            None => {
+                self.len() >= MIN_FOR_STRIPS
+                    && self.assembled.strips().is_some_and(|it| it.is_regular)
+            }
         }
-        self.frame.is_some()
+    }
+
+    /// With its turn, if the block is to be timed.
+    fn choose(&mut self, block: &Range<usize>) -> (Way, Option<(usize, Way)>) {
+        self.strips_paused = self.strips_paused.saturating_sub(1);
+        let may_strip =
+            self.strips_paused < PAUSE && !matches!(self.ways.outputs, Outputs::Totals { .. });
+        let (len, race) = (self.len(), self.ways.race(self.len()));
+        let only = self.ways.only;
+        let (way, turn) = match only {
+            _ if block.is_empty() => (Way::Lanes, None),
+            _ if may_strip && self.prefers_strips() => (Way::Strips, None),
+            Some(way) => (way, None),
+            None if !self.ways.is_irregular => (Way::Lanes, None),
+            None if len <= CHUNK / 4 && self.ways.whole.has_loop => (Way::Serial, None),
+            None => {
+                let turn = race.turn(block.start >> self.lanes.ilog2(), len >> self.lanes.ilog2());
+                (turn.map_or(race.leader(), |it| it.1), turn)
+            }
+        };
+        let exists = match way {
+            Way::Lanes => true,
+            Way::Serial => self.assembled.has_serial(),
+            Way::Strips => may_strip && self.assembled.strips().is_some(),
+        };
+        if !exists {
+            turn.into_iter().for_each(|turn| race.record(turn, Duration::MAX, 1));
+        }
+        if exists { (way, turn) } else { (Way::Lanes, None) }
     }
 
     /// # Safety
-    /// As for `produce_to`, as for the next two.
+    /// As for `store`, as for the next two.
     unsafe fn run(
         &mut self,
         indices: Range<usize>,
         further: Further,
         destination: Destination,
     ) -> Result<()> {
-        let (len, count) = (self.launch.len.max(self.launch.arguments.output_len), indices.len());
-        if self.ways.preference == Preference::Lanes {
-            // SAFETY: the caller's promise.
-            return unsafe { self.in_lanes(indices, further, destination) };
-        }
-        let race = self.ways.race(len);
-        let (wants_serial, sample) = match self.ways.preference {
-            _ if count == 0 => (false, None),
-            Preference::Faster if len <= CHUNK / 4 => (self.ways.whole.has_loop, None),
-            Preference::Faster => {
-                let period =
-                    (len >> self.lanes.ilog2() >> SAMPLES.ilog2()).max(BLOCKS_PER_SAMPLE).ilog2();
-                let block = indices.start >> self.lanes.ilog2();
-                // A job's first block finds the caches cold.
-                let turn = (block & ((1 << period) - 1)).wrapping_sub((1 << period) / 2 + 1);
-                let sample = (block >> period) % SAMPLES;
-                match turn < 2 && race.lacks(sample, turn == 1) && self.prepare_serial() {
-                    true => (turn == 1, Some(sample)),
-                    false => (race.serial_leads(), None),
-                }
-            }
-            _ => (true, None),
-        };
-        let is_serial = wants_serial && self.prepare_serial();
-        let start = sample.map(|_| {
+        // SAFETY: the caller's promise.
+        unsafe { self.run_into(indices, further, None, destination) }.map(drop)
+    }
+
+    unsafe fn run_into(
+        &mut self,
+        indices: Range<usize>,
+        further: Further,
+        columns: Option<&[*mut u8]>,
+        destination: Destination,
+    ) -> Result<bool> {
+        let (ways, count) = (self.ways, indices.len());
+        assert_eq!(columns.is_some(), matches!(ways.outputs, Outputs::Columns(_)));
+        let (way, turn) = self.choose(&indices);
+        let start = turn.map(|_| {
             self.interpreter(usize::from(self.in_pieces().is_some()));
-            // Neither way is to pay for fresh pages.
+            // No way is to pay for fresh pages.
             // SAFETY: these lanes are about to be written.
             self.gather(count, destination)
                 .iter()
                 .for_each(|it| unsafe { it.0.write_bytes(0, count * it.1) });
             Instant::now()
         });
-        // SAFETY: the caller's promise.
-        unsafe {
-            match is_serial {
-                true => self.serially(indices, further, destination),
-                false => self.in_lanes(indices, further, destination),
-            }
-        }?;
-        sample
-            .zip(start)
-            .into_iter()
-            .for_each(|(at, start)| race.record(at, is_serial, start.elapsed(), count));
-        Ok(())
+        let mut is_done = false;
+        if way != Way::Lanes {
+            let lanes = columns.is_none().then(|| self.gather(count, destination));
+            let lanes = SmallVec::<[_; 4]>::from_iter(lanes.iter().flatten().map(|it| it.0));
+            let further = |it| further(it)[..count * ways.whole.size_of_input(it)].as_ptr();
+            let ends = Ends { further: &further, results: columns.unwrap_or(&lanes) };
+            // SAFETY: the inputs are long enough, and the caller's promise covers the rest.
+            is_done = unsafe {
+                match way {
+                    Way::Serial => self.assembled.serially(indices.clone(), ends)?,
+                    _ => self.assembled.in_strips(indices.clone(), ends)? == count,
+                }
+            };
+            // One failure may be the end of a buffer, so only a second one starts the pause.
+            self.strips_paused += if is_done { 0 } else { PAUSE };
+        }
+        if !is_done {
+            // SAFETY: the caller's promise.
+            unsafe { self.in_lanes(indices, further, destination) }?;
+        }
+        if let Some((turn, start)) = turn.zip(start) {
+            ways.race(self.len()).record(turn, start.elapsed(), count);
+        }
+        Ok(is_done)
     }
 
     /// Where each output of this block goes, if it is not left in an interpreter.
     fn gather(&mut self, count: usize, destination: Destination) -> Targets {
-        let (types, lanes) = (&self.ways.outputs, count.next_multiple_of(CHUNK));
+        let (types, lanes) = (&self.ways.types, count.next_multiple_of(CHUNK));
         let rows =
             self.gathered.get_or_insert_with(|| Rows::new(types.iter().copied(), self.lanes));
         self.results = Results::Gathered(lanes);
@@ -224,21 +316,6 @@ impl<'a> Machine<'a> {
             )
         };
         (0..types.len()).map(target).collect()
-    }
-
-    unsafe fn serially(
-        &mut self,
-        indices: Range<usize>,
-        further: Further,
-        destination: Destination,
-    ) -> Result<()> {
-        let (count, whole) = (indices.len(), &self.ways.whole);
-        let targets = self.gather(count, destination);
-        let input = |number| further(number)[..count * whole.size_of_input(number)].as_ptr();
-        // SAFETY: the inputs are long enough, and the caller's promise covers the rest.
-        self.frame.iter_mut().try_for_each(|it| unsafe {
-            it.run(indices.clone(), &input, &mut |number| targets[number].0)
-        })
     }
 
     unsafe fn in_lanes(

@@ -1,76 +1,78 @@
 //! The ways to run one function. All give the same bits, so the choice is free.
 
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::time::Duration;
 
-use super::native::Serial;
+use super::native::{Outputs, Serial, Strips};
 use super::program::Program;
+use super::race::{Race, Way};
 use super::simd::SimdLevel;
 use super::{compile, walks};
 use crate::ir::{Function, Inst, Kernel, Nesting, Op, Ty};
 
-/// Lanes and scalar code are timed on two neighbouring blocks, in so many places.
-pub const SAMPLES: usize = 16;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Preference {
-    Lanes,
-    Faster,
-    Serial,
-}
-
 pub struct Ways {
     pub whole: Program,
     straight: Function,
-    /// Made when the function first runs as a producer, which an operator never does.
+    /// The same with computed offsets, if it has walks.
+    unwalked: Option<Function>,
+    /// Where there is no choice.
+    pub only: Option<Way>,
+    /// Whether scalar code can be a match for lanes.
+    pub is_irregular: bool,
+    pub types: Vec<Ty>,
+    /// How assembled code stores the results.
+    pub outputs: Outputs,
+    /// These three are made when the function first runs as a producer, which an operator never does.
     in_pieces: OnceLock<Option<Program>>,
-    pub preference: Preference,
-    pub outputs: Vec<Ty>,
-    /// The function, and its scalar code once that is wanted.
-    serial: (Function, OnceLock<Option<Serial>>),
+    serial: OnceLock<Option<Serial>>,
+    strips: OnceLock<Option<Strips>>,
     /// For launches of different sizes, which may have different data too.
     races: [Race; 6],
 }
 
-#[derive(Default)]
-pub struct Race {
-    /// In each place, sixteenths of a nanosecond for an element in lanes and in scalar code, or 0.
-    times: [[AtomicU32; 2]; SAMPLES],
-    serial_leads: AtomicBool,
+fn writes(inst: &Inst) -> bool {
+    matches!(inst, Inst::Store { .. } | Inst::Atomic { .. })
 }
 
-/// Scalar code is no match for lanes that all do the same. Elements that write in a loop differ too
-/// much for a race, and lanes would write one by one anyway.
-fn preference(function: &Function) -> Preference {
+/// Such elements differ too much for a race, and lanes would write one by one anyway.
+fn writes_in_a_loop(function: &Function) -> bool {
     let nesting = Nesting::of(function);
-    let writes = |inst: &Inst| matches!(inst, Inst::Store { .. } | Inst::Atomic { .. });
-    if function.insts().enumerate().any(|(at, it)| writes(it) && nesting.loops(at).next().is_some())
-    {
-        return Preference::Serial;
-    }
-    let is_irregular = |&(ty, inst): &(Ty, Inst)| match inst {
+    function.insts().enumerate().any(|(at, it)| writes(it) && nesting.loops(at).next().is_some())
+}
+
+fn is_irregular(&(ty, inst): &(Ty, Inst)) -> bool {
+    match inst {
         Inst::Apply(Op::Div | Op::Rem | Op::MulHigh | Op::LeadingZeros, _) => !ty.is_float(),
         _ => inst.opens_block() || writes(&inst) || matches!(inst, Inst::Load { .. }),
-    };
-    if function.body.iter().any(is_irregular) { Preference::Faster } else { Preference::Lanes }
+    }
 }
 
 impl Ways {
-    pub fn new(function: &Function, kernel: &Kernel, level: SimdLevel, takes_walks: bool) -> Ways {
+    pub fn new(
+        function: &Function,
+        outputs: Outputs,
+        kernel: &Kernel,
+        level: SimdLevel,
+        takes_walks: bool,
+    ) -> Ways {
         let straight = walks::resolved(function, takes_walks).straightened(kernel);
-        let whole = compile::whole(&straight, kernel, level);
-        let preference = if level.assembles() { preference(&straight) } else { Preference::Lanes };
-        let serial = (function.clone(), OnceLock::new());
+        let has_walks = straight.insts().any(|inst| matches!(inst, Inst::Walk { .. }));
+        let only = match level.assembles() {
+            true => writes_in_a_loop(&straight).then_some(Way::Serial),
+            false => Some(Way::Lanes),
+        };
+        let (in_pieces, serial, strips, races) = Default::default();
         Ways {
-            whole,
+            whole: compile::whole(&straight, kernel, level),
+            unwalked: has_walks.then(|| walks::resolved(function, false).straightened(kernel)),
+            only,
+            is_irregular: straight.body.iter().any(is_irregular),
+            types: function.output_types().collect(),
             straight,
-            in_pieces: OnceLock::new(),
-            preference,
-            outputs: function.output_types().collect(),
+            outputs,
+            in_pieces,
             serial,
-            races: Default::default(),
+            strips,
+            races,
         }
     }
 
@@ -87,36 +89,33 @@ impl Ways {
         of_pieces.unwrap_or_else(|| self.whole.best_lanes())
     }
 
+    fn unwalked(&self) -> &Function {
+        self.unwalked.as_ref().unwrap_or(&self.straight)
+    }
+
     pub fn serial(&self, kernel: &Kernel, level: SimdLevel) -> Option<&Serial> {
-        let (function, code) = &self.serial;
+        self.serial
+            .get_or_init(|| compile::serial(self.unwalked(), kernel, level, &self.outputs))
+            .as_ref()
+    }
+
+    pub fn strips(&self, kernel: &Kernel, level: SimdLevel) -> Option<&Strips> {
         let compile = || {
-            compile::serial(&walks::resolved(function, false).straightened(kernel), kernel, level)
+            // The interpreter does not even copy such lanes.
+            let only_points = self.outputs == Outputs::Lanes
+                && self.straight.body.iter().all(|(ty, inst)| match inst {
+                    Inst::Stream { buffer, .. } => {
+                        kernel.buffers[*buffer as usize].column.stride() == ty.widened().size()
+                    }
+                    _ => matches!(inst, Inst::Walk { .. }),
+                });
+            (!only_points)
+                .then(|| compile::strips(self.unwalked(), kernel, level, &self.outputs))?
         };
-        code.get_or_init(compile).as_ref()
+        self.strips.get_or_init(compile).as_ref()
     }
 
     pub fn race(&self, len: usize) -> &Race {
         &self.races[(len.max(1).ilog2() as usize / 4).saturating_sub(2).min(self.races.len() - 1)]
-    }
-}
-
-impl Race {
-    pub fn serial_leads(&self) -> bool {
-        self.serial_leads.load(Relaxed)
-    }
-
-    pub fn lacks(&self, sample: usize, is_serial: bool) -> bool {
-        self.times[sample][usize::from(is_serial)].load(Relaxed) == 0
-    }
-
-    /// A place counts as much as its better time, so that a page fault or a pause cannot decide.
-    pub fn record(&self, sample: usize, is_serial: bool, time: Duration, elements: usize) {
-        let each = (16 * time.as_nanos() / elements as u128).clamp(1, u32::MAX.into());
-        self.times[sample][usize::from(is_serial)].store(each as u32, Relaxed);
-        let vote = |times: &[AtomicU32; 2]| {
-            let [lanes, serial] = times.each_ref().map(|time| i64::from(time.load(Relaxed)));
-            lanes.min(serial) * (lanes - serial).signum()
-        };
-        self.serial_leads.store(self.times.iter().map(vote).sum::<i64>() > 0, Relaxed);
     }
 }

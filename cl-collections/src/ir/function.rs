@@ -116,7 +116,9 @@ impl Inst {
                 [offset, value].into_iter().for_each(visit)
             }
             Inst::Load { offset: value, .. }
-            | Inst::Piece(Piece::Run { offset: value, .. })
+            | Inst::Piece(
+                Piece::Run { offset: value, .. } | Piece::EndAt(value) | Piece::Any(value),
+            )
             | Inst::If(value)
             | Inst::Exit(value)
             | Inst::Note(value) => visit(value),
@@ -170,6 +172,29 @@ impl Function {
     pub fn push(&mut self, ty: Ty, inst: Inst) -> Value {
         self.body.push((ty, inst));
         Value(self.body.len() as u32 - 1)
+    }
+
+    /// Adds each instruction of `other` through `add`, which is given its position there and its new
+    /// operands. It gives the new values of `other`'s outputs.
+    pub fn append(
+        &mut self,
+        other: &Function,
+        mut add: impl FnMut(&mut Function, usize, (Ty, Inst)) -> Value,
+    ) -> Vec<Value> {
+        let mut moved_to = Vec::<Value>::with_capacity(other.body.len());
+        for (at, &(ty, mut inst)) in other.body.iter().enumerate() {
+            inst.for_each_operand_mut(|operand| *operand = moved_to[operand.index()]);
+            moved_to.push(add(self, at, (ty, inst)));
+        }
+        other.outputs.iter().map(|output| moved_to[output.index()]).collect()
+    }
+
+    /// The condition and the site, if an `If` that only faults starts here. It takes three instructions.
+    pub fn check_at(&self, at: usize) -> Option<(Value, Site)> {
+        match self.body[at..] {
+            [(_, Inst::If(flag)), (_, Inst::Fault(site)), (_, Inst::End), ..] => Some((flag, site)),
+            _ => None,
+        }
     }
 
     pub fn ty(&self, value: Value) -> Ty {

@@ -148,18 +148,14 @@ impl Monoid {
         if !self.commutes || producer.outputs.len() != scalars {
             return None;
         }
-        let (mut both, mut moved_to) = (producer.clone(), Vec::<super::Value>::new());
-        for &(ty, mut inst) in &self.operator.body {
-            inst.for_each_operand_mut(|operand| *operand = moved_to[operand.index()]);
-            moved_to.push(match inst {
-                Inst::Input(number) => match (number as usize).checked_sub(scalars) {
-                    Some(scalar) => producer.outputs[scalar],
-                    None => both.push(ty, Inst::Input(number + 1)),
-                },
-                _ => both.push(ty, inst),
-            });
-        }
-        both.outputs = self.operator.outputs.iter().map(|it| moved_to[it.index()]).collect();
+        let mut both = producer.clone();
+        both.outputs = both.append(&self.operator, |both, _, (ty, inst)| match inst {
+            Inst::Input(number) => match (number as usize).checked_sub(scalars) {
+                Some(scalar) => producer.outputs[scalar],
+                None => both.push(ty, Inst::Input(number + 1)),
+            },
+            _ => both.push(ty, inst),
+        });
         Some(both)
     }
 }

@@ -25,6 +25,33 @@ impl Numbered {
         }
     }
 
+    /// In the type of `a`.
+    pub fn with(&mut self, op: Op, a: Value, b: Value) -> Value {
+        self.apply(self.function.ty(a), op, [a, b, a])
+    }
+
+    /// Makes a function of `old`'s instructions, each as `add` gives it with its new operands.
+    pub fn rewrite(
+        old: &Function,
+        mut add: impl FnMut(&mut Numbered, usize, (Ty, Inst)) -> Value,
+    ) -> Function {
+        let (mut out, mut block_starts) = (Numbered::default(), Vec::new());
+        let mut moved_to = Vec::<Value>::with_capacity(old.body.len());
+        for (at, &(ty, mut inst)) in old.body.iter().enumerate() {
+            inst.for_each_operand_mut(|operand| *operand = moved_to[operand.index()]);
+            if matches!(inst, Inst::Else | Inst::End) {
+                block_starts.pop().into_iter().for_each(|start| out.hide_from(start));
+            }
+            if inst.opens_block() || inst == Inst::Else {
+                block_starts.push(out.function.body.len());
+            }
+            moved_to.push(add(&mut out, at, (ty, inst)));
+        }
+        out.function.outputs = old.outputs.iter().map(|output| moved_to[output.index()]).collect();
+        out.function.prune();
+        out.function
+    }
+
     pub fn constant(&mut self, ty: Ty, bits: u64) -> Value {
         self.pure(ty, Inst::Const(bits & ty.mask()))
     }

@@ -14,6 +14,10 @@ pub enum Piece {
     /// Gives this for the first element, and ends the piece before one for which it differs or an
     /// operand has wrapped. The steps are those of the first two operands.
     Steady { what: Steady, ty: Ty, operands: [Value; 3], steps: [i8; 2] },
+    /// Ends the piece after the element at this place, unless it ends before.
+    EndAt(Value),
+    /// Whether the flag holds for any of the elements that are computed together.
+    Any(Value),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -71,28 +71,22 @@ fn reporting(old: &Function, counts: &dyn Fn(usize) -> bool) -> (Function, Vec<(
     results.iter().for_each(|&result| _ = new.push(Ty::Bool, set(result, nowhere)));
     let whole = new.push(Ty::Bool, Inst::Scope);
 
-    let (mut moved_to, mut sites, mut notes) = (Vec::<Value>::new(), Vec::new(), Vec::new());
-    for (at, &(ty, mut inst)) in old.body.iter().enumerate() {
-        inst.for_each_operand_mut(|operand| *operand = moved_to[operand.index()]);
-        moved_to.push(match inst {
-            Inst::Input(_) => Value(0),
-            Inst::Store { .. } => offset,
-            Inst::Atomic { buffer, offset, .. } => new.push(ty, Inst::Load { buffer, offset }),
-            Inst::Note(value) => (notes.push(value), offset).1,
-            Inst::Fault(site) if counts(at) => {
-                let number = new.push(Ty::U64, Inst::Const(sites.len() as u64));
-                sites.push((site, notes.len()));
-                let values = [index, number].into_iter().chain(notes.drain(..));
-                results
-                    .iter()
-                    .zip(values)
-                    .for_each(|(&to, it)| _ = new.push(Ty::Bool, set(to, it)));
-                new.push(Ty::Bool, Inst::Exit(whole))
-            }
-            Inst::Fault(_) => (notes.clear(), offset).1,
-            _ => new.push(ty, inst),
-        });
-    }
+    let (mut sites, mut notes) = (Vec::new(), Vec::new());
+    new.append(old, |new, at, (ty, inst)| match inst {
+        Inst::Input(_) => Value(0),
+        Inst::Store { .. } => offset,
+        Inst::Atomic { buffer, offset, .. } => new.push(ty, Inst::Load { buffer, offset }),
+        Inst::Note(value) => (notes.push(value), offset).1,
+        Inst::Fault(site) if counts(at) => {
+            let number = new.push(Ty::U64, Inst::Const(sites.len() as u64));
+            sites.push((site, notes.len()));
+            let values = [index, number].into_iter().chain(notes.drain(..));
+            results.iter().zip(values).for_each(|(&to, it)| _ = new.push(Ty::Bool, set(to, it)));
+            new.push(Ty::Bool, Inst::Exit(whole))
+        }
+        Inst::Fault(_) => (notes.clear(), offset).1,
+        _ => new.push(ty, inst),
+    });
     new.push(Ty::Bool, Inst::End);
     new.outputs =
         results.iter().map(|&variable| new.push(Ty::U64, Inst::Get { variable, offset })).collect();

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Function, Inst, Value};
+use super::{Function, Inst, Piece, Value};
 
 type Flags = SmallVec<[bool; 128]>;
 type Indices = SmallVec<[u32; 32]>;
@@ -15,7 +15,14 @@ struct Links {
 }
 
 fn has_effect(inst: &Inst) -> bool {
-    matches!(inst, Inst::Store { .. } | Inst::Atomic { .. } | Inst::Note(_) | Inst::Fault(_))
+    matches!(
+        inst,
+        Inst::Store { .. }
+            | Inst::Atomic { .. }
+            | Inst::Note(_)
+            | Inst::Fault(_)
+            | Inst::Piece(Piece::EndAt(_))
+    )
 }
 
 impl Function {

@@ -22,7 +22,7 @@ pub struct Program {
     pub staged: fn(&CLVec<Input>, &Captures) -> CLVec<Output>,
 }
 
-/// The host at each SIMD level, and each OpenCL device once, since building is most of the time.
+/// The host in each of its ways, and each OpenCL device once, since building is most of the time.
 static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
     let mut devices: Vec<Device> = Vec::new();
     for device in common::devices() {

@@ -33,6 +33,7 @@ impl Divergence {
                     | Inst::Walk { .. }
                     | Inst::Piece(Piece::Lane | Piece::Run { .. })
                     | Inst::Atomic { .. } => (index, true),
+                    Inst::Piece(Piece::Any(_)) => (index, false),
                     Inst::Load { buffer, .. } => {
                         (index, differs || kernel.buffers[buffer as usize].writable)
                     }

@@ -6,25 +6,19 @@ use crate::host::lanes::lane_size;
 use crate::ir::{Function, Inst, Numbered, Op, Ty, Value};
 
 pub fn lower(function: &Function) -> Function {
-    let (mut out, mut block_starts) = (Numbered::default(), Vec::new());
-    let mut moved_to: Vec<Value> = Vec::with_capacity(function.body.len());
-    for &(ty, mut inst) in &function.body {
-        inst.for_each_operand_mut(|operand| *operand = moved_to[operand.index()]);
-        match inst {
-            Inst::Else => block_starts.last().into_iter().for_each(|&start| out.hide_from(start)),
-            Inst::End => block_starts.pop().into_iter().for_each(|start| out.hide_from(start)),
-            _ if inst.opens_block() => block_starts.push(out.function.body.len()),
-            _ => {}
-        }
-        moved_to.push(match inst {
-            Inst::Apply(op, operands) => out.lowered(ty, op, operands),
-            Inst::Const(_) => out.pure(ty, inst),
-            _ => out.function.push(ty, inst),
-        });
-    }
-    out.function.outputs = function.outputs.iter().map(|output| moved_to[output.index()]).collect();
-    out.function.prune();
-    out.function
+    lower_beside_packed(function, &|_| false)
+}
+
+/// A value that `is_packed` has lanes of its own size, so most of its operations stay as they are.
+pub fn lower_beside_packed(function: &Function, is_packed: &dyn Fn(Value) -> bool) -> Function {
+    Numbered::rewrite(function, |out, at, (ty, inst)| match inst {
+        Inst::Apply(op, operands) => is_packed(Value(at as u32))
+            .then(|| out.packed(ty, op, operands))
+            .flatten()
+            .unwrap_or_else(|| out.lowered(ty, op, operands)),
+        Inst::Const(_) => out.pure(ty, inst),
+        _ => out.function.push(ty, inst),
+    })
 }
 
 fn is_narrow(ty: Ty) -> bool {
@@ -63,6 +57,26 @@ impl Numbered {
             }
         };
         self.relabelled(ty, lane)
+    }
+
+    fn packed(&mut self, ty: Ty, op: Op, operands @ [a, b, c]: [Value; 3]) -> Option<Value> {
+        let (from, second) = (self.function.ty(a), self.function.constant(b));
+        let stays = match op {
+            _ if ty.is_float() || from.is_float() => false,
+            Op::Select if (second, self.function.constant(c)) == (Some(1), Some(0)) => {
+                return Some(if ty == Ty::Bool { a } else { self.unary(ty, Op::Cast, a) });
+            }
+            Op::Cast | Op::Bitcast
+                if from != ty && ty != Ty::Bool && ty.size().min(from.size()) < 4 =>
+            {
+                return Some(self.unary(ty, Op::Cast, a));
+            }
+            Op::Add | Op::Sub | Op::Not => true,
+            Op::Mul => ty.size() == 2,
+            Op::Shl | Op::Shr => second.is_some() && (op, ty) != (Op::Shr, Ty::I8),
+            _ => false,
+        };
+        (stays && is_narrow(ty)).then(|| self.apply(ty, op, operands))
     }
 
     fn lowered(&mut self, ty: Ty, op: Op, operands @ [a, b, c]: [Value; 3]) -> Value {
@@ -159,6 +173,12 @@ impl Numbered {
     }
 
     fn division(&mut self, op: Op, a: Value, b: Value) -> Value {
+        if self.function.ty(a) == Ty::U64
+            && let [Some(a), Some(b)] = [a, b].map(|operand| self.as_u32(operand))
+        {
+            let narrow = self.division(op, a, b);
+            return self.unary(Ty::U64, Op::Cast, narrow);
+        }
         let quotient = match self.function.constant(b) {
             Some(divisor) if divisor.is_power_of_two() && op == Op::Rem => {
                 return self.with_constant(Op::And, a, divisor - 1);

@@ -2,13 +2,16 @@
 
 mod control;
 mod divergence;
+mod limits;
 mod liveness;
 mod lower;
+mod masks;
 mod pairs;
 mod pieces;
 mod registers;
 mod schedule;
 mod strides;
+mod strips;
 
 use rustc_hash::FxHashMap;
 
@@ -17,8 +20,9 @@ use self::divergence::Divergence;
 use self::liveness::{Liveness, constant_offset};
 use self::pairs::Merged;
 use self::registers::Registers;
+pub use self::strips::strips;
 use super::lanes::lane_size;
-use super::native::{self, Serial};
+use super::native::{self, Outputs, Serial};
 use super::program::{
     Access, Array, Constant, Cut, Instruction, Output, PRESENT, Program, Register, Source, Space,
 };
@@ -66,8 +70,13 @@ pub fn in_pieces(function: &Function, kernel: &Kernel, level: SimdLevel) -> Opti
     Some(whole(&pieces::in_pieces(function)?, kernel, level)).filter(|program| !program.moves_lanes)
 }
 
-pub fn serial(function: &Function, kernel: &Kernel, level: SimdLevel) -> Option<Serial> {
-    Serial::new(&lower::lower(function), kernel, level)
+pub fn serial(
+    function: &Function,
+    kernel: &Kernel,
+    level: SimdLevel,
+    outputs: &Outputs,
+) -> Option<Serial> {
+    Serial::new(&lower::lower(function), kernel, level, outputs)
 }
 
 fn operation(function: &Function, this: Value, op: Op, first: Value) -> Operation {

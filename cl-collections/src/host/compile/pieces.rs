@@ -44,10 +44,6 @@ impl Rewriter<'_> {
         self.moved_to[value.index()]
     }
 
-    fn binary(&mut self, op: Op, a: Value, b: Value) -> Value {
-        self.out.apply(self.out.function.ty(a), op, [a, b, a])
-    }
-
     fn in_each_lane(&mut self, value: Value) -> Value {
         let (ty, first) = (self.old.ty(value), self.first(value));
         let Some(step) = self.strides.step(value).filter(|&step| step != 0) else { return first };
@@ -55,8 +51,8 @@ impl Rewriter<'_> {
         let lanes =
             if ty.is_signed_int() { self.out.apply(ty, Op::Bitcast, [lanes; 3]) } else { lanes };
         let size = self.out.constant(ty, step.unsigned_abs().into());
-        let distance = self.binary(Op::Mul, lanes, size);
-        self.binary(if step > 0 { Op::Add } else { Op::Sub }, first, distance)
+        let distance = self.out.with(Op::Mul, lanes, size);
+        self.out.with(if step > 0 { Op::Add } else { Op::Sub }, first, distance)
     }
 
     fn instruction(&mut self, ty: Ty, mut inst: Inst) -> Value {
@@ -140,8 +136,8 @@ impl Rewriter<'_> {
                 if let Rule::Quotient(_) = rule {
                     return quotient;
                 }
-                let multiple = self.binary(Op::Mul, quotient, divisor);
-                self.binary(Op::Sub, a, multiple)
+                let multiple = self.out.with(Op::Mul, quotient, divisor);
+                self.out.with(Op::Sub, a, multiple)
             }
             Rule::Scaled([dividend, factor]) => {
                 let steps = [self.strides.step(dividend).unwrap_or(0), 0];

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::divergence::Divergence;
-use crate::ir::{Function, Inst, Value};
+use crate::ir::{Function, Inst, Piece, Value};
 
 /// Nothing moves further, or too many values would be waiting at once.
 const WINDOW: usize = 256;
@@ -24,8 +24,7 @@ pub fn scheduled(
     let (mut stretch, mut at, mut last_fault, mut last_accesses) = (0, 0, 0, FxHashMap::default());
     while at < count {
         let (this, inst) = (Value(at as u32), old.body[at].1);
-        let is_check =
-            matches!(old.body[at..], [(_, Inst::If(_)), (_, Inst::Fault(_)), (_, Inst::End), ..]);
+        let is_check = old.check_at(at).is_some();
         let moves = is_check
             || inst.is_global()
             || matches!(
@@ -36,7 +35,13 @@ pub fn scheduled(
                     | Inst::Set { .. }
                     | Inst::Stream { .. }
                     | Inst::Walk { .. }
-                    | Inst::Piece(_)
+                    | Inst::Piece(
+                        Piece::First
+                            | Piece::Lane
+                            | Piece::Run { .. }
+                            | Piece::Steady { .. }
+                            | Piece::EndAt(_)
+                    )
                     | Inst::Load { .. }
             );
         if !moves || at - stretch >= WINDOW {
@@ -61,9 +66,13 @@ pub fn scheduled(
         stretch = if moves { stretch } else { at };
     }
 
-    let (mut order, mut moved_to) = (Vec::from_iter(0..count), vec![Value(0); count]);
+    let mut order = Vec::from_iter(0..count);
     order.sort_by_key(|&at| keys[at]);
-    let mut new = Function::default();
+    reordered(old, order)
+}
+
+pub fn reordered(old: &Function, order: Vec<usize>) -> Function {
+    let (mut new, mut moved_to) = (Function::default(), vec![Value(0); old.body.len()]);
     for at in order {
         let (ty, mut inst) = old.body[at];
         inst.for_each_operand_mut(|operand| *operand = moved_to[operand.index()]);

@@ -77,7 +77,7 @@ pub struct Assembler {
     labels: Vec<usize>,
     /// Where each distance to a label ends.
     distances: Vec<(usize, Label)>,
-    pool: FxHashMap<u64, Label>,
+    pool: FxHashMap<[u64; 4], Label>,
 }
 
 impl Operand {
@@ -117,7 +117,8 @@ impl Assembler {
         self.bytes.len()
     }
 
-    pub fn constant(&mut self, bits: u64) -> Operand {
+    /// A vector, among the data that follow the code.
+    pub fn constant(&mut self, bits: [u64; 4]) -> Operand {
         let label = self.pool.get(&bits).copied().unwrap_or_else(|| self.label());
         Operand::Near(*self.pool.entry(bits).or_insert(label))
     }
@@ -175,6 +176,20 @@ impl Assembler {
         self.put(&value.to_le_bytes()[..if is_short { 1 } else { 4 }]);
     }
 
+    /// `add` or one of its kin, on 64 bits.
+    pub fn combine(&mut self, number: u8, reg: Reg, operand: Operand) {
+        self.general(true, &[number << 3 | 3], reg, operand);
+    }
+
+    /// Sets a register to an operand of 64 bits times a constant.
+    pub fn scale(&mut self, reg: Reg, operand: Operand, factor: i32) {
+        if factor == 1 {
+            return self.general(true, opcodes::LOAD, reg, operand);
+        }
+        self.general(true, &[0x69], reg, operand);
+        self.put(&factor.to_le_bytes());
+    }
+
     /// It leaves the flags alone.
     pub fn set(&mut self, reg: Reg, bits: u64) {
         let is_wide = bits > u32::MAX.into();
@@ -198,7 +213,7 @@ impl Assembler {
         self.start();
         for (bits, label) in std::mem::take(&mut self.pool) {
             self.place(label);
-            self.put(&bits.to_le_bytes());
+            self.put(bits.map(u64::to_le_bytes).as_flattened());
         }
         for (end, label) in self.distances {
             let distance = self.labels[label.0].wrapping_sub(end) as u32;
@@ -208,12 +223,15 @@ impl Assembler {
     }
 }
 
-/// The opcodes that both kinds of code use.
+/// The opcodes that several kinds of code use.
 pub mod opcodes {
     use crate::ir::Op;
 
     pub const LOAD: &[u8] = &[0x8b];
     pub const STORE: &[u8] = &[0x89];
+    pub const MULTIPLY: &[u8] = &[0x0f, 0xaf];
+    pub const ADDRESS_OF: &[u8] = &[0x8d];
+    pub const CLEAR_UPPER_HALVES: &[u8] = &[0xc5, 0xf8, 0x77];
     pub const RETURN: &[u8] = &[0xc3];
     /// Numbers for `with_immediate`. Eight times one, and three, is its opcode for two operands.
     pub const ADD: u8 = 0;

@@ -2,13 +2,19 @@
 //! and the interpreter takes its place wherever it is not to be had.
 
 mod assembler;
+mod frame;
+mod lives;
 mod runs;
 mod serial;
+mod strips;
+mod vectors;
 
 use memmap2::{Mmap, MmapMut};
 
+pub use self::frame::{Frame, Outputs};
 pub use self::runs::{fuse_runs, is_fusable};
-pub use self::serial::{Frame, Serial};
+pub use self::serial::Serial;
+pub use self::strips::{Stripped, Strips};
 
 /// Pages that can be run, and no longer written.
 struct Code(Mmap);

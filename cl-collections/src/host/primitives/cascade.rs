@@ -10,6 +10,7 @@ use super::{Work, cut};
 use crate::error::Result;
 use crate::host::lanes::{CHUNK, lane_size};
 use crate::host::machine::Machine;
+use crate::host::native::Strips;
 use crate::host::rows::Rows;
 use crate::host::simd::{self, SimdLevel};
 use crate::ir::Monoid;
@@ -100,14 +101,36 @@ impl<'a> Cascade<'a> {
         Ok(())
     }
 
+    /// Adds the first of these elements with their totals in registers, and gives how many.
+    fn push_in_strips(&mut self, indices: Range<usize>) -> Result<usize> {
+        let (monoid, lanes) = (self.monoid, self.work.lanes);
+        let Some(folding) = self.folding.as_mut().filter(|_| lanes >= Strips::WIDEST) else {
+            return Ok(0);
+        };
+        if !folding.adds_in_strips() {
+            return Ok(0);
+        }
+        let mut totals = Rows::new(monoid.operator.output_types(), Strips::WIDEST);
+        totals.fill(0, Strips::WIDEST, &monoid.identity);
+        let done = folding.add_in_strips(indices.clone(), &mut totals)?;
+        let count = if done == indices.len() { Strips::WIDEST } else { lanes };
+        self.push(count, |rows, at| {
+            rows.fill(at, count, &monoid.identity);
+            rows.copy_from(at, &totals, Strips::WIDEST);
+            Ok(())
+        })?;
+        Ok(done)
+    }
+
     /// Adds what the producer gives for `indices`, which no other job has. Its further scalars go
     /// to `beside`.
     pub fn push_produced(
         &mut self,
         producer: &mut Machine,
-        indices: Range<usize>,
+        mut indices: Range<usize>,
         beside: Option<&Output>,
     ) -> Result<()> {
+        indices.start += self.push_in_strips(indices.clone())?;
         let (scalars, beside) = (self.monoid.identity.len(), beside.filter(|it| it.scalars() > 0));
         let produce = |producer: &mut Machine, part: Range<usize>| {
             producer.produce(part.clone())?;

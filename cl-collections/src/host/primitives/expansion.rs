@@ -17,7 +17,7 @@ const TILE: usize = 2048;
 
 pub fn run(work: &Work, Expansion { layout, .. }: &Expansion) -> Result<Vec<HostData>> {
     let (ends, count, total) = (work.counts(), work.launch.len, work.launch.arguments.output_len);
-    let (output, scalars) = (Output::new(layout, total)?, work.producer.outputs.len());
+    let (output, scalars) = (Output::new(layout, total)?, work.producer.types.len());
     let job = |_, tiles: Range<usize>| {
         let (mut producer, mut picker) = (work.producer(), work.operator());
         let [mut elements, mut repeated, mut items] =

@@ -65,7 +65,7 @@ impl Table {
 
 pub fn count(work: &Work, bins: usize) -> Result<Vec<HostData>> {
     let counts = fill(work, bins, 1, |table, producer, len| {
-        for scalar in 0..work.producer.outputs.len() {
+        for scalar in 0..work.producer.types.len() {
             table.add(&cast_slice(producer.output(scalar))[..len], 0, |_| [1]);
         }
     })?;
@@ -73,7 +73,7 @@ pub fn count(work: &Work, bins: usize) -> Result<Vec<HostData>> {
 }
 
 pub fn sum(work: &Work, totals: usize) -> Result<Vec<HostData>> {
-    let row = work.producer.outputs.len();
+    let row = work.producer.types.len();
     let totals = fill(work, totals / row, row, |table, producer, len| {
         let bins = &cast_slice(producer.output(0))[..len];
         if row == 1 {

@@ -11,15 +11,19 @@ pub fn run(work: &Work, layout: &Layout) -> Result<Vec<HostData>> {
     let output = Output::new(layout, work.launch.len)?;
     Work::jobs(work.launch.len, work.per_job, |_, indices| {
         let mut producer = work.producer();
-        for block in work.blocks(indices) {
+        // SAFETY: these elements are this job's alone.
+        let done =
+            unsafe { producer.store_in_strips(indices.clone(), &output.addresses(indices.start)) }?;
+        let whole_blocks = if done == indices.len() { done } else { done - done % work.lanes };
+        for block in work.blocks(indices.start + whole_blocks..indices.end) {
             let (first, count) = (block.start, block.len());
             let in_place = |scalar| output.as_lanes(scalar, first, count.next_multiple_of(CHUNK));
-            // SAFETY: a block's elements are its job's alone. Only the last block has padding,
-            // for which `as_lanes` finds no room.
+            // SAFETY: as above. Only the last block has padding, for which `as_lanes` finds no room.
             unsafe {
-                producer.produce_to(block, in_place)?;
-                let left = |scalar| in_place(scalar).is_none().then(|| producer.output(scalar));
-                output.write_all(work.level, (first, count), left);
+                if !producer.store(block, &output.addresses(first), in_place)? {
+                    let left = |scalar| in_place(scalar).is_none().then(|| producer.output(scalar));
+                    output.write_all(work.level, (first, count), left);
+                }
             }
         }
         Ok(())

@@ -140,7 +140,7 @@ impl<'a> Merger<'a> {
         firsts.clear();
         seconds.clear();
         pairs.for_each(|(first, second)| (firsts.push(first), seconds.push(second)).0);
-        let (count, scalars) = (firsts.len(), self.work.producer.outputs.len());
+        let (count, scalars) = (firsts.len(), self.work.producer.types.len());
         for (operands, offsets) in self.operands.iter_mut().zip(&mut self.offsets) {
             offsets.resize(count.next_multiple_of(CHUNK), 0);
             operands.gather(self.work.level, &self.rows, 0, offsets);

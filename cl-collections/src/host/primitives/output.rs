@@ -34,6 +34,11 @@ impl<'a> Output<'a> {
         self.columns[column].start().wrapping_add(index * ty.stride() + place * ty.ty.size())
     }
 
+    /// Of each scalar of an element.
+    pub fn addresses(&self, index: usize) -> SmallVec<[*mut u8; 4]> {
+        (0..self.scalars()).map(|scalar| self.address(scalar, index)).collect()
+    }
+
     /// Where a scalar's lanes can be computed in place, if they can.
     pub fn as_lanes(&self, scalar: usize, first: usize, lanes: usize) -> Option<*mut u8> {
         let column = self.layout.columns[self.layout.scalars[scalar].0];

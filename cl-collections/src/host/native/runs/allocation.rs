@@ -3,40 +3,25 @@
 //! The function takes the table of registers in `RDI` and the number of lanes in `RSI`. `RCX` counts
 //! the lanes, and `RAX` points at a register's.
 
-use super::operations::{Address, Step, Steps, Vector};
-use crate::host::native::assembler::opcodes::{ADD, COMPARE, LOAD, RETURN, SUBTRACT};
-use crate::host::native::assembler::{
-    Assembler, Condition, Operand, RAX, RCX, RDI, RSI, RSP, Reg, Vex,
+use super::groups::{Address, Transfer};
+use crate::host::native::assembler::opcodes::{
+    ADD, CLEAR_UPPER_HALVES, COMPARE, LOAD, RETURN, SUBTRACT,
 };
+use crate::host::native::assembler::{Assembler, Condition, Operand, RAX, RCX, RDI, RSI, RSP, Reg};
+use crate::host::native::vectors::{self, LOAD_VECTOR, STORE_VECTOR, Steps, Vector};
 use crate::host::program::Register;
 use crate::host::simd::Lanes;
 
-const VECTOR_BYTES: i32 = 32;
+type Step = vectors::Step<Transfer>;
+
+const VECTOR_BYTES: i32 = vectors::VECTOR_BYTES as i32;
 /// They take less than a page, so the stack needs no probe.
 const SPILL_SLOTS: i32 = 96;
-const LOAD_VECTOR: Vex = Vex::new(0, 1, 0x10);
-const STORE_VECTOR: Vex = Vex::new(0, 1, 0x11);
-const BROADCAST: Vex = Vex::new(1, 2, 0x19);
-const BLEND: Vex = Vex::new(1, 3, 0x4a);
-const UPPER_HALF: Vex = Vex::new(1, 3, 0x19);
-const CLEAR_UPPER_HALVES: &[u8] = &[0xc5, 0xf8, 0x77];
 
 impl Step {
-    fn inputs(&self) -> &[Vector] {
-        match self {
-            Step::Constant(_) | Step::Load(..) => &[],
-            Step::Store(_, one)
-            | Step::Unary(_, one, _)
-            | Step::Shift(_, _, one, _)
-            | Step::UpperHalf(one) => std::slice::from_ref(one),
-            Step::Binary(_, two, _) => two,
-            Step::Blend(three) | Step::MulAdd(_, three) => three,
-        }
-    }
-
     /// Whether it is loaded when it is needed, and so is never spilled.
     fn is_at_hand(&self) -> bool {
-        matches!(self, Step::Constant(_) | Step::Load(_, true))
+        matches!(self, Step::Constant(_) | Step::Own(Transfer::Load(_, true)))
     }
 }
 
@@ -53,10 +38,14 @@ struct Allocator<'a> {
 }
 
 /// Gives how many vectors were spilled, unless there was no room for them.
-pub fn assemble(steps: &Steps, lanes_per_round: usize, code: &mut Assembler) -> Option<usize> {
+pub fn assemble(
+    steps: &Steps<Transfer>,
+    lanes_per_round: usize,
+    code: &mut Assembler,
+) -> Option<usize> {
     let (steps, mut uses) = (&steps.all, vec![Vec::new(); steps.len()]);
     for (at, step) in steps.iter().enumerate().rev() {
-        if !uses[at].is_empty() || matches!(step, Step::Store(..)) {
+        if !uses[at].is_empty() || matches!(step, Step::Own(Transfer::Store(..))) {
             step.inputs().iter().for_each(|&input| uses[input].push(at));
         }
     }
@@ -78,7 +67,7 @@ pub fn assemble(steps: &Steps, lanes_per_round: usize, code: &mut Assembler) -> 
     (0..steps.len()).try_for_each(|at| this.step(at))?;
     let Allocator { code, spills, .. } = this;
     code.with_immediate(true, ADD, Operand::Reg(RCX), lanes_per_round as i32);
-    code.general(true, &[COMPARE << 3 | 3], RCX, Operand::Reg(RSI));
+    code.combine(COMPARE, RCX, Operand::Reg(RSI));
     code.jump_if(Condition::BELOW, round);
     code.with_immediate(true, ADD, Operand::Reg(RSP), stack);
     code.put(CLEAR_UPPER_HALVES);
@@ -132,8 +121,8 @@ impl Allocator<'_> {
         let reg = self.claim(vector, kept)?;
         let (code, source) = match (self.spilled[vector], self.steps[vector]) {
             (Some(slot), _) => (LOAD_VECTOR, Operand::At(RSP, slot * VECTOR_BYTES)),
-            (_, Step::Constant(bits)) => (BROADCAST, self.code.constant(bits)),
-            (_, Step::Load(address, _)) => (LOAD_VECTOR, self.address(address)),
+            (_, Step::Constant(bits)) => (LOAD_VECTOR, self.code.constant(bits)),
+            (_, Step::Own(Transfer::Load(address, _))) => (LOAD_VECTOR, self.address(address)),
             _ => return None,
         };
         self.code.vex(code, true, [reg, 0], source);
@@ -151,36 +140,25 @@ impl Allocator<'_> {
     fn step(&mut self, at: usize) -> Option<()> {
         let step = self.steps[at];
         match step {
-            Step::Store(..) => {}
+            Step::Own(Transfer::Store(..)) => {}
             _ if self.uses[at].is_empty() || step.is_at_hand() => return Some(()),
-            Step::Load(..) => return self.fetch(at, &[]).map(drop),
+            Step::Own(Transfer::Load(..)) => return self.fetch(at, &[]).map(drop),
             _ => {}
         }
         let (inputs, mut regs) = (step.inputs(), [0; 3]);
         for (reg, &input) in regs.iter_mut().zip(inputs) {
             *reg = self.fetch(input, inputs)?;
         }
-        let [a, b, c] = regs;
         // This one adds to its result, which must not be a factor meanwhile.
         let early = if let Step::MulAdd(..) = step { Some(self.claim(at, inputs)?) } else { None };
         inputs.iter().for_each(|&input| self.release(input));
-        let out =
-            if let Step::Store(..) = step { a } else { early.or_else(|| self.claim(at, &[]))? };
-        let (code, regs, operand, immediate) = match step {
-            Step::Store(address, _) => (STORE_VECTOR, [a, 0], self.address(address), None),
-            Step::Unary(code, _, immediate) => (code, [out, 0], Operand::Reg(a), immediate),
-            Step::Binary(code, _, immediate) => (code, [out, a], Operand::Reg(b), immediate),
-            Step::Shift(code, rest, _, count) => (code, [rest, out], Operand::Reg(a), Some(count)),
-            Step::UpperHalf(_) => (UPPER_HALF, [a, 0], Operand::Reg(out), Some(1)),
-            Step::Blend(_) => (BLEND, [out, c], Operand::Reg(b), Some(a << 4)),
-            Step::MulAdd(code, _) => {
-                self.code.vex(LOAD_VECTOR, true, [out, 0], Operand::Reg(c));
-                (code, [out, a], Operand::Reg(b), None)
-            }
-            Step::Constant(_) | Step::Load(..) => return None,
-        };
-        self.code.vex(code, true, regs, operand);
-        self.code.put(immediate.as_slice());
+        if let Step::Own(Transfer::Store(address, _)) = step {
+            let place = self.address(address);
+            self.code.vex(STORE_VECTOR, true, [regs[0], 0], place);
+        } else {
+            let out = early.or_else(|| self.claim(at, &[]))?;
+            step.assemble(self.code, out, regs, Operand::Reg(regs[1]));
+        }
         Some(())
     }
 }

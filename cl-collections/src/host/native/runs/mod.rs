@@ -1,26 +1,25 @@
 //! Makes one loop of each run of operations, so that its values stay in vector registers.
 
 mod allocation;
-mod operations;
+mod groups;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::operations::{Group, Steps};
+use self::groups::Groups;
 use super::Code;
 use super::assembler::Assembler;
+use super::vectors::{GROUP, Group};
 use crate::host::lanes::{CHUNK, lane_of};
 use crate::host::program::{Constant, Instruction, Program, Register};
 use crate::host::simd::{Call, Operation};
 
 const LONGEST_RUN: usize = 192;
-/// The 32-bit lanes of a vector.
-const GROUP: usize = 8;
 
 pub fn is_fusable(operation: Operation) -> bool {
-    Steps::default().operation(operation, [[0; 2]; 3], None).is_some()
+    Groups::default().operation(operation, [[0; 2]; 3], None).is_some()
 }
 
 struct Fuser<'a> {
@@ -95,7 +94,7 @@ impl<'a> Fuser<'a> {
     fn assemble(&self, run: Range<usize>, assembler: &mut Assembler) -> Option<usize> {
         let choices: &[usize] = if self.kind(run.start)? { &[4, 2, 1] } else { &[CHUNK / GROUP] };
         let (groups, steps) = choices.iter().find_map(|&groups| {
-            let steps = self.steps(run.clone(), groups)?;
+            let steps = self.steps(run.clone(), groups)?.steps;
             let spills = allocation::assemble(&steps, groups * GROUP, &mut Assembler::default())?;
             (spills * 8 <= steps.len() || Some(&groups) == choices.last())
                 .then_some((groups, steps))
@@ -105,8 +104,8 @@ impl<'a> Fuser<'a> {
     }
 
     /// Loads and stores keep their order, since registers share slots.
-    fn steps(&self, run: Range<usize>, groups: usize) -> Option<Steps> {
-        let (mut steps, slots) = (Steps::default(), &self.program.slots);
+    fn steps(&self, run: Range<usize>, groups: usize) -> Option<Groups> {
+        let (mut steps, slots) = (Groups::default(), &self.program.slots);
         let (mut held, mut loaded) = (FxHashMap::<_, Group>::default(), FxHashSet::default());
         for at in run.clone() {
             let Instruction::Apply { registers: [out, inputs @ ..], varies, .. } =
@@ -119,7 +118,7 @@ impl<'a> Fuser<'a> {
                 let operands = inputs.map(|input| {
                     let slot = slots[input];
                     if let Some(&bits) = self.constants.get(&input) {
-                        return [steps.constant(slot.size == 8, bits); 2];
+                        return [steps.steps.constant(slot.size, bits); 2];
                     }
                     *held.entry((input, if slot.varies { group } else { 0 })).or_insert_with(|| {
                         loaded.insert(input);

@@ -1,17 +1,16 @@
 //! Scalar code for variables and buffers. An access that is out of range is left out.
 
-use super::Binding;
 use super::arithmetic::{FROM_BITS, TO_BITS, less};
 use super::control::{Compiler, SPARE, is_wide, scalar, spare_for};
 use crate::host::native::assembler::opcodes::{
-    self, AND, COMPARE, LOAD, OR, STORE, SUBTRACT_BORROW, XOR,
+    self, ADDRESS_OF, AND, COMPARE, LOAD, OR, STORE, SUBTRACT_BORROW, XOR,
 };
 use crate::host::native::assembler::{Condition, Label, Operand, RAX, RBX, RCX, RDX, Reg};
+use crate::host::native::frame::Binding;
 use crate::ir::{AtomicOp, Inst, Op, Ty, Value};
 
 const LOCK: &[u8] = &[0xf0];
 const SIXTEEN_BITS: &[u8] = &[0x66];
-const ADDRESS_OF: &[u8] = &[0x8d];
 
 impl Compiler<'_> {
     pub fn access(&mut self, this: Value, inst: Inst) -> Option<()> {
@@ -31,12 +30,7 @@ impl Compiler<'_> {
                 let width = self.kernel.buffers[buffer as usize].column.width;
                 self.own_index(RCX);
                 if width != 1 {
-                    self.code.general(
-                        true,
-                        &[0x0f, 0xaf],
-                        RCX,
-                        self.places.bound(Binding::Bits(width as u64)),
-                    );
+                    self.code.scale(RCX, Operand::Reg(RCX), i32::try_from(width).ok()?);
                     self.code.with_immediate(true, opcodes::ADD, Operand::Reg(RCX), place as i32);
                 }
                 let place = self.element(buffer, (ty, false), RCX, past);
@@ -84,7 +78,7 @@ impl Compiler<'_> {
         past: Label,
     ) -> Operand {
         let len = self.places.bound(Binding::Len { buffer, ty, writes });
-        self.code.general(true, &[COMPARE << 3 | 3], offset, len);
+        self.code.combine(COMPARE, offset, len);
         self.code.jump_if(Condition::NOT_BELOW, past);
         self.code.general(true, LOAD, RDX, self.places.bound(Binding::Start(buffer)));
         Operand::Indexed(RDX, offset, ty.size(), 0)

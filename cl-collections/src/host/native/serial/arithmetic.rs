@@ -2,14 +2,14 @@
 
 use super::control::{Compiler, SPARE, is_wide, scalar};
 use super::places::word;
-use super::{Binding, Borrowed, SAVED};
 use crate::host::lanes::CHUNK;
 use crate::host::native::assembler::opcodes::{
-    self, ADD, AND, COMPARE, FLOAT_COMPARE, LOAD, OR, SUBTRACT, XOR,
+    self, ADD, AND, COMPARE, FLOAT_COMPARE, LOAD, MULTIPLY, OR, SUBTRACT, XOR,
 };
 use crate::host::native::assembler::{Condition, Operand, RAX, RBX, RCX, RDI, RDX, RSI, Reg, Vex};
+use crate::host::native::frame::{Binding, Borrowed, SAVED};
 use crate::host::simd::{self, Operation};
-use crate::ir::{Inst, Op, Ty, Value};
+use crate::ir::{Inst, Op, Piece, Ty, Value};
 
 pub const FROM_BITS: Vex = Vex::new(1, 1, 0x6e);
 pub const TO_BITS: Vex = Vex::new(1, 1, 0x7e);
@@ -69,6 +69,8 @@ impl Compiler<'_> {
                 Op::Not => self.condition(a).map(Condition::opposite),
                 _ => self.compare(op, a, b),
             },
+            // The strip's code has just tested its mask.
+            Inst::Piece(Piece::Any(_)) => Some(Condition::NOT_EQUAL),
             _ => {
                 let reg = self.in_register(flag, RAX)?;
                 self.code.general(false, TEST, reg, Operand::Reg(reg));
@@ -160,7 +162,7 @@ impl Compiler<'_> {
             (Op::Or, _) => self.combine(OR, reg, b)?,
             (Op::Xor, _) => self.combine(XOR, reg, b)?,
             (Op::Not, _) => self.code.general(wide, OF_ONE_OPERAND, 2, whole),
-            (Op::Mul, _) => self.code.general(wide, &[0x0f, 0xaf], reg, right),
+            (Op::Mul, _) => self.code.general(wide, MULTIPLY, reg, right),
             (Op::Shl | Op::Shr, Some(count)) => {
                 self.code.general(wide, &[0xc1], [4, 5, 7][kind], whole);
                 self.code.put(&[count as u8 & (ty.bits() - 1) as u8]);

@@ -1,16 +1,18 @@
-//! Assembles a function's loop over its elements, its branches, and the moves of its values.
+//! Assembles a function's entry and exit, its branches, and the moves of its values.
 
 use rustc_hash::FxHashMap;
 
 use super::places::{Places, word};
-use super::{Binding, Borrowed, COUNT, FIRST_INDEX};
 use crate::host::lanes::{lane_of, lane_size};
-use crate::host::native::assembler::opcodes::{ADD, COMPARE, LOAD, RETURN, STORE, SUBTRACT};
-use crate::host::native::assembler::{
-    Assembler, Condition, Label, Operand, RAX, RBP, RBX, RDI, RDX, RSP, Reg, Vex,
+use crate::host::native::assembler::opcodes::{
+    ADD, CLEAR_UPPER_HALVES, LOAD, RETURN, STORE, SUBTRACT,
 };
+use crate::host::native::assembler::{
+    Assembler, Label, Operand, RAX, RBP, RBX, RDI, RDX, RSP, Reg, Vex,
+};
+use crate::host::native::frame::{Binding, Borrowed, FIRST_INDEX, Framed};
 use crate::host::simd::SimdLevel;
-use crate::ir::{Function, Inst, Kernel, Nesting, Site, Ty, Value};
+use crate::ir::{Function, Inst, Kernel, Piece, Site, Ty, Value};
 
 /// The vector registers that hold nothing between instructions.
 pub const SPARE: [Reg; 2] = [14, 15];
@@ -23,7 +25,7 @@ pub struct Compiler<'a> {
     pub code: Assembler,
     pub places: Places,
     pub routines: Vec<Borrowed>,
-    pub sites: Vec<Site>,
+    sites: Vec<Site>,
     faults: Vec<Label>,
     /// Where each block ends, or its first arm does, and where a loop starts.
     blocks: FxHashMap<usize, (Label, Option<Label>)>,
@@ -33,73 +35,89 @@ pub fn is_wide(ty: Ty) -> bool {
     ty.size() == 8
 }
 
+/// With the return address, it leaves the stack aligned for calls.
+const STACK: i32 = 8 * CALLEE_SAVED.len() as i32 + 8;
+
+fn saved() -> impl Iterator<Item = (Operand, Reg)> {
+    (0..).step_by(8).map(|at| Operand::At(RSP, at)).zip(CALLEE_SAVED)
+}
+
 impl<'a> Compiler<'a> {
-    pub fn run(function: &'a Function, kernel: &'a Kernel, level: SimdLevel) -> Option<Self> {
-        let nesting = Nesting::of(function);
-        let (places, (code, routines, sites, faults, blocks)) =
-            (Places::of(function, &nesting), Default::default());
-        let mut this =
-            Compiler { function, kernel, level, code, places, routines, sites, faults, blocks };
-        // With the return address, this leaves the stack aligned for calls.
-        let stack = 8 * CALLEE_SAVED.len() as i32 + 8;
-        let saved = || (0..).step_by(8).map(|at| Operand::At(RSP, at)).zip(CALLEE_SAVED);
-        this.code.with_immediate(true, SUBTRACT, Operand::Reg(RSP), stack);
-        saved().for_each(|(place, reg)| this.code.general(true, STORE, reg, place));
-        this.code.general(true, LOAD, RBX, Operand::Reg(RDI));
-        this.code.set(RBP, 0);
-
-        let (element, mut at) = (this.code.here(), 0);
-        while at < function.body.len() {
-            at += this.instruction(at, nesting.parent(at))?;
-        }
-        for (number, &output) in function.outputs.iter().enumerate() {
-            let ty = function.ty(output);
-            let lane = this.lane(Binding::Output(number), ty);
-            this.write(ty.widened(), lane, output)?;
-        }
-        this.code.with_immediate(true, ADD, Operand::Reg(RBP), 1);
-        this.code.general(true, &[COMPARE << 3 | 3], RBP, word(COUNT));
-        this.code.jump_if(Condition::BELOW, element);
-        this.code.set(RAX, 0);
-
-        let done = this.code.here();
-        saved().for_each(|(place, reg)| this.code.general(true, LOAD, reg, place));
-        this.code.with_immediate(true, ADD, Operand::Reg(RSP), stack);
-        this.code.put(RETURN);
-        for (number, label) in (1..).zip(std::mem::take(&mut this.faults)) {
-            this.code.place(label);
-            this.code.set(RAX, number);
-            this.code.jump(done);
-        }
-        Some(this)
+    pub fn new(
+        function: &'a Function,
+        kernel: &'a Kernel,
+        level: SimdLevel,
+        places: Places,
+    ) -> Self {
+        let (mut code, routines, sites, faults, blocks): (Assembler, _, _, _, _) =
+            Default::default();
+        code.with_immediate(true, SUBTRACT, Operand::Reg(RSP), STACK);
+        saved().for_each(|(place, reg)| code.general(true, STORE, reg, place));
+        code.general(true, LOAD, RBX, Operand::Reg(RDI));
+        Compiler { function, kernel, level, code, places, routines, sites, faults, blocks }
     }
 
-    /// This element's lane of an input or an output.
-    fn lane(&mut self, lanes: Binding, ty: Ty) -> Operand {
-        self.code.general(true, LOAD, RDX, self.places.bound(lanes));
-        Operand::Indexed(RDX, RBP, lane_size(ty), 0)
+    /// The code returns 0 here, and otherwise the number of a fault, from 1.
+    pub fn finish(self) -> Option<(Framed, Vec<Site>)> {
+        let Compiler { mut code, places, routines, sites, faults, .. } = self;
+        code.set(RAX, 0);
+        let done = code.here();
+        saved().for_each(|(place, reg)| code.general(true, LOAD, reg, place));
+        code.with_immediate(true, ADD, Operand::Reg(RSP), STACK);
+        code.put(CLEAR_UPPER_HALVES);
+        code.put(RETURN);
+        for (number, label) in (1..).zip(faults) {
+            code.place(label);
+            code.set(RAX, number);
+            code.jump(done);
+        }
+        let bindings = places.bindings.into_iter().map(|(binding, word)| (word, binding));
+        Some((Framed::new(&code.finish(), places.words, bindings, routines)?, sites))
+    }
+
+    /// Makes `RDX` lead to the current element's bytes, where elements lie `stride` apart.
+    pub fn element_of(&mut self, first: Binding, stride: i32, offset: i32) -> Operand {
+        let first = self.places.bound(first);
+        if let 0 | 1 | 2 | 4 | 8 = stride {
+            self.code.general(true, LOAD, RDX, first);
+        } else {
+            self.code.scale(RDX, Operand::Reg(RBP), stride);
+            self.code.combine(ADD, RDX, first);
+        }
+        Compiler::past_element(stride, offset)
+    }
+
+    /// After `element_of`.
+    pub fn past_element(stride: i32, offset: i32) -> Operand {
+        match stride {
+            1 | 2 | 4 | 8 => Operand::Indexed(RDX, RBP, stride as usize, offset),
+            _ => Operand::At(RDX, offset),
+        }
+    }
+
+    pub fn fault(&mut self, site: Site) -> Label {
+        let label = self.code.label();
+        self.sites.push(site);
+        self.faults.push(label);
+        label
     }
 
     pub fn own_index(&mut self, reg: Reg) {
         self.code.general(true, LOAD, reg, word(FIRST_INDEX));
-        self.code.general(true, &[ADD << 3 | 3], reg, Operand::Reg(RBP));
+        self.code.combine(ADD, reg, Operand::Reg(RBP));
     }
 
     /// Where an instruction leaves for, if it always does.
     fn destination(&mut self, inst: Inst) -> Option<Label> {
         match inst {
             Inst::Exit(block) => self.blocks.get(&block.index()).map(|it| it.0),
-            Inst::Fault(site) => {
-                self.sites.push(site);
-                self.faults.push(self.code.label());
-                self.faults.last().copied()
-            }
+            Inst::Fault(site) => Some(self.fault(site)),
             _ => None,
         }
     }
 
     /// Gives how many instructions it took.
-    fn instruction(&mut self, at: usize, block: Option<usize>) -> Option<usize> {
+    pub fn instruction(&mut self, at: usize, block: Option<usize>) -> Option<usize> {
         let (this, (ty, inst)) = (Value(at as u32), self.function.body[at]);
         match inst {
             Inst::If(flag) => {
@@ -139,9 +157,11 @@ impl<'a> Compiler<'a> {
                 self.keep(this, reg);
             }
             Inst::Input(number) => {
-                let lane = self.lane(Binding::Input(number as usize - 1), ty);
+                let lane =
+                    self.element_of(Binding::Input(number as usize - 1), lane_size(ty) as i32, 0);
                 self.read(ty.widened(), lane, this);
             }
+            Inst::Piece(Piece::First) => self.read(ty, word(FIRST_INDEX), this),
             Inst::Apply(..) if self.places.is_deferred[at] => {}
             Inst::Apply(op, operands) => self.apply(this, op, operands)?,
             _ => self.access(this, inst)?,

@@ -1,18 +1,19 @@
 //! Where each value of scalar code lives: in one register for all its life, or else in the frame.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
 
-use super::{Binding, FIXED_WORDS};
 use crate::host::lanes::lane_of;
 use crate::host::native::assembler::{Operand, RBX, Reg};
-use crate::ir::{Function, Inst, Nesting, Op, Value};
+use crate::host::native::frame::{Binding, FIXED_WORDS};
+use crate::host::native::lives::{Lives, ROUNDS, by_need};
+use crate::ir::{Function, Inst, Nesting, Op, Piece, Value};
 
-const GENERAL: std::ops::Range<Reg> = 6..16;
-const VECTOR: std::ops::Range<Reg> = 0..14;
-/// A use inside a loop counts so many times.
-const ROUNDS: f32 = 8.0;
+const GENERAL: std::ops::Range<usize> = 6..16;
+/// They are numbered after the general ones.
+const VECTOR: std::ops::Range<usize> = 16..30;
+
+/// Of a value in a function of strips, whether it is held in vectors and so has no place here.
+type Varies<'a> = Option<&'a dyn Fn(Value) -> bool>;
 
 pub struct Places {
     /// The value or the variable that each value is read from.
@@ -20,8 +21,7 @@ pub struct Places {
     operands: Vec<Option<Operand>>,
     /// Whether it is a flag that is computed where it is tested.
     pub is_deferred: Vec<bool>,
-    /// For each general register and then each vector register, the start and the end of its lives.
-    lives: [BTreeMap<usize, usize>; 32],
+    lives: Lives,
     pub bindings: FxHashMap<Binding, usize>,
     pub words: usize,
 }
@@ -30,7 +30,7 @@ pub fn word(number: usize) -> Operand {
     Operand::At(RBX, 8 * number as i32)
 }
 
-fn deferred(function: &Function) -> Vec<bool> {
+fn deferred(function: &Function, varies: &dyn Fn(usize) -> bool) -> Vec<bool> {
     let (mut uses, mut tests) = (vec![0; function.body.len()], vec![false; function.body.len()]);
     function.outputs.iter().for_each(|output| uses[output.index()] += 1);
     for (at, &(_, inst)) in function.body.iter().enumerate().rev() {
@@ -43,6 +43,7 @@ fn deferred(function: &Function) -> Vec<bool> {
             _ => inst.for_each_operand(|operand| uses[operand.index()] += 1),
         }
         match inst {
+            _ if varies(at) => {}
             Inst::If(flag) | Inst::Apply(Op::Select, [flag, ..]) => tests[flag.index()] = true,
             Inst::Apply(Op::Not, [flag, ..]) => tests[flag.index()] |= tests[at],
             _ => {}
@@ -52,12 +53,14 @@ fn deferred(function: &Function) -> Vec<bool> {
 }
 
 impl Places {
-    pub fn of(function: &Function, nesting: &Nesting) -> Places {
+    /// Beside vectors, floats stay in the frame.
+    pub fn of(function: &Function, nesting: &Nesting, vectors: Varies) -> Places {
         let count = function.body.len();
+        let varies = |at: usize| vectors.is_some_and(|varies| varies(Value(at as u32)));
         let mut this = Places {
             owners: Vec::with_capacity(count),
             operands: vec![None; count],
-            is_deferred: deferred(function),
+            is_deferred: deferred(function, &varies),
             lives: Default::default(),
             bindings: FxHashMap::default(),
             words: FIXED_WORDS,
@@ -80,6 +83,8 @@ impl Places {
             this.operands[at] = match inst {
                 Inst::Const(bits) => Some(this.bound(Binding::Bits(lane_of(ty, bits)))),
                 Inst::Param(slot) => Some(this.bound(Binding::Param(slot, ty))),
+                Inst::Piece(Piece::Any(_)) => None,
+                _ if varies(at) => None,
                 Inst::Variable { len } if len != 1 => Some(this.in_frame(len as usize)),
                 Inst::Loop | Inst::Scope => None,
                 _ => {
@@ -89,19 +94,16 @@ impl Places {
                 }
             };
         }
-        let density = |at: usize| weights[at] / ((ends[at] - at) as f32).sqrt();
-        wanting.sort_by(|&a, &b| density(b).total_cmp(&density(a)));
+        by_need(&mut wanting, |at| (weights[at], ends[at] - at));
         for at in wanting {
-            let (mut regs, first) =
-                if function.body[at].0.is_float() { (VECTOR, 16) } else { (GENERAL, 0) };
-            let is_free = |reg: &Reg| {
-                let mut earlier = this.lives[first + usize::from(*reg)].range(..ends[at]);
-                earlier.next_back().is_none_or(|(_, &end)| end <= at)
+            let regs = match function.body[at].0.is_float() {
+                true if vectors.is_some() => 0..0,
+                true => VECTOR,
+                false => GENERAL,
             };
-            let reg = regs.find(is_free);
-            reg.into_iter()
-                .for_each(|reg| _ = this.lives[first + usize::from(reg)].insert(at, ends[at]));
-            this.operands[at] = Some(reg.map_or_else(|| this.in_frame(1), Operand::Reg));
+            let reg = this.lives.claim(regs, at..ends[at]);
+            this.operands[at] =
+                Some(reg.map_or_else(|| this.in_frame(1), |reg| Operand::Reg(reg as Reg % 16)));
         }
         this
     }
@@ -153,7 +155,7 @@ impl Places {
         }
     }
 
-    fn in_frame(&mut self, words: usize) -> Operand {
+    pub fn in_frame(&mut self, words: usize) -> Operand {
         self.words += words;
         word(self.words - words)
     }
@@ -172,8 +174,6 @@ impl Places {
 
     /// The registers that hold something both before and after an instruction, and which are vectors.
     pub fn live_across(&self, at: usize) -> Vec<(Reg, bool)> {
-        let is_live =
-            |&reg: &usize| self.lives[reg].range(..at).next_back().is_some_and(|it| *it.1 > at);
-        (0..32).filter(is_live).map(|reg| (reg as Reg % 16, reg >= 16)).collect()
+        self.lives.across(at).map(|reg| (reg as Reg % 16, VECTOR.contains(&reg))).collect()
     }
 }
