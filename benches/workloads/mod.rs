@@ -11,6 +11,7 @@ mod ordering;
 mod products;
 mod queries;
 mod transfers;
+mod unseen;
 mod untuned;
 
 use std::hint::black_box;
@@ -40,6 +41,7 @@ pub fn rows() -> impl Iterator<Item = Row> {
         closures::ROWS,
         everyday::ROWS,
         untuned::ROWS,
+        unseen::ROWS,
         algorithms::ROWS,
         loops::ROWS,
         arrays::ROWS,

@@ -1,4 +1,4 @@
-//! More everyday closures, which the host has not been tuned for. They show what to expect of new ones.
+//! More everyday closures, which the host has not been tuned for.
 
 use cl_collections::Result;
 use cl_collections::prelude::*;

@@ -38,6 +38,8 @@ pub struct Counters {
     /// The lengths of those passes, added up.
     pub elements_visited: Counter,
     pub launches: Counter,
+    /// Of the host, those whose producer was assembled as strips.
+    pub launches_with_strips: Counter,
     /// Steps that were meant for this device and ran on the host.
     pub fallbacks: Counter,
     /// Each reason for one, up to a few hundred.

@@ -29,6 +29,7 @@ mod patterns;
 mod references;
 mod simd_math;
 mod slices;
+mod strips;
 mod text;
 mod translation;
 mod updates;

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::Launch;
 use super::native::{Frame, Outputs, Serial, Strips};
 use super::simd::SimdLevel;
@@ -84,12 +86,13 @@ impl<'a> Assembled<'a> {
                 break;
             };
             let rest = if are_totals || len < strips.width { len % strips.width } else { 0 };
-            let results =
-                smallvec::SmallVec::<[_; 4]>::from_iter((0..ends.results.len()).map(result));
-            let ends = Ends { further: &further, results: &results };
-            // SAFETY: as above. Unless they are for totals, these are the whole piece.
-            if rest > 0 && !unsafe { self.serially(first + len - rest..first + len, ends) }? {
-                return Ok(done + len - rest);
+            if rest > 0 {
+                let results = SmallVec::<[_; 4]>::from_iter((0..ends.results.len()).map(result));
+                let ends = Ends { further: &further, results: &results };
+                // SAFETY: as above. Unless they are for totals, these are the whole piece.
+                if !unsafe { self.serially(first + len - rest..first + len, ends) }? {
+                    return Ok(done + len - rest);
+                }
             }
             (done, leftovers) = (done + len, leftovers + rest + COST_OF_A_PIECE);
         }

@@ -26,8 +26,8 @@ const MIN_FOR_STRIPS: usize = 64;
 
 type Further<'f, 'b> = &'f dyn Fn(usize) -> &'b [u8];
 type Destination<'f> = &'f mut dyn FnMut(usize) -> Option<*mut u8>;
-/// Where each output's lanes start, and the size of one.
-type Targets = SmallVec<[(*mut u8, usize); 4]>;
+/// Where each output's lanes start.
+type Targets = SmallVec<[*mut u8; 4]>;
 
 /// Where the last block's outputs are.
 #[derive(Clone, Copy)]
@@ -271,16 +271,16 @@ impl<'a> Machine<'a> {
         let start = turn.map(|_| {
             self.interpreter(usize::from(self.in_pieces().is_some()));
             // No way is to pay for fresh pages.
-            // SAFETY: these lanes are about to be written.
-            self.gather(count, destination)
-                .iter()
-                .for_each(|it| unsafe { it.0.write_bytes(0, count * it.1) });
+            for (target, &ty) in self.gather(count, destination).into_iter().zip(&ways.types) {
+                // SAFETY: these lanes are about to be written.
+                unsafe { target.write_bytes(0, count * lane_size(ty)) };
+            }
             Instant::now()
         });
         let mut is_done = false;
         if way != Way::Lanes {
-            let lanes = columns.is_none().then(|| self.gather(count, destination));
-            let lanes = SmallVec::<[_; 4]>::from_iter(lanes.iter().flatten().map(|it| it.0));
+            let lanes =
+                if columns.is_none() { self.gather(count, destination) } else { Targets::new() };
             let further = |it| further(it)[..count * ways.whole.size_of_input(it)].as_ptr();
             let ends = Ends { further: &further, results: columns.unwrap_or(&lanes) };
             // SAFETY: the inputs are long enough, and the caller's promise covers the rest.
@@ -309,13 +309,11 @@ impl<'a> Machine<'a> {
         let rows =
             self.gathered.get_or_insert_with(|| Rows::new(types.iter().copied(), self.lanes));
         self.results = Results::Gathered(lanes);
-        let target = |number| {
-            (
-                destination(number).unwrap_or_else(|| rows.address(number, 0, lanes)),
-                lane_size(types[number]),
-            )
-        };
-        (0..types.len()).map(target).collect()
+        let mut targets = Targets::new();
+        for number in 0..types.len() {
+            targets.push(destination(number).unwrap_or_else(|| rows.address(number, 0, lanes)));
+        }
+        targets
     }
 
     unsafe fn in_lanes(
@@ -334,10 +332,12 @@ impl<'a> Machine<'a> {
         if len == indices.len() {
             return Ok(());
         }
-        let (targets, whole, mut done) =
-            (self.gather(indices.len(), destination), &self.ways.whole, 0);
+        let (targets, Ways { whole, types, .. }, mut done) =
+            (self.gather(indices.len(), destination), self.ways, 0);
+        let size = |number: usize| lane_size(types[number]);
         for pieces in 1.. {
-            for (number, &(target, size)) in targets.iter().enumerate() {
+            for (number, &target) in targets.iter().enumerate() {
+                let size = size(number);
                 if done % CHUNK != 0 || (done == 0 && destination(number).is_none()) {
                     let lanes = &self.interpreter(way).output(number)[..len * size];
                     // SAFETY: these lanes are in the block.
@@ -357,8 +357,7 @@ impl<'a> Machine<'a> {
             let rest = |number| &further(number)[done * whole.size_of_input(number)..];
             // From any other lane, the padding would run past the block's.
             let mut in_place = |number: usize| {
-                (done % CHUNK == 0)
-                    .then(|| targets[number].0.wrapping_add(done * targets[number].1))
+                (done % CHUNK == 0).then(|| targets[number].wrapping_add(done * size(number)))
             };
             // SAFETY: as just said, these have room.
             len = unsafe {

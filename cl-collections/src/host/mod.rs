@@ -60,7 +60,9 @@ impl Host {
         let slot = &slot[usize::from(takes_walks)];
         self.counters.memory_cache_hits.add(slot.get().is_some().into());
         let programs = slot.get_or_init(|| self.compile(launch.kernel, takes_walks));
-        primitives::run(&Work::new(launch, self.level, programs))
+        let outcome = primitives::run(&Work::new(launch, self.level, programs));
+        self.counters.launches_with_strips.add(programs.iter().any(Ways::has_strips).into());
+        outcome
     }
 
     /// The kernel's functions, and then a shared tree's sole operator. Empty ones make up three.

@@ -115,6 +115,10 @@ impl Ways {
         self.strips.get_or_init(compile).as_ref()
     }
 
+    pub fn has_strips(&self) -> bool {
+        matches!(self.strips.get(), Some(Some(_)))
+    }
+
     pub fn race(&self, len: usize) -> &Race {
         &self.races[(len.max(1).ilog2() as usize / 4).saturating_sub(2).min(self.races.len() - 1)]
     }

@@ -82,6 +82,18 @@ impl Ranges {
         Ranges::between(ends.into_iter())
     }
 
+    /// With room for the few values at each end that a sample is likely to miss, if that fits.
+    fn widened(self, key: &Layout, max_bins: usize) -> Ranges {
+        let ends = self.0.iter().zip(key.scalar_types()).map(|(&(least, len), ty)| {
+            let (margin, greatest) = ((len * 8 / SAMPLE) as i128, least + len as i128 - 1);
+            (
+                (least - margin).max(ty.integer(ty.min_bits())),
+                (greatest + margin).min(ty.integer(ty.max_bits())),
+            )
+        });
+        Some(Ranges::between(ends)).filter(|it| it.bins() < max_bins).unwrap_or(self)
+    }
+
     fn bins(&self) -> usize {
         self.0.iter().fold(1, |bins, &(_, len)| bins.saturating_mul(len))
     }
@@ -144,7 +156,9 @@ fn in_a_table(
         sample = Sample::of(evaluator, &pairs.firsts(scalars)?, SAMPLE)?;
         ranges = sample.as_ref().map(|sample| Ranges::of_rows(&key, sample.rows()));
         may_be_close &= ranges.as_ref().is_none_or(|it| it.bins() < max_bins);
-        ranges = ranges.filter(|_| may_be_close && len >= MIN_GUESSED);
+        ranges = ranges
+            .filter(|_| may_be_close && len >= MIN_GUESSED)
+            .map(|it| it.widened(&key, max_bins));
     }
     for guess in [ranges.map(Some), may_be_close.then_some(None)].into_iter().flatten() {
         let ranges = match guess {

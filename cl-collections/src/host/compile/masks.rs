@@ -8,20 +8,23 @@ use super::liveness::constant_offset;
 use crate::ir::{Function, Inst, Nesting, Op, Piece, Ty, Value};
 
 const LONGEST_PICKED_ARRAY: u32 = 16;
+/// Running so many instructions for nothing costs less than a branch that is hard to predict.
+const LONGEST_UNSKIPPED: usize = 48;
 
 /// A block with a mask.
 #[derive(Clone, Copy)]
 struct Masked {
     opener: usize,
     mask: Value,
-    /// The new block, which is left once the mask is empty.
-    block: Value,
+    /// The new block, which is left once the mask is empty. A short arm has none.
+    block: Option<Value>,
     /// The outermost block that elements have left from inside this one.
     exits_to: usize,
 }
 
 struct Masker<'a> {
     old: &'a Function,
+    nesting: &'a Nesting,
     divergence: &'a Divergence,
     new: Function,
     moved_to: Vec<Value>,
@@ -45,11 +48,12 @@ pub fn masked(old: &Function, nesting: &Nesting, divergence: &Divergence) -> Opt
     let mut new = Function::default();
     let zero = new.push(Ty::USIZE, Inst::Const(0));
     let moved_to = vec![zero; old.body.len()];
-    let (mut this, mut at) = (Masker { old, divergence, new, moved_to, open: Vec::new(), zero }, 0);
+    let (mut this, mut at) =
+        (Masker { old, nesting, divergence, new, moved_to, open: Vec::new(), zero }, 0);
     while at < old.body.len() {
         at += match has_mask[at] {
             true if old.body[at].1.opens_block() => this.open(at),
-            _ => this.instruction(at, nesting.parent(at)).map(|()| 1)?,
+            _ => this.instruction(at).map(|()| 1)?,
         };
     }
     this.new.outputs = old.outputs.iter().map(|output| this.moved_to[output.index()]).collect();
@@ -82,7 +86,7 @@ impl Masker<'_> {
     }
 
     fn leave_if_empty(&mut self) {
-        let Some(&Masked { mask, block, .. }) = self.open.last() else { return };
+        let Some(&Masked { mask, block: Some(block), .. }) = self.open.last() else { return };
         let mask = self.get(mask);
         let any = self.effect(Inst::Piece(Piece::Any(mask)));
         let none = self.flag(Op::Not, any, any);
@@ -94,8 +98,12 @@ impl Masker<'_> {
     fn enter(&mut self, opener: usize, inst: Inst, flag: Option<Value>, exits_to: usize) {
         let (first, mask) = (self.active(flag), self.effect(Inst::Variable { len: 1 }));
         self.set(mask, first);
-        let block = self.effect(inst);
-        self.moved_to[opener] = block;
+        let inside = &self.old.body[opener..self.nesting.end(opener)];
+        let is_short = flag.is_some()
+            && inside.len() <= LONGEST_UNSKIPPED
+            && !inside.iter().any(|(_, inst)| matches!(inst, Inst::Loop | Inst::Exit(_)));
+        let block = (!is_short).then(|| self.effect(inst));
+        self.moved_to[opener] = block.unwrap_or(self.zero);
         self.open.push(Masked { opener, mask, block, exits_to });
         if flag.is_some() {
             self.leave_if_empty();
@@ -138,12 +146,14 @@ impl Masker<'_> {
         }
         match flag {
             Some(_) => self.leave_if_empty(),
-            None => drop(self.effect(Inst::Exit(block))),
+            None => drop(block.map(|block| self.effect(Inst::Exit(block)))),
         }
     }
 
-    fn close(&mut self, Masked { opener, exits_to, .. }: Masked, marker: Inst) {
-        self.effect(Inst::End);
+    fn close(&mut self, Masked { opener, block, exits_to, .. }: Masked, marker: Inst) {
+        if block.is_some() {
+            self.effect(Inst::End);
+        }
         if let (Inst::Else, Inst::If(flag)) = (marker, self.old.body[opener].1) {
             let flag = self.moved_to[flag.index()];
             let opposite = self.flag(Op::Not, flag, flag);
@@ -154,15 +164,17 @@ impl Masker<'_> {
         }
     }
 
-    fn instruction(&mut self, at: usize, parent: Option<usize>) -> Option<()> {
+    fn instruction(&mut self, at: usize) -> Option<()> {
         let (ty, old) = self.old.body[at];
         let mut inst = old;
         inst.for_each_operand_mut(|operand| *operand = self.moved_to[operand.index()]);
         match old {
-            Inst::Else | Inst::End => match self.open.pop_if(|it| Some(it.opener) == parent) {
-                Some(masked) => self.close(masked, old),
-                None => drop(self.effect(old)),
-            },
+            Inst::Else | Inst::End => {
+                match self.open.pop_if(|it| Some(it.opener) == self.nesting.parent(at)) {
+                    Some(masked) => self.close(masked, old),
+                    None => drop(self.effect(old)),
+                }
+            }
             Inst::Exit(target) if self.divergence.varies(target) => self.exit(target, None),
             Inst::Get { variable, offset } | Inst::Set { variable, offset, .. }
                 if self.divergence.varies(variable) || self.divergence.varies(offset) =>

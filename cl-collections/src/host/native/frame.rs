@@ -45,6 +45,7 @@ impl Outputs {
 /// What a word of the frame is set to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Binding {
+    First,
     Bits(u64),
     Param(u32, Ty),
     Start(u32),
@@ -108,7 +109,7 @@ impl<'a> Frame<'a> {
                     (launch.buffers[buffer as usize].size(writes) / ty.size()) as u64
                 }
                 Binding::Routine(number) => std::ptr::from_ref(&framed.routines[number]) as u64,
-                Binding::Pointer(_) | Binding::Input(_) | Binding::Output(_) => 0,
+                Binding::First | Binding::Pointer(_) | Binding::Input(_) | Binding::Output(_) => 0,
             };
         }
         Frame { framed, memory }

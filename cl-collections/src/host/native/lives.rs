@@ -34,7 +34,8 @@ impl Lives {
 
     /// The places that hold something both before and after a position.
     pub fn across(&self, at: usize) -> impl Iterator<Item = usize> {
-        (0..self.0.len())
-            .filter(move |&it| self.0[it].range(..at).next_back().is_some_and(|it| *it.1 > at))
+        (0..self.0.len()).filter(move |&it| {
+            self.0[it].range(..at.max(1)).next_back().is_some_and(|it| *it.1 > at)
+        })
     }
 }

@@ -1,18 +1,18 @@
 //! Reduces many segments at once, so that the lanes stay full: columns a row at a time, and short
 //! segments in rounds that each combine the neighbours in all of them.
 
-use std::ops::{Add, Mul, Range};
+use std::ops::Range;
 
-use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use super::cascade::{combine, unzip};
 use super::scan::adds_lanes;
 use super::{Work, cut};
 use crate::error::Result;
-use crate::host::lanes::{CHUNK, with_word};
+use crate::host::lanes::CHUNK;
 use crate::host::machine::Machine;
 use crate::host::rows::Rows;
+use crate::host::simd::plain;
 use crate::ir::{Monoid, Op, Ty};
 
 /// If operands may change places and nothing rounds, the halves of a segment this long are combined as they lie.
@@ -44,20 +44,20 @@ pub fn combine_all(
     })
 }
 
-/// Runs `$body` with the zero and the addition of a lane of type `$ty`.
-macro_rules! with_addition {
-    ($ty:expr, |$zero:pat_param, $plus:ident| $body:expr) => {
-        match $ty {
-            Ty::F32 => with_addition!(@ $zero = -0.0f32, $plus = <f32 as Add>::add, $body),
-            Ty::F64 => with_addition!(@ $zero = -0.0f64, $plus = <f64 as Add>::add, $body),
-            Ty::U32 | Ty::I32 => with_addition!(@ $zero = 0u32, $plus = u32::wrapping_add, $body),
-            _ => with_addition!(@ $zero = 0u64, $plus = u64::wrapping_add, $body),
-        }
+/// For each scalar its operation, type and identity, if the operator adds whole lanes or takes their extremes.
+pub fn plain_operations(
+    Monoid { operator, identity, .. }: &Monoid,
+) -> Option<SmallVec<[(Op, Ty, u64); 4]>> {
+    let plain = |(at, ty): (usize, Ty)| {
+        let op = operator.operation_on(at).filter(|op| matches!(op, Op::Add | Op::Min | Op::Max));
+        op.filter(|_| ty.size() >= 4).map(|op| (op, ty, identity[at]))
     };
-    (@ $zero:pat_param = $nothing:expr, $plus:ident = $add:expr, $body:expr) => {{
-        let ($zero, $plus) = ($nothing, $add);
-        $body
-    }};
+    operator
+        .output_types()
+        .enumerate()
+        .map(plain)
+        .collect::<Option<_>>()
+        .filter(|_| operator.is_total())
 }
 
 /// Running totals of a stretch of columns.
@@ -95,12 +95,12 @@ impl<'a> Columns<'a> {
             producer.produce(block)?;
             if *adds_lanes {
                 for (scalar, ty) in next.types().enumerate() {
-                    with_addition!(ty, |_, plus| {
-                        let sums =
-                            bytemuck::cast_slice_mut(totals.lanes_mut(scalar, at)).iter_mut();
-                        sums.zip(bytemuck::cast_slice(producer.output(scalar)))
-                            .for_each(|(sum, &x)| *sum = plus(*sum, x));
-                    });
+                    plain::add_lanes(
+                        work.level,
+                        ty,
+                        totals.lanes_mut(scalar, at),
+                        producer.output(scalar),
+                    );
                 }
                 continue;
             }
@@ -114,103 +114,6 @@ impl<'a> Columns<'a> {
             std::mem::swap(totals, next);
         }
         Ok(())
-    }
-}
-
-/// Sums that lie side by side take every nth term, so they can overflow where neighbours would have
-/// cancelled. Such a total is added again in order.
-fn is_finite<T: Pod + PartialEq + From<u8> + Mul<Output = T>>(total: T) -> bool {
-    total * T::from(0) == T::from(0)
-}
-
-/// The sum of each segment. A long one has several sums side by side, which the compiler vectorises.
-fn add<T: Pod + PartialEq + From<u8> + Mul<Output = T>>(
-    items: &[u8],
-    segments: impl Iterator<Item = (usize, usize)>,
-    sums: &mut [u8],
-    zero: T,
-    plus: impl Fn(T, T) -> T + Copy,
-) {
-    const SIDE_BY_SIDE: usize = 16;
-    /// Subtotals keep the chain of additions, and so a float sum's error, short.
-    const CHAIN: usize = 16;
-    let (items, sums): (&[T], &mut [T]) =
-        (bytemuck::cast_slice(items), bytemuck::cast_slice_mut(sums));
-    let each =
-        |a: [T; SIDE_BY_SIDE], b: &[T; SIDE_BY_SIDE]| std::array::from_fn(|at| plus(a[at], b[at]));
-    let in_order = |terms: &[T]| terms.iter().copied().fold(zero, plus);
-    for (sum, (start, end)) in sums.iter_mut().zip(segments) {
-        let (whole, rest) = items[start..end].as_chunks();
-        *sum = in_order(rest);
-        if !whole.is_empty() {
-            let subtotals =
-                whole.chunks(CHAIN).map(|chain| chain.iter().fold([zero; SIDE_BY_SIDE], each));
-            let totals =
-                subtotals.fold([zero; SIDE_BY_SIDE], |totals, subtotal| each(totals, &subtotal));
-            let quarters: [T; 4] = std::array::from_fn(|at| {
-                plus(plus(totals[at], totals[at + 4]), plus(totals[at + 8], totals[at + 12]))
-            });
-            *sum = quarters.into_iter().fold(*sum, plus);
-            if !is_finite(*sum) {
-                *sum = in_order(&items[start..end]);
-            }
-        }
-    }
-}
-
-/// The item of each segment that `beats` the others. NaN gives way to any.
-fn extremes<T: Pod + PartialOrd>(
-    items: &[u8],
-    segments: impl Iterator<Item = (usize, usize)>,
-    results: &mut [u8],
-    identity: u64,
-    beats: impl Fn(T, T) -> bool,
-) {
-    const SIDE_BY_SIDE: usize = 32;
-    let (items, results): (&[T], &mut [T]) =
-        (bytemuck::cast_slice(items), bytemuck::cast_slice_mut(results));
-    let identity: T = with_word!(size_of::<T>(), Word => bytemuck::pod_read_unaligned(bytemuck::bytes_of(&(identity as Word))));
-    let better = |best: T, item: T| if beats(item, best) { item } else { best };
-    for (result, (start, end)) in results.iter_mut().zip(segments) {
-        let own = &items[start..end];
-        let first =
-            own.iter().copied().find(|item| item.partial_cmp(item).is_some()).unwrap_or(identity);
-        let ((whole, rest), mut best) = (own.as_chunks::<SIDE_BY_SIDE>(), [first; SIDE_BY_SIDE]);
-        for items in whole {
-            best.iter_mut().zip(items).for_each(|(best, &item)| *best = better(*best, item));
-        }
-        *result = rest
-            .iter()
-            .chain(&best[..SIDE_BY_SIDE * whole.len().min(1)])
-            .copied()
-            .fold(first, better);
-    }
-}
-
-/// The sums along the middle axis, with several rows side by side.
-fn add_columns<T: Pod + PartialEq + From<u8> + Mul<Output = T>>(
-    items: &[u8],
-    [segments, len, inner]: [usize; 3],
-    sums: &mut [u8],
-    zero: T,
-    plus: impl Fn(T, T) -> T + Copy,
-) {
-    const SIDE_BY_SIDE: usize = 128;
-    let (items, sums): (&[T], &mut [T]) =
-        (bytemuck::cast_slice(items), bytemuck::cast_slice_mut(sums));
-    let add_rows = |sums: &mut [T], rows: &[T]| {
-        sums.fill(zero);
-        for row in rows.chunks(sums.len()) {
-            sums.iter_mut().zip(row).for_each(|(sum, &x)| *sum = plus(*sum, x));
-        }
-    };
-    let mut wide = vec![zero; SIDE_BY_SIDE.next_multiple_of(inner)];
-    for (sums, rows) in sums.chunks_mut(inner).zip(items.chunks(len * inner)).take(segments) {
-        add_rows(&mut wide, rows);
-        add_rows(sums, &wide);
-        if !sums.iter().copied().all(is_finite) {
-            add_rows(sums, rows);
-        }
     }
 }
 
@@ -275,24 +178,15 @@ impl<'a> Folder<'a> {
 
     /// Reduces the middle axis of `[segments, len, inner]`.
     pub fn fold(&mut self, [segments, mut len, inner]: [usize; 3]) -> Result<()> {
-        if inner == 1
-            && self.in_compiled_loops(
-                (0..segments).map(|segment| (segment * len, (segment + 1) * len)),
-            )
-        {
+        let bounds = |segment| (segment * len, (segment + 1) * len);
+        if inner == 1 && self.in_compiled_loops(&Vec::from_iter((0..segments).map(bounds))) {
             return Ok(());
         }
         if len * inner >= MIN_HALVED && adds_lanes(self.monoid) {
             for (scalar, ty) in self.monoid.operator.output_types().enumerate() {
                 let (items, sums) =
                     (self.items.lanes(scalar, 0), self.spare[0].lanes_mut(scalar, 0));
-                with_addition!(ty, |zero, plus| add_columns(
-                    items,
-                    [segments, len, inner],
-                    sums,
-                    zero,
-                    plus
-                ));
+                plain::sum_columns(ty, items, [segments, len, inner], sums);
             }
             std::mem::swap(&mut self.items, &mut self.spare[0]);
             return Ok(());
@@ -323,32 +217,12 @@ impl<'a> Folder<'a> {
         Ok(())
     }
 
-    /// Reduces these segments at once, if the operator adds whole lanes or takes their extremes.
-    fn in_compiled_loops(
-        &mut self,
-        segments: impl Iterator<Item = (usize, usize)> + Clone,
-    ) -> bool {
-        let (operator, identity) = (&self.monoid.operator, &self.monoid.identity);
-        let plain = |(at, ty): (usize, Ty)| {
-            let op =
-                operator.operation_on(at).filter(|op| matches!(op, Op::Add | Op::Min | Op::Max));
-            op.filter(|op| ty.size() >= 4 && op.identity(ty).is_some()).map(|op| (ty, op))
-        };
-        let operations: Option<SmallVec<[_; 4]>> =
-            operator.output_types().enumerate().map(plain).collect();
-        let Some(operations) = operations.filter(|_| operator.is_total()) else { return false };
-        for (scalar, (ty, op)) in operations.into_iter().enumerate() {
-            let (items, sums) = (self.items.lanes(scalar, 0), self.spare[0].lanes_mut(scalar, 0));
-            macro_rules! by_type {
-                ($($ty:ident $number:ty),*) => {
-                    match (ty, op) {
-                        $((Ty::$ty, Op::Min) => extremes::<$number>(items, segments.clone(), sums, identity[scalar], |a, b| a < b),
-                        (Ty::$ty, Op::Max) => extremes::<$number>(items, segments.clone(), sums, identity[scalar], |a, b| a > b),)*
-                        _ => with_addition!(ty, |zero, plus| add(items, segments.clone(), sums, zero, plus)),
-                    }
-                };
-            }
-            by_type!(U32 u32, I32 i32, U64 u64, I64 i64, F32 f32, F64 f64);
+    /// Reduces these segments at once, if the operations are plain.
+    fn in_compiled_loops(&mut self, segments: &[(usize, usize)]) -> bool {
+        let Some(operations) = plain_operations(self.monoid) else { return false };
+        for (scalar, operation) in operations.into_iter().enumerate() {
+            let (items, totals) = (self.items.lanes(scalar, 0), self.spare[0].lanes_mut(scalar, 0));
+            plain::reduce_segments(self.work.level, operation, items, segments, totals);
         }
         std::mem::swap(&mut self.items, &mut self.spare[0]);
         true
@@ -356,7 +230,7 @@ impl<'a> Folder<'a> {
 
     /// Reduces the segments between these starts and ends. An empty one gets the identity.
     pub fn fold_uneven(&mut self, segments: &mut [(usize, usize)]) -> Result<()> {
-        if self.in_compiled_loops(segments.iter().copied()) {
+        if self.in_compiled_loops(segments) {
             return Ok(());
         }
         let mut offsets = [Vec::new(), Vec::new()];

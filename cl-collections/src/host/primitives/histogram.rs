@@ -43,13 +43,29 @@ impl Table {
         place: usize,
         values: impl Fn(usize) -> [u64; N],
     ) {
-        let (last, row, copy_mask) = (self.bins, self.row, self.copies - 1);
-        let (stride, totals) = (row * self.copies, &mut self.totals[place..]);
+        let (last, row, copies) = (self.bins, self.row, self.copies);
+        // With constants for these, an update takes half the instructions.
+        match (row == N, copies) {
+            (true, 1) => Table::add_at(&mut self.totals, (last, N, 1), bins, values),
+            (true, _) => Table::add_at(&mut self.totals, (last, N, COPIES), bins, values),
+            _ => Table::add_at(&mut self.totals[place..], (last, row, copies), bins, values),
+        }
+    }
+
+    #[inline(always)]
+    fn add_at<const N: usize>(
+        totals: &mut [u64],
+        (last, row, copies): (usize, usize, usize),
+        bins: &[u32],
+        values: impl Fn(usize) -> [u64; N],
+    ) {
+        assert!((last * copies + copies - 1) * row + N <= totals.len());
         let offset =
-            |lane: usize, bin: u32| last.min(bin as usize) * stride + (lane & copy_mask) * row;
+            |lane: usize, bin: u32| (last.min(bin as usize) * copies + (lane & (copies - 1))) * row;
         let mut add = |offset: usize, values: [u64; N]| {
-            let totals = totals[offset..offset + N].iter_mut();
-            totals.zip(values).for_each(|(total, value)| *total = total.wrapping_add(value));
+            // SAFETY: the assertion is of the largest offset.
+            let totals = unsafe { &mut *totals.as_mut_ptr().add(offset).cast::<[u64; N]>() };
+            *totals = std::array::from_fn(|at| totals[at].wrapping_add(values[at]));
         };
         let (groups, rest) = bins.as_chunks::<{ 2 * COPIES }>();
         for (group, bins) in groups.iter().enumerate() {

@@ -12,7 +12,8 @@ use super::{MAX_JOBS, Work, cut};
 use crate::error::Result;
 use crate::host::lanes::CHUNK;
 use crate::host::rows::Rows;
-use crate::ir::{Keyed, Op, Ty};
+use crate::host::simd::plain::{self, Number, with_number};
+use crate::ir::{Keyed, Op};
 use crate::storage::HostData;
 
 const READ_AHEAD: usize = 8;
@@ -72,33 +73,36 @@ fn by_loops(
     let (mut totals, mut seen, mut producer) =
         (work.room(1, bins + 1), vec![0; bins + 1], work.producer());
     totals.fill(0, bins + 1, &monoid.identity);
+    // Such a total never returns to its identity, and so tells whether its bin has any value but that.
+    let witness = (0..types.len()).find(|&at| types[at].is_float() || operations[at] != Op::Add);
     for block in work.blocks(part) {
         producer.produce(block.clone())?;
         let named = &cast_slice::<u8, u32>(producer.output(0))[..block.len()];
-        let rows = || named.iter().map(|&bin| bins.min(bin as usize));
-        if rows().any(|row| seen[row] == 0) {
-            rows().for_each(|row| seen[row] = 1);
+        let needs_marks = witness.is_none_or(|at| {
+            with_number!(types[at], T => {
+                let values = &cast_slice::<u8, T>(producer.output(1 + at))[..block.len()];
+                plain::has_neutral(work.level, values, T::of_bits(monoid.identity[at]))
+            })
+        });
+        if needs_marks {
+            named.iter().for_each(|&bin| seen[bins.min(bin as usize)] = 1);
         }
         for at in 0..operations.len() {
             let (table, values) = (
                 &mut totals.lanes_mut(at, 0)[..(bins + 1) * types[at].size()],
                 producer.output(1 + at),
             );
-            macro_rules! by_type {
-                ($($ty:ident $number:ty, $add:expr;)*) => {
-                    match (types[at], operations[at]) {
-                        $((Ty::$ty, Op::Min) => update(cast_slice_mut(table), named, values, <$number>::min),
-                        (Ty::$ty, Op::Max) => update(cast_slice_mut(table), named, values, <$number>::max),
-                        (Ty::$ty, _) => update(cast_slice_mut(table), named, values, $add),)*
-                        _ => {}
-                    }
-                };
-            }
-            by_type! {
-                U32 u32, u32::wrapping_add; I32 i32, i32::wrapping_add; U64 u64, u64::wrapping_add;
-                I64 i64, i64::wrapping_add; F32 f32, |a: f32, b: f32| a + b; F64 f64, |a: f64, b: f64| a + b;
-            }
+            with_number!(types[at], T => match operations[at] {
+                Op::Min => update(cast_slice_mut(table), named, values, T::least),
+                Op::Max => update(cast_slice_mut(table), named, values, T::greatest),
+                _ => update(cast_slice_mut(table), named, values, T::plus),
+            });
         }
+    }
+    if let Some(at) = witness {
+        with_number!(types[at], T => for (seen, &total) in seen.iter_mut().zip(cast_slice(totals.lanes(at, 0))) {
+            *seen |= u32::from(!plain::is_neutral(total, T::of_bits(monoid.identity[at])));
+        });
     }
     Ok((totals, seen))
 }

@@ -1,15 +1,34 @@
 //! Stores each produced element: a job computes a stretch of every output column.
 
 use super::output::Output;
-use super::{Work, cut};
+use super::{MAX_JOBS, Work, cut};
 use crate::error::Result;
 use crate::host::lanes::CHUNK;
-use crate::ir::{Layout, Tiled};
+use crate::host::race::Way;
+use crate::ir::{Inst, Layout, Tiled};
 use crate::storage::HostData;
 
+/// Fresh pages are zeros already.
+fn gives_only_zeros(Work { launch, .. }: &Work) -> bool {
+    launch.kernel.producer.insts().all(|inst| match *inst {
+        Inst::Param(slot) => launch.params[slot as usize] == 0,
+        other => other == Inst::Const(0),
+    })
+}
+
 pub fn run(work: &Work, layout: &Layout) -> Result<Vec<HostData>> {
+    if gives_only_zeros(work) {
+        return layout
+            .columns
+            .iter()
+            .map(|&column| HostData::zeroed(column, work.launch.len))
+            .collect();
+    }
     let output = Output::new(layout, work.launch.len)?;
-    Work::jobs(work.launch.len, work.per_job, |_, indices| {
+    // Elements that write in a loop go one by one, and the first few may be most of the work.
+    let is_uneven = work.producer.only == Some(Way::Serial) && layout.scalars.is_empty();
+    let per_job = if is_uneven { work.launch.len.div_ceil(MAX_JOBS).max(1) } else { work.per_job };
+    Work::jobs(work.launch.len, per_job, |_, indices| {
         let mut producer = work.producer();
         // SAFETY: these elements are this job's alone.
         let done =

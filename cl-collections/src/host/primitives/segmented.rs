@@ -3,13 +3,14 @@
 
 use std::ops::Range;
 
-use super::folding::{Columns, Folder};
+use super::folding::{Columns, Folder, plain_operations};
 use super::output::Output;
 use super::{Work, cut};
 use crate::error::Result;
 use crate::host::machine::Machine;
 use crate::host::rows::Rows;
-use crate::ir::{Layout, Monoid, Segmented};
+use crate::host::simd::plain;
+use crate::ir::{Layout, Monoid, Op, Segmented, Ty};
 use crate::storage::HostData;
 
 /// So many columns fill the lanes by themselves, and are added a row at a time.
@@ -58,7 +59,11 @@ pub fn run(work: &Work, segmented: &Segmented) -> Result<Vec<HostData>> {
             partials: partials.as_ref(),
             output: &output,
         };
-        if inner < MIN_WIDE { pass.narrow() } else { pass.wide() }?;
+        match plain_operations(pass.monoid()) {
+            _ if inner >= MIN_WIDE => pass.wide(),
+            Some(operations) if inner == 1 && !pass.holds_totals() => pass.plain_rows(&operations),
+            _ => pass.narrow(),
+        }?;
         if parts == 1 {
             // SAFETY: the jobs cover all results, and none failed.
             return Ok(unsafe { output.finish() });
@@ -74,6 +79,20 @@ impl<'a> Pass<'a> {
 
     fn parts(&self) -> usize {
         self.sizes[1].div_ceil(self.span)
+    }
+
+    /// Whether a later stage needs the elements again, with their row's totals.
+    fn holds_totals(&self) -> bool {
+        self.segmented.monoids.len() > 1 || self.segmented.stores_elements()
+    }
+
+    /// The items of these parts, which are cut short at the end of a row.
+    fn items(&self, slots: &Range<usize>) -> Range<usize> {
+        let ([_, len, inner], parts) = (self.sizes, self.parts());
+        let start = (slots.start / parts * len + slots.start % parts * self.span) * inner;
+        let end = (start + slots.len() * self.span * inner)
+            .min(((slots.end - 1) / parts + 1) * len * inner);
+        start.min(self.count)..end.min(self.count)
     }
 
     /// The machine for one of the later functions.
@@ -148,13 +167,59 @@ impl<'a> Pass<'a> {
         Work::jobs(outer * parts * stretches, work.per_job.div_ceil(span * width), job).map(drop)
     }
 
+    /// Reduces whole blocks where the producer leaves them, and finishes many rows at once.
+    fn plain_rows(&self, operations: &[(Op, Ty, u64)]) -> Result<()> {
+        const FINISHED_TOGETHER: usize = 256;
+        let (Pass { work, span, .. }, outer, parts) = (*self, self.sizes[0], self.parts());
+        let together = if parts == 1 { (work.lanes / span).clamp(1, outer) } else { 1 };
+        let batch = FINISHED_TOGETHER.next_multiple_of(together);
+        let job = |_, slots: Range<usize>| {
+            let (mut producer, mut finish) = (work.producer(), self.later(0));
+            let (mut totals, mut copied) = (work.room(1, batch), None);
+            let segments = Vec::from_iter((0..together).map(|it| (it * span, (it + 1) * span)));
+            for batch in cut(slots, batch) {
+                for slots in cut(batch.clone(), together) {
+                    let (indices, len) = (self.items(&slots), slots.len() * span);
+                    let is_in_place =
+                        self.partials.is_none() && indices.len() == len && len <= work.lanes;
+                    let copy = if is_in_place {
+                        producer.produce(indices)?;
+                        None
+                    } else {
+                        let items = copied.get_or_insert_with(|| work.room(1, together * span));
+                        self.load(&mut producer, indices.clone(), items)?;
+                        items.fill(indices.len(), len - indices.len(), &self.monoid().identity);
+                        Some(&*items)
+                    };
+                    for (scalar, &operation) in operations.iter().enumerate() {
+                        let items =
+                            copy.map_or_else(|| producer.output(scalar), |it| it.lanes(scalar, 0));
+                        let totals = totals.lanes_mut(scalar, slots.start - batch.start);
+                        plain::reduce_segments(
+                            work.level,
+                            operation,
+                            items,
+                            &segments[..slots.len()],
+                            totals,
+                        );
+                    }
+                }
+                // SAFETY: each slot has its own results.
+                unsafe { self.emit(&mut finish, batch, &totals) }?;
+            }
+            Ok(())
+        };
+        Work::jobs(outer * parts, work.per_job.div_ceil(span).next_multiple_of(together), job)
+            .map(drop)
+    }
+
     fn narrow(&self) -> Result<()> {
         let (Pass { work, segmented, span, .. }, [outer, len, inner], parts) =
             (*self, self.sizes, self.parts());
         let (size, monoids) = (span * inner, &segmented.monoids);
         let together = if parts == 1 { (CACHED / size).clamp(1, outer) } else { 1 };
         let types = || monoids.iter().flat_map(|monoid| monoid.operator.output_types());
-        let is_held = monoids.len() > 1 || segmented.stores_elements();
+        let is_held = self.holds_totals();
         let job = |_, slots: Range<usize>| {
             let folder = |(stage, monoid)| Folder::new(work, monoid, 1 + stage, together * size);
             let mut folders = Vec::from_iter(monoids.iter().enumerate().map(folder));
@@ -164,11 +229,8 @@ impl<'a> Pass<'a> {
             let mut held =
                 is_held.then(|| [together, together * size].map(|len| Rows::new(types(), len)));
             for slots in cut(slots, together) {
-                let start = (slots.start / parts * len + slots.start % parts * span) * inner;
-                let end =
-                    (start + slots.len() * size).min(((slots.end - 1) / parts + 1) * len * inner);
-                let (indices, sizes) =
-                    (start.min(self.count)..end.min(self.count), [slots.len(), span, inner]);
+                let (indices, sizes) = (self.items(&slots), [slots.len(), span, inner]);
+                let start = indices.start;
                 let Folder { items, .. } = &mut folders[0];
                 self.load(&mut producer, indices.clone(), items)?;
                 items.fill(

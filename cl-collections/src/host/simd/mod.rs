@@ -5,6 +5,7 @@ mod casts;
 mod loops;
 mod masks;
 mod math;
+pub mod plain;
 mod prefixes;
 mod shuffles;
 

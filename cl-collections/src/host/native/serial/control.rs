@@ -54,7 +54,13 @@ impl<'a> Compiler<'a> {
         code.with_immediate(true, SUBTRACT, Operand::Reg(RSP), STACK);
         saved().for_each(|(place, reg)| code.general(true, STORE, reg, place));
         code.general(true, LOAD, RBX, Operand::Reg(RDI));
-        Compiler { function, kernel, level, code, places, routines, sites, faults, blocks }
+        let mut this =
+            Compiler { function, kernel, level, code, places, routines, sites, faults, blocks };
+        for (binding, ty, reg) in this.places.resident.clone() {
+            let word = this.places.word_of(binding);
+            this.copy(ty, reg, word);
+        }
+        this
     }
 
     /// The code returns 0 here, and otherwise the number of a fault, from 1.
@@ -103,7 +109,7 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn own_index(&mut self, reg: Reg) {
-        self.code.general(true, LOAD, reg, word(FIRST_INDEX));
+        self.code.general(true, LOAD, reg, self.places.bound(Binding::First));
         self.code.combine(ADD, reg, Operand::Reg(RBP));
     }
 

@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use crate::host::lanes::lane_of;
 use crate::host::native::assembler::{Operand, RBX, Reg};
-use crate::host::native::frame::{Binding, FIXED_WORDS};
+use crate::host::native::frame::{Binding, FIRST_INDEX, FIXED_WORDS};
 use crate::host::native::lives::{Lives, ROUNDS, by_need};
-use crate::ir::{Function, Inst, Nesting, Op, Piece, Value};
+use crate::ir::{Function, Inst, Nesting, Op, Piece, Ty, Value};
 
 const GENERAL: std::ops::Range<usize> = 6..16;
 /// They are numbered after the general ones.
@@ -24,6 +24,8 @@ pub struct Places {
     lives: Lives,
     pub bindings: FxHashMap<Binding, usize>,
     pub words: usize,
+    /// The words that are loaded into a register at the start.
+    pub resident: Vec<(Binding, Ty, Reg)>,
 }
 
 pub fn word(number: usize) -> Operand {
@@ -62,7 +64,8 @@ impl Places {
             operands: vec![None; count],
             is_deferred: deferred(function, &varies),
             lives: Default::default(),
-            bindings: FxHashMap::default(),
+            bindings: FxHashMap::from_iter([(Binding::First, FIRST_INDEX)]),
+            resident: Vec::new(),
             words: FIXED_WORDS,
         };
         for (at, &(ty, inst)) in function.body.iter().enumerate() {
@@ -105,7 +108,41 @@ impl Places {
             this.operands[at] =
                 Some(reg.map_or_else(|| this.in_frame(1), |reg| Operand::Reg(reg as Reg % 16)));
         }
+        if vectors.is_none() {
+            this.fill_spare_registers(function, nesting, &weights);
+        }
         this
+    }
+
+    /// On some systems a load waits for the address of each store before it, so even one from the frame is slow.
+    fn fill_spare_registers(&mut self, function: &Function, nesting: &Nesting, weights: &[f32]) {
+        let mut wanted = Vec::<(Binding, Ty, f32)>::new();
+        let mut want = |binding, ty, weight| match wanted.iter_mut().find(|it| it.0 == binding) {
+            Some(known) => known.2 += weight,
+            None => wanted.push((binding, ty, weight)),
+        };
+        for (at, &(ty, mut inst)) in function.body.iter().enumerate() {
+            let weight = ROUNDS.powi(nesting.loops(at).take(8).count() as i32);
+            match inst {
+                Inst::Param(slot) => want(Binding::Param(slot, ty), ty, weights[at]),
+                Inst::Input(0) | Inst::Stream { .. } => want(Binding::First, Ty::U64, 2.0 * weight),
+                _ => {}
+            }
+            inst.buffer_mut()
+                .into_iter()
+                .for_each(|&mut buffer| want(Binding::Start(buffer), Ty::U64, 2.0 * weight));
+        }
+        wanted.sort_by(|a, b| b.2.total_cmp(&a.2));
+        for (binding, ty, _) in wanted {
+            let regs = if ty.is_float() { VECTOR } else { GENERAL };
+            let reg = self.lives.claim(regs, 0..usize::MAX);
+            self.resident.extend(reg.map(|reg| (binding, ty, reg as Reg % 16)));
+        }
+        for (at, &(ty, inst)) in function.body.iter().enumerate() {
+            if let Inst::Param(slot) = inst {
+                self.operands[at] = Some(self.bound(Binding::Param(slot, ty)));
+            }
+        }
     }
 
     /// Until when each value is needed, and how often.
@@ -161,6 +198,11 @@ impl Places {
     }
 
     pub fn bound(&mut self, binding: Binding) -> Operand {
+        let resident = self.resident.iter().find(|it| it.0 == binding).map(|it| Operand::Reg(it.2));
+        resident.unwrap_or_else(|| self.word_of(binding))
+    }
+
+    pub fn word_of(&mut self, binding: Binding) -> Operand {
         let number = *self.bindings.entry(binding).or_insert(self.words);
         self.words = self.words.max(number + 1);
         word(number)

@@ -69,12 +69,13 @@ impl Builder<'_> {
                         .whole(Address { first, stride: size as i32, offset: 0 }, size)
                         .map(Some);
                 }
+                let kept = self.size_of_variable(this);
                 self.in_head(|builder| {
-                    let totals = builder.whole(Address { first, stride: 0, offset: 0 }, size)?;
-                    builder.set(this, 0, size, &totals);
-                    Some(())
+                    let lanes = builder.whole(Address { first, stride: 0, offset: 0 }, size)?;
+                    builder.define(this, lanes);
+                    builder.form(this, kept).map(|totals| builder.set(this, 0, kept, &totals))
                 })?;
-                return self.get(this, 0, size).map(Some);
+                return self.get(this, 0, kept).map(Some);
             }
             _ => {}
         }
@@ -189,8 +190,8 @@ impl Builder<'_> {
     pub fn store_results(&mut self) -> Option<()> {
         let outputs = &self.function.outputs;
         if let Outputs::Totals { .. } = self.outputs {
-            let sized = |(output, input)| (output, input, lane_size(self.function.ty(input)));
-            for (output, input, size) in Vec::from_iter(self.totals()?.into_iter().map(sized)) {
+            for (output, input) in self.totals()? {
+                let size = self.size_of_variable(input);
                 let vectors = self.form(output, size)?;
                 self.set(input, 0, size, &vectors);
             }
@@ -221,7 +222,9 @@ impl Builder<'_> {
     pub fn store_totals(&mut self) -> Option<()> {
         let Outputs::Totals { .. } = self.outputs else { return Some(()) };
         for (number, (_, input)) in self.totals()?.into_iter().enumerate() {
-            let vectors = self.get(input, 0, lane_size(self.function.ty(input)))?;
+            let totals = self.get(input, 0, self.size_of_variable(input))?;
+            self.define(input, totals);
+            let vectors = self.form(input, lane_size(self.function.ty(input)))?;
             for (offset, vector) in (0..).step_by(VECTOR_BYTES).zip(vectors) {
                 self.effect(
                     Access::Write(

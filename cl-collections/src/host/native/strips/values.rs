@@ -31,6 +31,8 @@ pub struct Builder<'a> {
     forms: FxHashMap<(Value, usize), (Vectors, usize)>,
     /// The size of the lanes that each value is computed in.
     sizes: Vec<usize>,
+    /// Of the lanes of a flag in a variable: that of the narrowest comparison.
+    size_of_kept_flags: usize,
     /// How many loops are around each variable.
     depths: FxHashMap<Value, usize>,
     /// What the variables are known to hold.
@@ -56,7 +58,18 @@ impl<'a> Builder<'a> {
         let (function, now) = (stripped.function, Timing { stretch: HEAD, lane: 0, depth: 0 });
         let (steps, timings, loops, open, forms, depths, held) = Default::default();
         let sizes = function.body.iter().map(|(ty, _)| ty.size()).collect();
+        let compared = function.insts().filter_map(|inst| match *inst {
+            Inst::Apply(Op::Eq | Op::Ne | Op::Lt | Op::Le, [a, b, _])
+                if (stripped.varies)(a) || (stripped.varies)(b) =>
+            {
+                Some(function.ty(a))
+            }
+            _ => None,
+        });
+        let size_of_kept_flags =
+            compared.filter(|&ty| ty != Ty::Bool).map(Ty::size).min().unwrap_or(4);
         let mut this = Builder {
+            size_of_kept_flags,
             stripped,
             function,
             kernel,
@@ -217,9 +230,16 @@ impl<'a> Builder<'a> {
                 None => return Some(1),
             },
         };
-        self.sizes[at] = vectors.len() * VECTOR_BYTES / self.width;
-        self.forms.insert((this, self.sizes[at]), (vectors, self.steps.len()));
+        self.define(this, vectors);
         Some(1)
+    }
+
+    /// It takes the place of all that the value was.
+    pub fn define(&mut self, this: Value, vectors: Vectors) {
+        let size = vectors.len() * VECTOR_BYTES / self.width;
+        [1, 2, 4, 8].into_iter().for_each(|size| _ = self.forms.remove(&(this, size)));
+        self.sizes[this.index()] = size;
+        self.forms.insert((this, size), (vectors, self.steps.len()));
     }
 
     fn give_up_if(&mut self, flags: &[Vector]) {
@@ -228,9 +248,9 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn size_of_variable(&self, variable: Value) -> usize {
+    pub fn size_of_variable(&self, variable: Value) -> usize {
         let ty = self.function.ty(variable);
-        if ty == Ty::Bool { 4 } else { ty.size() }
+        if ty == Ty::Bool { self.size_of_kept_flags } else { ty.size() }
     }
 
     /// The smallest that one of them is computed in.
