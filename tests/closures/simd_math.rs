@@ -20,7 +20,7 @@ macro_rules! functions {
 }
 functions!(2 sin(), 2 cos(), 1 exp(), 2 ln(), 3 tanh(), 1 powf(y), 5 tan(), 2 exp2(), 3 exp_m1(),
     2 ln_1p(), 1 log2(), 2 log10(), 4 sinh(), 3 cosh(), 4 asin(), 4 acos(), 3 atan(), 3 atan2(y),
-    2 hypot(y), 2 cbrt(); x, y);
+    2 hypot(y), 2 cbrt(), 4 erf(), 8 erfc(); x, y);
 
 fn check<T: Float>(inputs: &[(T, T)], distance: impl Fn(T, f64) -> u64) {
     let bits = |x: T| if x.is_nan() { u64::MAX } else { x.cast::<f64>().to_bits() };

@@ -1,8 +1,9 @@
 //! Math functions over lanes. None uses a fused multiply-add, so every instruction set agrees.
-//! The series are Taylor's.
+//! The series are Taylor's, but for `erf`.
 
 mod arcs;
 mod derived;
+mod error;
 mod exponential;
 mod power;
 mod real;
@@ -12,12 +13,12 @@ use fearless_simd::prelude::*;
 
 use self::exponential::{exp, ln, tanh};
 use self::real::{Real, Reals};
-use super::loops::{One, Routine, serial, vectors};
+use super::loops::{One, Routine, vectors};
 use crate::ir::{Math, Ty};
 
 /// The routines of one type. The numbers are the terms of the series of `exp`, `ln` and `atan`.
 macro_rules! routines {
-    ($simd:ident, $function:ident, $ty:ident: $vector:ty, $form:ident, $log:ident, $exp:literal, $ln:literal, $atan:literal) => {{
+    ($simd:ident, $function:ident, $vector:ty, $form:ident, $log:ident, $exp:literal, $ln:literal, $atan:literal) => {{
         // std has another try at each NaN that did not come from one.
         macro_rules! mended {
             (|$x:ident, $y:ident| $value:expr) => {
@@ -65,23 +66,16 @@ macro_rules! routines {
                 let value = arcs::hypot(x, y);
                 patched(value, value.is_nan(), Math::Hypot, x, y)
             }),
-            Math::Erf | Math::Erfc => one_by_one($function, $ty),
+            Math::Erf => vectors!($simd, $vector, |x| error::erf::<S, _, $exp>(x)),
+            Math::Erfc => vectors!($simd, $vector, |x| error::erfc::<S, _, $exp>(x)),
         }
     }};
 }
 
 pub fn routine<S: Simd>(simd: S, function: Math, ty: Ty) -> Routine {
     match ty {
-        Ty::F32 => routines!(simd, function, ty: S::f32s, single, log_of_single, 6, 4, 8),
-        _ => routines!(simd, function, ty: S::f64s, double, log_of_double, 12, 10, 19),
-    }
-}
-
-fn one_by_one(function: Math, ty: Ty) -> Routine {
-    let exact = function.host_function();
-    match ty {
-        Ty::F32 => serial(move |a: f32, b| exact(a.into(), b.into()) as f32),
-        _ => serial(exact),
+        Ty::F32 => routines!(simd, function, S::f32s, single, log_of_single, 6, 4, 8),
+        _ => routines!(simd, function, S::f64s, double, log_of_double, 12, 10, 19),
     }
 }
 
