@@ -1,5 +1,6 @@
 //! Our column of the table that `benches/peers/compare` prints: `[--log2 N] [ROW...]` gives a line
 //! of row, implementation, device and median milliseconds for each row, timed as the peers are.
+//! `--forms teams` keeps groups from waiting for each other, and `--forms portable` hides the teams too.
 
 mod workloads;
 
@@ -24,16 +25,23 @@ fn median(run: &dyn Fn()) -> Duration {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (mut log2, mut wanted) = (28u32, Vec::new());
+    let mut device = workloads::device()?;
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
             "--log2" => log2 = arguments.next().ok_or("--log2 needs a number")?.parse()?,
+            "--forms" => {
+                let has_teams =
+                    arguments.next().ok_or("--forms needs `teams` or `portable`")? == "teams";
+                device = cl_collections::__private::testing::pretend(&device, |it| {
+                    (it.groups_can_wait, it.teams) = (false, it.teams.filter(|_| has_teams));
+                });
+            }
             "--bench" => {}
             _ => wanted.push(argument),
         }
     }
 
-    let device = workloads::device()?;
     for (name, row) in workloads::rows()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|row| row == name))
     {

@@ -7,7 +7,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let target = |key: &str| env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default();
     // macOS always has the framework. 32-bit Windows decorates the names, which the stub does not.
     let links_system_library = env::var_os("CARGO_FEATURE_LINK_OPENCL").is_some()
-        || target("VENDOR") == "apple"
+        || target("OS") == "macos"
         || (target("OS") == "windows" && target("ARCH") == "x86");
     if links_system_library {
         return Ok(());

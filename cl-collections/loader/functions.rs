@@ -1,13 +1,18 @@
-// The functions that `cl-sys` declares, by the sizes of their arguments.
+// The functions that a loader exports, by the sizes of their arguments. The stub hides the real library
+// from the whole program, so it must have them all.
 forward! {
     clBuildProgram(a: W, b: I, c: W, d: W, e: W, f: W) -> I;
     clCloneKernel(a: W, b: W) -> W;
     clCompileProgram(a: W, b: I, c: W, d: W, e: I, f: W, g: W, h: W, i: W) -> I;
     clCreateBuffer(a: W, b: L, c: W, d: W, e: W) -> W;
+    clCreateBufferWithProperties(a: W, b: W, c: L, d: W, e: W, f: W) -> W;
     clCreateCommandQueue(a: W, b: W, c: L, d: W) -> W;
     clCreateCommandQueueWithProperties(a: W, b: W, c: W, d: W) -> W;
     clCreateContext(a: W, b: I, c: W, d: W, e: W, f: W) -> W;
     clCreateContextFromType(a: W, b: L, c: W, d: W, e: W) -> W;
+    clCreateEventFromEGLSyncKHR(a: W, b: W, c: W, d: W) -> W;
+    clCreateEventFromGLsyncKHR(a: W, b: W, c: W) -> W;
+    clCreateFromEGLImageKHR(a: W, b: W, c: W, d: L, e: W, f: W) -> W;
     clCreateFromGLBuffer(a: W, b: L, c: I, d: W) -> W;
     clCreateFromGLRenderbuffer(a: W, b: L, c: I, d: W) -> W;
     clCreateFromGLTexture(a: W, b: L, c: I, d: I, e: I, f: W) -> W;
@@ -16,6 +21,7 @@ forward! {
     clCreateImage(a: W, b: L, c: W, d: W, e: W, f: W) -> W;
     clCreateImage2D(a: W, b: L, c: W, d: W, e: W, f: W, g: W, h: W) -> W;
     clCreateImage3D(a: W, b: L, c: W, d: W, e: W, f: W, g: W, h: W, i: W, j: W) -> W;
+    clCreateImageWithProperties(a: W, b: W, c: L, d: W, e: W, f: W, g: W) -> W;
     clCreateKernel(a: W, b: W, c: W) -> W;
     clCreateKernelsInProgram(a: W, b: I, c: W, d: W) -> I;
     clCreatePipe(a: W, b: L, c: I, d: I, e: W, f: W) -> W;
@@ -27,7 +33,9 @@ forward! {
     clCreateSamplerWithProperties(a: W, b: W, c: W) -> W;
     clCreateSubBuffer(a: W, b: L, c: I, d: W, e: W) -> W;
     clCreateSubDevices(a: W, b: W, c: I, d: W, e: W) -> I;
+    clCreateSubDevicesEXT(a: W, b: W, c: I, d: W, e: W) -> I;
     clCreateUserEvent(a: W, b: W) -> W;
+    clEnqueueAcquireEGLObjectsKHR(a: W, b: I, c: W, d: I, e: W, f: W) -> I;
     clEnqueueAcquireGLObjects(a: W, b: I, c: W, d: I, e: W, f: W) -> I;
     clEnqueueBarrier(a: W) -> I;
     clEnqueueBarrierWithWaitList(a: W, b: I, c: W, d: W) -> I;
@@ -48,6 +56,7 @@ forward! {
     clEnqueueReadBuffer(a: W, b: W, c: I, d: W, e: W, f: W, g: I, h: W, i: W) -> I;
     clEnqueueReadBufferRect(a: W, b: W, c: I, d: W, e: W, f: W, g: W, h: W, i: W, j: W, k: W, l: I, m: W, n: W) -> I;
     clEnqueueReadImage(a: W, b: W, c: I, d: W, e: W, f: W, g: W, h: W, i: I, j: W, k: W) -> I;
+    clEnqueueReleaseEGLObjectsKHR(a: W, b: I, c: W, d: I, e: W, f: W) -> I;
     clEnqueueReleaseGLObjects(a: W, b: I, c: W, d: I, e: W, f: W) -> I;
     clEnqueueSVMFree(a: W, b: I, c: W, d: W, e: W, f: I, g: W, h: W) -> I;
     clEnqueueSVMMap(a: W, b: I, c: L, d: W, e: W, f: I, g: W, h: W) -> I;
@@ -70,7 +79,7 @@ forward! {
     clGetDeviceInfo(a: W, b: I, c: W, d: W, e: W) -> I;
     clGetEventInfo(a: W, b: I, c: W, d: W, e: W) -> I;
     clGetEventProfilingInfo(a: W, b: I, c: W, d: W, e: W) -> I;
-    clGetExtensionFunctionAddress(a: W) -> ();
+    clGetExtensionFunctionAddress(a: W) -> W;
     clGetExtensionFunctionAddressForPlatform(a: W, b: W) -> W;
     clGetGLContextInfoKHR(a: W, b: I, c: W, d: W, e: W) -> I;
     clGetGLObjectInfo(a: W, b: W, c: W) -> I;
@@ -80,6 +89,7 @@ forward! {
     clGetKernelArgInfo(a: W, b: I, c: I, d: W, e: W, f: W) -> I;
     clGetKernelInfo(a: W, b: I, c: W, d: W, e: W) -> I;
     clGetKernelSubGroupInfo(a: W, b: W, c: I, d: W, e: W, f: W, g: W, h: W) -> I;
+    clGetKernelSubGroupInfoKHR(a: W, b: W, c: I, d: W, e: W, f: W, g: W, h: W) -> I;
     clGetKernelWorkGroupInfo(a: W, b: W, c: I, d: W, e: W, f: W) -> I;
     clGetMemObjectInfo(a: W, b: I, c: W, d: W, e: W) -> I;
     clGetPipeInfo(a: W, b: I, c: W, d: W, e: W) -> I;
@@ -92,6 +102,7 @@ forward! {
     clReleaseCommandQueue(a: W) -> I;
     clReleaseContext(a: W) -> I;
     clReleaseDevice(a: W) -> I;
+    clReleaseDeviceEXT(a: W) -> I;
     clReleaseEvent(a: W) -> I;
     clReleaseKernel(a: W) -> I;
     clReleaseMemObject(a: W) -> I;
@@ -100,6 +111,7 @@ forward! {
     clRetainCommandQueue(a: W) -> I;
     clRetainContext(a: W) -> I;
     clRetainDevice(a: W) -> I;
+    clRetainDeviceEXT(a: W) -> I;
     clRetainEvent(a: W) -> I;
     clRetainKernel(a: W) -> I;
     clRetainMemObject(a: W) -> I;
@@ -107,13 +119,18 @@ forward! {
     clRetainSampler(a: W) -> I;
     clSVMAlloc(a: W, b: L, c: W, d: I) -> W;
     clSVMFree(a: W, b: W) -> ();
+    clSetCommandQueueProperty(a: W, b: L, c: I, d: W) -> I;
+    clSetContextDestructorCallback(a: W, b: W, c: W) -> I;
     clSetDefaultDeviceCommandQueue(a: W, b: W, c: W) -> I;
     clSetEventCallback(a: W, b: I, c: W, d: W) -> I;
     clSetKernelArg(a: W, b: I, c: W, d: W) -> I;
     clSetKernelArgSVMPointer(a: W, b: I, c: W) -> I;
     clSetKernelExecInfo(a: W, b: I, c: W, d: W) -> I;
     clSetMemObjectDestructorCallback(a: W, b: W, c: W) -> I;
+    clSetProgramReleaseCallback(a: W, b: W, c: W) -> I;
+    clSetProgramSpecializationConstant(a: W, b: I, c: W, d: W) -> I;
     clSetUserEventStatus(a: W, b: I) -> I;
     clUnloadCompiler() -> I;
+    clUnloadPlatformCompiler(a: W) -> I;
     clWaitForEvents(a: I, b: W) -> I;
 }

@@ -29,7 +29,13 @@ impl Absent for () {
     const RESULT: () = ();
 }
 
-#[cfg(unix)]
+/// Such a target has no drivers.
+#[cfg(any(target_vendor = "apple", target_family = "wasm", not(any(unix, windows))))]
+unsafe fn find(_: *const u8) -> W {
+    0
+}
+
+#[cfg(all(unix, not(target_vendor = "apple"), not(target_family = "wasm")))]
 unsafe fn find(name: *const u8) -> W {
     unsafe extern "C" {
         fn dlopen(file: *const u8, flags: I) -> W;
@@ -98,7 +104,7 @@ macro_rules! export {
         unsafe extern "system" fn $name($($arg: $ty),*) -> $ret $body
 
         // Hidden, or `find` would find this function itself, and a cdylib would export it.
-        #[cfg(unix)]
+        #[cfg(all(unix, not(target_vendor = "apple"), not(target_family = "wasm")))]
         core::arch::global_asm!(concat!(".hidden ", stringify!($name)));
 
         // `cl-sys` imports from a DLL, which means through a pointer of this name.

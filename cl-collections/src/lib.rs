@@ -22,6 +22,7 @@
 extern crate self as cl_collections;
 
 mod algorithms;
+mod clock;
 mod device;
 mod eager;
 mod error;

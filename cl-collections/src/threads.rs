@@ -101,6 +101,16 @@ pub fn on_large_stack<R: Send>(work: impl Fn() -> R + Sync) -> R {
     })
 }
 
+/// Runs `work` on a new thread, which may use rayon while the caller's pool waits. It gives nothing if
+/// none can be started.
+pub fn apart<R: Send>(work: impl FnOnce() -> R + Send) -> Option<R> {
+    thread::scope(|scope| {
+        let large = thread::Builder::new().stack_size(LARGE_STACK_BYTES);
+        let thread = large.spawn_scoped(scope, || (avoid_global_pool(), work()).1).ok()?;
+        Some(thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    })
+}
+
 /// Whether the system would start so many more threads now.
 pub fn can_start(threads: usize) -> bool {
     let gate = RwLock::new(());

@@ -21,15 +21,20 @@ fn check_a_few_lengths() {
 }
 
 #[test]
-fn a_device_with_warps_runs_the_portable_form_too() {
-    let has_warps = |device: &&Device| capabilities(device).is_some_and(|device| device.has_warps);
-    for device in needs_any("an NVIDIA GPU", devices().iter().filter(has_warps)) {
-        on(&pretend(device, |device| device.has_warps = false), || {
+fn a_device_with_teams_runs_each_form() {
+    let has_teams = |device: &&Device| capabilities(device).is_some_and(|it| it.teams.is_some());
+    let all = needs_any("a device with sub-groups", devices().iter().filter(has_teams));
+    for (device, form) in
+        all.into_iter().flat_map(|it| [teams, khronos_teams, no_teams].map(|form| (it, form)))
+    {
+        let device = pretend(device, form);
+        on(&device, || {
             for_each_case(check_primitives);
             for_each_case(ordering::check_stable_sort);
             prefixes::check_tree_of_tiles(&[16, 32, 256]);
             prefixes::check_float_bits(100);
         });
+        assert_eq!(counters(&device).fast_forms_refused.get(), 0);
     }
 }
 
@@ -61,7 +66,7 @@ fn a_cpu_of_any_size_runs_each_primitive() {
     for cores in [1, 3, 64] {
         pretending(
             |device| {
-                (device.kind, device.has_warps) = (DeviceKind::Cpu, false);
+                (device.kind, device.teams) = (DeviceKind::Cpu, None);
                 (device.compute_units, device.largest_group) = (cores, 1);
             },
             |_| {
@@ -99,7 +104,7 @@ fn a_cpus_kernels_have_no_barriers_and_no_local_memory() {
     log::set_logger(&SOURCES).unwrap();
     log::set_max_level(log::LevelFilter::Debug);
     pretending(
-        |device| (device.kind, device.has_warps) = (DeviceKind::Cpu, false),
+        |device| (device.kind, device.teams) = (DeviceKind::Cpu, None),
         |_| {
             check_primitives(&noise(SEVERAL_TILES));
             assert_eq!(CLVec::range(1..=1000).eval().unwrap().sum().unwrap(), 500_500);

@@ -136,6 +136,19 @@ fn elements_part_and_meet_again() {
 }
 
 #[test]
+fn a_choice_that_folds_to_a_shared_value_is_still_narrow() {
+    let (inputs, shared) = (Vec::from_iter(numbers(6).map(|it| it as u32)), 300u32);
+    maps!(inputs, |x| {
+        let mut sum = 0u32;
+        for round in 0..4u32 {
+            let chosen = if round % 2 == 0 { x } else { shared };
+            sum = sum.wrapping_add((chosen > 3) as u32 + (chosen as u8).wrapping_add(250) as u32);
+        }
+        sum
+    });
+}
+
+#[test]
 fn a_fault_in_any_lane_is_reported() {
     let table = [1.5f32; 40].to_vec();
     for at in [0, 31, 64, LEN - 1] {

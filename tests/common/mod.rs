@@ -9,10 +9,10 @@ use std::fmt::Debug;
 use std::sync::OnceLock;
 
 pub use cl_collections::__private::testing::{
-    Capabilities, DeviceKind, capabilities, counters, hosts, pretend, pretend_to_be, waits,
+    Capabilities, DeviceKind, Teams, capabilities, counters, hosts, pretend, pretend_to_be, waits,
 };
 use cl_collections::{Device, Fallback};
-pub use profiles::{PROFILES, early_gpu, llvmpipe};
+pub use profiles::{PROFILES, early_gpu, khronos_teams, llvmpipe, no_teams, teams};
 pub use skip::{SKIPPED, announce, needs, needs_any};
 
 /// The devices that `CLVEC_TEST_DEVICES` lists, separated by commas, or else all that there are.
@@ -191,6 +191,11 @@ pub fn child(test: &str) -> std::process::Command {
     command.envs(DRIVER_LIST.get().into_iter().flatten().map(|list| ("OCL_ICD_FILENAMES", list)));
     command.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::piped());
     command
+}
+
+/// The library of `tests/faulty-driver`.
+pub fn layer() -> std::path::PathBuf {
+    std::env::current_exe().unwrap().with_file_name("libfaulty_driver.so")
 }
 
 /// Runs `body` in a process where no other test runs.

@@ -1,6 +1,6 @@
 //! Poor devices that people have, for an OpenCL device to pass itself off as.
 
-use cl_collections::__private::testing::{Capabilities, DeviceKind};
+use cl_collections::__private::testing::{Capabilities, DeviceKind, Teams};
 
 pub struct Profile {
     pub name: &'static str,
@@ -18,7 +18,7 @@ impl Profile {
     }
 }
 
-pub const PROFILES: [Profile; 6] = [
+pub const PROFILES: [Profile; 9] = [
     Profile {
         name: "early-gpu",
         describe: early_gpu,
@@ -37,6 +37,9 @@ pub const PROFILES: [Profile; 6] = [
         excuses: &["f64 needs cl_khr_fp64", "cl_khr_int64"],
     },
     Profile { name: "groups-of-1", describe: groups_of_1, excuses: &[] },
+    Profile { name: "teams", describe: teams, excuses: &[] },
+    Profile { name: "khronos-teams", describe: khronos_teams, excuses: &[] },
+    Profile { name: "no-teams", describe: no_teams, excuses: &[] },
     Profile {
         name: "llvmpipe",
         describe: llvmpipe,
@@ -61,7 +64,8 @@ fn gpu(
 ) {
     (device.kind, device.version) = (DeviceKind::DiscreteGpu, (1, 2));
     device.extensions = extensions.join(" ").split_whitespace().map(String::from).collect();
-    (device.has_warps, device.has_watchdog, device.shares_host_memory) = (false, true, false);
+    (device.teams, device.has_watchdog, device.shares_host_memory) = (None, true, false);
+    device.is_nvidia = false;
     (device.has_f32_denormals, device.has_fma, device.rounds_division_correctly) =
         (false, false, false);
     (device.largest_group, device.local_memory, device.argument_bytes) =
@@ -99,10 +103,30 @@ fn mobile(device: &mut Capabilities) {
 
 /// Mesa's software renderer, as whichever kind of device the real one is.
 pub fn llvmpipe(device: &mut Capabilities) {
-    (device.is_mesa, device.cuts_loops, device.has_warps) = (true, true, false);
+    (device.is_mesa, device.cuts_loops) = (true, true);
+    device.teams.take_if(|teams| *teams == Teams::Warps);
 }
 
 fn groups_of_1(device: &mut Capabilities) {
     (device.kind, device.largest_group) = (DeviceKind::IntegratedGpu, 1);
-    (device.has_warps, device.shares_host_memory) = (false, false);
+    (device.teams, device.shares_host_memory) = (None, false);
+}
+
+/// A GPU with the real device's team operations, whose groups do not wait for each other.
+pub fn teams(device: &mut Capabilities) {
+    (device.kind, device.groups_can_wait) = (DeviceKind::DiscreteGpu, false);
+    device.local_memory = device.local_memory.min(48 << 10);
+}
+
+/// The same through Khronos's extensions, where the real device has Intel's too.
+pub fn khronos_teams(device: &mut Capabilities) {
+    teams(device);
+    if device.teams == Some(Teams::Intel) {
+        device.teams = Some(Teams::Khronos { width: Teams::WIDEST, version: 3 });
+    }
+}
+
+pub fn no_teams(device: &mut Capabilities) {
+    teams(device);
+    device.teams = None;
 }

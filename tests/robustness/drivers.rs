@@ -393,6 +393,7 @@ fn only_a_real_gpu_is_used_unasked() {
         (gpu, "Radeon", "Radeon"),
         (cpu, "Xeon", "host"),
         (accelerator, "Alveo", "host"),
+        (accelerator, "Intel(R) FPGA Emulation Device", "host"),
         (cpu | gpu | accelerator, "Oclgrind Simulator", "host"),
         (gpu, "llvmpipe (LLVM 19.1.7, 256 bits)", "host"),
         (gpu, "Microsoft Basic Render Driver", "host"),

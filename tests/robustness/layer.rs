@@ -19,8 +19,7 @@ pub enum Manner {
 
 pub fn layered(test: &str) -> Command {
     let mut command = child(test);
-    command
-        .env("LD_PRELOAD", std::env::current_exe().unwrap().with_file_name("libfaulty_driver.so"));
+    command.env("LD_PRELOAD", layer());
     command
 }
 

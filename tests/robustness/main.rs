@@ -19,5 +19,6 @@ mod scarcity;
 mod skips;
 mod stacks;
 mod threads;
+mod vendors;
 mod watchdog;
 mod writes;

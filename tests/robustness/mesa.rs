@@ -8,7 +8,7 @@ use crate::common::*;
 /// Runs in both families of kernels.
 fn as_llvmpipe(test: impl Fn(&Device)) {
     // NVIDIA's compiler lacks a pragma that Mesa's kernels have.
-    let can_pose = |device: &Device| capabilities(device).is_some_and(|it| !it.is_nvidia());
+    let can_pose = |device: &Device| capabilities(device).is_some_and(|it| !it.is_nvidia);
     if !needs("an OpenCL device that is not NVIDIA's", devices().iter().any(can_pose)) {
         return;
     }

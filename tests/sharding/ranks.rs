@@ -196,3 +196,30 @@ fn a_message_can_pass_two_gibibytes() {
     assert_eq!(equal.len(), Ok(LEN));
     println!("report: done;");
 }
+
+#[test]
+fn the_thread_that_initialised_mpi_finalises_it() {
+    if is_child() {
+        let on_another_thread = std::thread::spawn(|| Cluster::from_env()?.slice(&[1, 2, 3]).sum());
+        return println!("report: {};", on_another_thread.join().unwrap().unwrap());
+    }
+    let mut command = mpirun("the_thread_that_initialised_mpi_finalises_it", 2);
+    assert_eq!(reports(command.env("LD_PRELOAD", layer())), ["6", "6"]);
+}
+
+#[test]
+fn ranks_share_out_the_cores() {
+    if is_child() {
+        let cluster = Cluster::from_env().unwrap();
+        let chunks = (0..2).map(|_| vec![rayon::current_num_threads()]);
+        let threads = cluster.with_devices([Device::host()]).chunks(chunks).max().unwrap().unwrap();
+        return println!("report: {threads};");
+    }
+    let cores = std::thread::available_parallelism().unwrap().get();
+    for report in reports(mpirun("ranks_share_out_the_cores", 2).env_remove("RAYON_NUM_THREADS")) {
+        assert!(
+            report.parse::<usize>().unwrap() <= cores.div_ceil(2) || cores == 1,
+            "{report} of {cores}"
+        );
+    }
+}

@@ -135,3 +135,42 @@ fn what_is_missing_is_named() {
         assert_says(Source::new("fill.cl", FILL).build(device), &["fill.cl:1:", "value.h"]);
     });
 }
+
+#[test]
+fn an_include_can_be_a_macros_value() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("lib")).unwrap();
+    for (name, value) in [("lib/one.h", 1), ("lib/two.h", 2), ("lib/size_3.h", 3)] {
+        std::fs::write(folder.path().join(name), format!("#define VALUE {value}")).unwrap();
+    }
+    let quoting = "#define TEXT(x) #x\n#define QUOTED(x) \\\n TEXT(x) /* as\n hashcat does */\n";
+    let either = "#if WIDTH > 4\n#define FILE \"lib/one.h\"\n#elif WIDTH\n#define FILE <lib/two.h>\n#else\n#define FILE \"none.h\"\n#endif\n#include FILE";
+    let cases = [
+        ("#include QUOTED(FOLDER/one.h)", 1),
+        ("#define SECOND QUOTED(FOLDER/two.h)\n#include SECOND // a comment", 2),
+        (
+            "#define SIZED(n) size_ ## n\n#define OF(n) SIZED(n)\n#include QUOTED(lib/OF(WIDTH).h)",
+            3,
+        ),
+        (either, 2),
+    ];
+    for device in opencl_devices() {
+        let build = |text: &str| {
+            let text =
+                format!("{quoting}{text}\nkernel void fill(global int *out) {{ out[0] = VALUE; }}");
+            Source::new("fill.cl", &text)
+                .include_dir(folder.path())
+                .define("FOLDER", "lib")
+                .define("WIDTH", 3)
+                .build(device)
+        };
+        for (text, expected) in cases {
+            let (kernel, mut out) =
+                (build(text).unwrap().kernel("fill").unwrap(), CLVec::from([0]));
+            // SAFETY: the kernel writes the one element.
+            unsafe { kernel.call().write(&mut out).launch([1]) }.unwrap();
+            assert_eq!(out.to_vec(), Ok(vec![expected]), "{text}");
+        }
+        assert_says(build("#define LOOP LOOP\n#include LOOP"), &["LOOP is not the name of a file"]);
+    }
+}

@@ -136,3 +136,19 @@ fn threads_share_a_kernel() {
         });
     });
 }
+
+#[test]
+fn a_group_of_the_devices_largest_size_runs() {
+    let text = "kernel void number(global int *out) { out[get_global_id(1) * 32 + get_global_id(0)] = get_local_id(1); }";
+    for device in crate::common::opencl_devices()
+        .into_iter()
+        .filter(|it| it.info().is_some_and(|it| it.largest_group >= 1024))
+    {
+        let kernel =
+            Source::new("number.cl", text).build(device).unwrap().kernel("number").unwrap();
+        let mut out = CLVec::repeat_n(0, 1024);
+        // SAFETY: each work-item has an element.
+        unsafe { kernel.call().write(&mut out).group([32, 32]).launch([32, 32]) }.unwrap();
+        assert_eq!(out.to_vec(), Ok(Vec::from_iter((0..1024).map(|it| it / 32))));
+    }
+}

@@ -68,11 +68,30 @@ pub fn discovered_devices() -> &'static [Backend] {
     SYSTEM.get().map_or(&[], |system| &system.devices)
 }
 
-/// A further instance of a device, made once for each extension that is hidden, and once for none.
-fn instance_of(of: &OpenCl, hidden: Option<&str>, make: impl Fn() -> OpenCl) -> &'static Backend {
-    static MADE: Mutex<BTreeMap<(usize, Option<String>), &Backend>> = Mutex::new(BTreeMap::new());
-    let key = (of.id(), hidden.map(String::from));
-    lock(&MADE).entry(key).or_insert_with(|| Box::leak(Box::new(Backend::OpenCl(make()))))
+/// Why a device has a further instance.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Variant {
+    SecondQueue,
+    Without(String),
+    Unchecked { has_teams: bool },
+}
+
+/// Each is made once.
+fn instance_of(of: &OpenCl, variant: Variant, make: impl Fn() -> OpenCl) -> &'static Backend {
+    static MADE: Mutex<BTreeMap<(usize, Variant), &Backend>> = Mutex::new(BTreeMap::new());
+    lock(&MADE)
+        .entry((of.id(), variant))
+        .or_insert_with(|| Box::leak(Box::new(Backend::OpenCl(make()))))
+}
+
+/// An instance that runs each form whatever a check has found.
+pub fn unchecked(device: &OpenCl, has_teams: bool) -> &'static Backend {
+    instance_of(device, Variant::Unchecked { has_teams }, || {
+        let mut description = device.description.clone();
+        description.verdicts = None;
+        description.capabilities.teams.take_if(|_| !has_teams);
+        OpenCl::new(description)
+    })
 }
 
 impl Backend {
@@ -82,7 +101,7 @@ impl Backend {
         else {
             return self;
         };
-        instance_of(device, Some(extension), || {
+        instance_of(device, Variant::Without(extension.into()), || {
             let mut description = device.description.clone();
             description.capabilities.extensions.retain(|reported| reported != extension);
             let info = &mut description.info;
@@ -97,7 +116,7 @@ impl Backend {
     /// A twin that can transfer while this one computes, if it has anything to transfer.
     pub fn second_queue(&'static self) -> Option<&'static Backend> {
         let device = self.opencl().filter(|device| !device.capabilities().shares_host_memory)?;
-        Some(instance_of(device, None, || device.with_new_queue()))
+        Some(instance_of(device, Variant::SecondQueue, || device.with_new_queue()))
     }
 
     pub fn name(&self) -> &str {

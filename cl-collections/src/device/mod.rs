@@ -179,6 +179,10 @@ impl Device {
         with_installed(Some(self.placement()), work)
     }
 
+    pub(crate) fn unchecked(device: &crate::opencl::OpenCl, has_teams: bool) -> Device {
+        Device::new(backend::unchecked(device, has_teams))
+    }
+
     pub(crate) fn second_queue(&self) -> Option<Device> {
         Some(Device { backend: self.backend.second_queue()?, ..self.clone() })
     }

@@ -27,21 +27,41 @@ pub fn default() -> Result<Device> {
 /// The devices of a cluster, for the rank with this number on its machine.
 pub fn for_rank(rank_in_node: usize) -> Result<Vec<Device>> {
     if let Some(list) = variable("CLVEC_DEVICES") {
-        return list.split(',').map(|wanted| select(wanted.trim())).collect();
+        let own =
+            |wanted: &str| select(wanted).map(|device| in_turn(device, Some(wanted), rank_in_node));
+        return list.split(',').map(str::trim).map(own).collect();
     }
-    let current = Device::current()?;
-    let is_by_index =
-        variable("CLVEC_DEVICE").is_some_and(|wanted| wanted.parse::<usize>().is_ok());
-    if is_by_index || current.is_host() {
-        return Ok(vec![current]);
+    Ok(vec![in_turn(Device::current()?, variable("CLVEC_DEVICE").as_deref(), rank_in_node)])
+}
+
+/// One of the devices of this one's name and platform, unless it was `wanted` by its index.
+fn in_turn(device: Device, wanted: Option<&str>, turn: usize) -> Device {
+    if device.is_host() || wanted.is_some_and(|wanted| wanted.parse::<usize>().is_ok()) {
+        return device;
     }
+    let kind = |it: &Device| it.backend.opencl().map(|it| (it.name(), it.description.platform.id));
     let alike =
-        Vec::from_iter(Device::all().into_iter().filter(|device| device.name() == current.name()));
-    let chosen = alike.iter().position(|device| *device == current).map(|first| Device {
-        backend: alike[(first + rank_in_node) % alike.len()].backend,
-        ..current.clone()
-    });
-    Ok(vec![chosen.unwrap_or(current)])
+        Vec::from_iter(Device::all().into_iter().filter(|other| kind(other) == kind(&device)));
+    let first = alike.iter().position(|other| *other == device);
+    Device {
+        backend: first.map_or(device.backend, |first| alike[(first + turn) % alike.len()].backend),
+        ..device
+    }
+}
+
+/// Without the layers over a GPU that another of them is.
+pub fn without_repeats(devices: Vec<Device>) -> Vec<Device> {
+    let describe = |at: usize| devices[at].backend.opencl().map(|it| &it.description);
+    let repeats = |at: usize, other: usize| {
+        describe(at)
+            .zip(describe(other))
+            .is_some_and(|(own, it)| own.may_repeat(it) && (!it.is_layer || other < at))
+    };
+    let all = 0..devices.len();
+    all.clone()
+        .filter(|&at| !all.clone().any(|other| repeats(at, other)))
+        .map(|at| devices[at].clone())
+        .collect()
 }
 
 pub fn default_fallback() -> Result<Fallback> {
@@ -59,12 +79,13 @@ pub fn default_fallback() -> Result<Fallback> {
     DEFAULT.get_or_init(read).clone()
 }
 
-/// A real GPU, else the host, else what is left, with imitations last; then by kind and by size.
+/// A real GPU, else the host, else what is left, with imitations last; then native drivers
+/// before layers, and by kind and by size.
 pub fn best(devices: impl IntoIterator<Item = Device>) -> Option<Device> {
     devices.into_iter().min_by_key(|device| {
         let rank = device.backend.opencl().map(|device| {
-            let Description { is_imitation, info, .. } = &device.description;
-            (*is_imitation, info.kind, std::cmp::Reverse(info.memory))
+            let Description { is_imitation, is_layer, info, .. } = &device.description;
+            (*is_imitation, *is_layer, info.kind, std::cmp::Reverse(info.memory))
         });
         (!device.info().is_some_and(|info| info.kind.is_gpu()), rank)
     })

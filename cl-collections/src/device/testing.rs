@@ -4,7 +4,7 @@ use super::{Backend, Device};
 pub use crate::counters::Counters;
 use crate::host::{Host, SimdLevel, Way};
 use crate::opencl::OpenCl;
-pub use crate::opencl::{Capabilities, DeviceKind};
+pub use crate::opencl::{Capabilities, DeviceKind, Teams};
 
 fn instance(backend: Backend, like: &Device) -> Device {
     Device { fallback: like.fallback, ..Device::new(Box::leak(Box::new(backend))) }

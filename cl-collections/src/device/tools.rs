@@ -1,7 +1,32 @@
 //! What the `clvec` command needs beyond the API. It is no part of that.
 
 use super::Device;
-pub use crate::opencl::{CacheInfo, cache_info, clear_cache, has_loader};
+pub use crate::opencl::{CAN_LOAD, CacheInfo, cache_info, clear_cache, has_loader};
+
+/// The device with each family of kernels that it has, whatever a first use's check has found.
+pub fn forms(device: &Device) -> Vec<(&'static str, Device)> {
+    let Some(opencl) = device.backend.opencl() else { return vec![("SIMD", device.clone())] };
+    let (capabilities, with) =
+        (opencl.capabilities(), |has_teams| Device::unchecked(opencl, has_teams));
+    match capabilities.teams {
+        _ if capabilities.is_cpu() => vec![("a CPU's", with(true))],
+        Some(_) => vec![("team", with(true)), ("portable", with(false))],
+        None => vec![("portable", with(false))],
+    }
+}
+
+/// Whether a step left its device for what that does not claim to have, and not for a failure.
+pub fn is_a_lack(reason: &str) -> bool {
+    [
+        "which it lacks",
+        "its embedded profile",
+        "its f32 does not",
+        "loops after",
+        "it nests at most",
+    ]
+    .iter()
+    .any(|it| reason.contains(it))
+}
 
 /// The steps that would leave a device for the host, in words.
 pub fn fallbacks(device: &Device) -> Vec<String> {
@@ -14,6 +39,8 @@ pub fn fallbacks(device: &Device) -> Vec<String> {
     let atomics = [counting[0], "cl_khr_global_int32_extended_atomics"];
     let steps = [
         (lacks(&["cl_khr_fp64"]), "f64"),
+        (!device.has_usual_floats, "f32"),
+        (device.has_loose_math, "exp, ln, cbrt and their kin, without fast_math"),
         (!device.has_int64, "64-bit integers and usize"),
         (
             is_first_version && lacks(&["cl_khr_byte_addressable_store"]),

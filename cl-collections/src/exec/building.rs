@@ -30,7 +30,7 @@ impl Run {
             (kernels.len().min(threads::count()).min(MAX_BUILDERS), Mutex::new(kernels));
         let build = || {
             while let Some((device, kernel, site)) = { || lock(&kernels).pop() }() {
-                let _ = device.program(&kernel, site);
+                let _ = super::checks::program(device, &kernel, site);
             }
         };
         if builders > 1 {

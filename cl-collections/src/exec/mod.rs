@@ -2,6 +2,7 @@
 
 mod background;
 mod building;
+mod checks;
 mod describe;
 mod diagnosis;
 mod fallback;

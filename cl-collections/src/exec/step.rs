@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::diagnosis;
 use super::fallback::dispatch;
+use super::{checks, diagnosis};
 use crate::device::Device;
 use crate::error::Result;
 use crate::graph::{Node, Overlay};
@@ -117,7 +117,7 @@ pub(super) fn unprobed(
     let (output, counts) =
         ((step, nodes), step.counts.as_ref().map(|it| column(it, overlay)).transpose()?);
     let on_opencl = |device: &'static OpenCl| {
-        let program = device.program(&step.kernel, step.site)?;
+        let program = checks::program(device, &step.kernel, step.site)?;
         device.attempt(|| {
             let upload = |column: &Arc<Column>| site::at(step.site, || device.upload(column));
             let buffers = inputs.iter().map(upload).collect::<Result<Vec<_>, _>>()?;

@@ -1,6 +1,8 @@
 //! Reduces more than a device can hold, a window at a time. The windows are subtrees of the tree
 //! that one launch would have, so the result is the same.
 
+use std::sync::Arc;
+
 use super::lanes::{Crew, Job, Pass, Results};
 use super::step;
 use crate::algorithms::Reducer;
@@ -9,15 +11,25 @@ use crate::error::Result;
 use crate::graph::{Grouping, Handle, Node, Operation, Overlay, State};
 use crate::ir::Layout;
 use crate::plan::{Binding, Step, Windows};
+use crate::site;
+use crate::storage::Column;
+
+/// Less is not worth streaming.
+const MIN_TRIED_BYTES: usize = 64 << 20;
+/// For a device that has less room than it should.
+const BUDGET_IF_SHARED: usize = 256 << 20;
 
 /// Whether the device has room for what the step would upload.
 pub fn fits(device: &Device, step: &Step, overlay: &Overlay) -> bool {
     let Some(opencl) = device.backend.opencl() else { return true };
     let columns = step.buffers.iter().filter_map(|binding| step::column(binding, overlay).ok());
-    let absent = columns.filter(|column| column.device_copy(opencl.id()).is_none());
-    let sizes = Vec::from_iter(absent.map(|column| column.size()));
-    sizes.iter().all(|&size| opencl.refuses_allocation(size).is_none())
-        && (sizes.is_empty() || sizes.iter().sum::<usize>() <= opencl.free_memory())
+    let absent = Vec::from_iter(columns.filter(|column| column.device_copy(opencl.id()).is_none()));
+    let size = absent.iter().map(|column| column.size()).sum::<usize>();
+    // Only trying tells what other programs have left.
+    let upload = |column: &Arc<Column>| site::at(step.site, || opencl.upload(column)).map(drop);
+    absent.iter().all(|column| opencl.refuses_allocation(column.size()).is_none())
+        && (absent.is_empty() || size <= opencl.free_memory())
+        && (size < MIN_TRIED_BYTES || opencl.attempt(|| absent.iter().try_for_each(upload)).is_ok())
 }
 
 /// Those of a reduce's input, if they take less room, and it is not a window itself.
@@ -57,5 +69,12 @@ pub fn reduce(
     let pass = Pass { footprint, extent: Some(extent), shortest: 0, results, is_deep: false };
     let layout = Layout::of(reducer.operator.function.output_types());
     let combine = |partials: &[Vec<u64>]| total(&reducer.clone().of_partials(&layout, partials)?);
-    Crew { devices: vec![device.clone()], budget: None }.fold(pass, jobs, &combine)
+    let size = footprint.saturating_mul(extent);
+    let is_shared = device
+        .backend
+        .opencl()
+        .is_some_and(|it| size <= it.free_memory() && it.refuses_allocation(size).is_none());
+    let budget = is_shared.then_some(BUDGET_IF_SHARED.min(size));
+    Crew { devices: vec![device.clone()], budget, most_threads: usize::MAX }
+        .fold(pass, jobs, &combine)
 }

@@ -171,7 +171,7 @@ impl Write {
     }
 
     fn on_opencl(&self, device: &'static OpenCl) -> Result<(), Obstacle> {
-        let program = device.program(&self.step.kernel, self.step.site)?;
+        let program = super::checks::program(device, &self.step.kernel, self.step.site)?;
         let buffer = |operand: &Operand| match *operand {
             Operand::Read(ref column) => device.upload(column),
             Operand::Written { destination, column } => {

@@ -128,12 +128,11 @@ impl<'a> Machine<'a> {
         columns: &[*mut u8],
     ) -> Result<usize> {
         let ends = Ends { further: &|_| std::ptr::null(), results: columns };
-        // SAFETY: the caller's promise, and a map has no further inputs.
-        if self.prefers_strips() {
-            unsafe { self.assembled.in_strips(indices, ends) }
-        } else {
-            Ok(0)
+        if !self.prefers_strips() {
+            return Ok(0);
         }
+        // SAFETY: the caller's promise, and a map has no further inputs.
+        unsafe { self.assembled.in_strips(indices, ends) }
     }
 
     /// The same for a reduce whose results are `Outputs::Totals`. It adds to the first of `totals`.

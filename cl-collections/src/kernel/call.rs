@@ -142,7 +142,16 @@ impl<'a> Call<'a> {
     }
 
     fn check_group(&self, items: &[usize], group: &[usize]) -> Result<()> {
-        let (name, largest) = (self.kernel.name(), self.kernel.largest_group());
+        // NVIDIA's driver reports 256 for any kernel, and itself refuses a group that is too large.
+        let nvidia = self
+            .kernel
+            .device
+            .backend
+            .opencl()
+            .map(|it| it.capabilities())
+            .filter(|it| it.is_nvidia);
+        let (name, largest) =
+            (self.kernel.name(), nvidia.map_or(self.kernel.largest_group(), |it| it.largest_group));
         let padded = [0, 1, 2].map(|side| group.get(side).map_or(1, |&side| side));
         let divides = |(&items, &side): (&usize, &usize)| side > 0 && items.is_multiple_of(side);
         let problem = match self.kernel.required_group() {

@@ -102,6 +102,11 @@ impl Guards {
         }
     }
 
+    /// Whether the current line is read whatever the conditions are.
+    pub fn is_certain(&self) -> bool {
+        self.branch() == 0
+    }
+
     fn branch(&self) -> usize {
         self.branches.last().copied().unwrap_or(0)
     }

@@ -5,8 +5,11 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use rustc_hash::FxHashSet;
+
 use super::Source;
 use super::directives::{Guards, directive, guard_of, without_comments};
+use super::macros::Macros;
 
 const MAX_BYTES: usize = 64 << 20;
 const MAX_INCLUDES: usize = 20_000;
@@ -48,15 +51,36 @@ pub struct Expanded {
     /// The files that are being included.
     open: Vec<PathBuf>,
     guards: Guards,
+    macros: Macros,
+    /// The macros that an include needs and that have several definitions. Each of those sets a marker.
+    marked: FxHashSet<String>,
+}
+
+fn marker(name: &str) -> String {
+    format!("DEFINITION_OF_{name}")
 }
 
 impl Expanded {
     pub fn of(source: &Source) -> Expanded {
-        let mut expanded = Expanded { files: vec!["<command line>".into()], ..Expanded::default() };
+        let mut marked = FxHashSet::default();
+        loop {
+            let (count, expanded) = (marked.len(), Expanded::marking(source, marked));
+            if expanded.marked.len() == count {
+                return expanded;
+            }
+            marked = expanded.marked;
+        }
+    }
+
+    fn marking(source: &Source, marked: FxHashSet<String>) -> Expanded {
+        let mut expanded =
+            Expanded { files: vec!["<command line>".into()], marked, ..Expanded::default() };
         for (number, (name, value)) in (1..).zip(&source.defines) {
             let text = format!("#define {name} {value}").replace(['\n', '\r'], " ");
+            let line = || Line { file: 0, number, text: text.clone() };
             expanded.guards.follow(&text);
-            expanded.push(&text.clone(), Line { file: 0, number, text });
+            expanded.push(&text, line());
+            expanded.follow_macros(&text, &line, false);
         }
         expanded.add_file(
             &source.path,
@@ -72,6 +96,60 @@ impl Expanded {
         self.lines.push(line);
     }
 
+    fn follow_macros(&mut self, code: &str, line: &dyn Fn() -> Line, in_comment: bool) {
+        if let Some(name) = directive(code, "undef").filter(|_| self.guards.is_certain()) {
+            self.macros.undefine(name);
+        } else if let Some(definition) = directive(code, "define")
+            && let (name, number) = self.macros.define(definition, self.guards.is_certain())
+            && self.marked.contains(name)
+        {
+            let (marker, [close, open]) =
+                (marker(name), if in_comment { ["*/", "/*"] } else { [""; 2] });
+            for text in
+                [close, &format!("#undef {marker}"), &format!("#define {marker} {number}"), open]
+            {
+                self.push(text, line());
+            }
+        }
+    }
+
+    /// Includes each file that a name or a macro can stand for, under the condition that it does.
+    fn include_any(
+        &mut self,
+        written: &str,
+        from: &Path,
+        folders: &[PathBuf],
+        line: &dyn Fn() -> Line,
+    ) {
+        let values = match written.starts_with(['"', '<']) {
+            true => vec![(written.to_owned(), Vec::new())],
+            false => self.macros.values(written),
+        };
+        if values.is_empty() {
+            self.push(
+                "#error the macro of this include has too many values, or too long a one",
+                line(),
+            );
+        }
+        for (value, choices) in values {
+            let holds = Vec::from_iter(
+                choices.iter().map(|(name, number)| format!("{} == {number}", marker(name))),
+            );
+            self.marked.extend(choices.into_iter().map(|it| it.0));
+            let condition = |this: &mut Self, text: &str| {
+                if !holds.is_empty() {
+                    this.guards.follow(text);
+                    this.push(text, line());
+                }
+            };
+            condition(self, &format!("#if {}", holds.join(" && ")));
+            if let Err(problem) = self.include(value.trim(), from, folders) {
+                self.push(&format!("#error {}", problem.replace(['\'', '"'], "")), line());
+            }
+            condition(self, "#endif");
+        }
+    }
+
     fn add_file(&mut self, path: &Path, identity: &Path, text: &str, folders: &[PathBuf]) {
         let (file, mut in_comment) = (self.files.len(), false);
         self.files.push(path.display().to_string());
@@ -81,7 +159,7 @@ impl Expanded {
         self.open.push(identity.into());
         // The driver sees one file, in which `#pragma once` means nothing, so it becomes a guard.
         let mut has_guard = false;
-        let mut last = 0;
+        let (mut last, mut continued) = (0, String::new());
         for (number, text) in (1..).zip(text.lines()) {
             let line = || Line { file, number, text: text.into() };
             let was_in_comment = in_comment;
@@ -104,12 +182,14 @@ impl Expanded {
                 replace(self, "");
             } else if let Some(name) = directive(&code, "include") {
                 replace(self, "");
-                if let Err(problem) = self.include(name, path, folders) {
-                    self.push(&format!("#error {}", problem.replace(['\'', '"'], "")), line());
-                }
+                self.include_any(name, path, folders, &line);
             } else {
                 self.guards.follow(&code);
                 self.push(text, line());
+                continued += code.strip_suffix('\\').unwrap_or(&code);
+                if !code.ends_with('\\') {
+                    self.follow_macros(&std::mem::take(&mut continued), &line, in_comment);
+                }
                 last = number;
                 continue;
             }
@@ -126,7 +206,9 @@ impl Expanded {
     fn include(&mut self, written: &str, from: &Path, folders: &[PathBuf]) -> Result<(), String> {
         let between = |open, close| written.strip_prefix(open)?.strip_suffix(close);
         let Some(name) = between('"', '"').or_else(|| between('<', '>')) else {
-            return Err("an include must name its file, and not a macro".into());
+            return Err(format!(
+                "{written} is not the name of a file, in quotes or angle brackets"
+            ));
         };
         let beside = from.parent().filter(|_| written.starts_with('"'));
         let mut candidates = beside

@@ -22,6 +22,7 @@ mod call;
 mod directives;
 mod includes;
 mod log;
+mod macros;
 mod source;
 
 use std::fmt;

@@ -195,6 +195,16 @@ impl OpenCl {
         copy.downcast_ref().cloned()
     }
 
+    /// A GPU's driver makes a copy of its own unless the bytes are whole cache lines.
+    fn can_borrow(&self, bytes: &[u8]) -> bool {
+        const CACHE_LINE: usize = 64;
+        let device = self.capabilities();
+        device.shares_host_memory
+            && bytes.len() >= SMALLEST_LENT
+            && (device.is_cpu() || (bytes.as_ptr().addr() | bytes.len()).is_multiple_of(CACHE_LINE))
+            && self.refuses_allocation(bytes.len()).is_none()
+    }
+
     /// The column on this device, where it then stays.
     pub fn upload(&'static self, column: &Column) -> Result<DeviceBuffer, Obstacle> {
         if let Some(buffer) = self.resident(column) {
@@ -202,10 +212,13 @@ impl OpenCl {
         }
         let (data, queue) = (column.host_data()?, self.queue()?);
         let losses = queue.losses();
-        let lends = self.capabilities().shares_host_memory && column.size() >= SMALLEST_LENT;
-        let buffer = match lends && self.refuses_allocation(column.size()).is_none() {
-            true => self.backed(Backing::Lent(queue.lend(Box::new(data.clone()))?)),
-            false => self.transferred(data.as_ref())?,
+        let lent = self
+            .can_borrow(data.as_ref())
+            .then(|| queue.lend(Box::new(data.clone())))
+            .transpose()?;
+        let buffer = match lent.flatten() {
+            Some(lent) => self.backed(Backing::Lent(lent)),
+            None => self.transferred(data.as_ref())?,
         };
         let buffer = buffer.stamped();
         // A write that was found to have failed before the stamp was taken is not covered by it.

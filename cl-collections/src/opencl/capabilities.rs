@@ -33,20 +33,53 @@ impl fmt::Display for DeviceKind {
     }
 }
 
+/// How the lanes of a team read each other's registers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Teams {
+    /// NVIDIA's instructions, as from Volta on.
+    Warps,
+    /// AMD's built-in functions.
+    Wavefronts,
+    /// Intel's extensions, with which a kernel chooses its width.
+    Intel,
+    /// Khronos's, in this version of OpenCL C. Only a built kernel tells whether it is so wide.
+    Khronos { width: usize, version: u32 },
+}
+
+impl Teams {
+    pub const NARROWEST: usize = 4;
+    pub const WIDEST: usize = 32;
+
+    pub fn width(self) -> usize {
+        match self {
+            Teams::Warps | Teams::Wavefronts => Teams::WIDEST,
+            Teams::Intel => 16,
+            Teams::Khronos { width, .. } => width,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Capabilities {
     /// It decides the form of its kernels, and can differ from `DeviceInfo`'s.
     pub kind: DeviceKind,
-    /// Of OpenCL C, as major and minor.
+    /// Of the OpenCL C that it compiles by default, as major and minor.
     pub version: (u32, u32),
     pub extensions: Vec<String>,
     pub has_int64: bool,
     pub has_f32_denormals: bool,
     pub has_fma: bool,
-    /// It has NVIDIA's warp instructions, as from Volta on.
-    pub has_warps: bool,
-    /// A group can wait for an earlier one. OpenCL does not promise that.
-    pub groups_start_in_order: bool,
+    /// Its `f32` rounds to the nearest, and has infinities and NaN. An embedded profile need not.
+    pub has_usual_floats: bool,
+    /// It has an embedded profile's looser bounds for some math functions.
+    pub has_loose_math: bool,
+    pub teams: Option<Teams>,
+    /// A group can wait for one that has started. OpenCL does not promise that.
+    pub groups_can_wait: bool,
+    /// Its driver is NVIDIA's own.
+    pub is_nvidia: bool,
+    /// It takes no null buffer for an argument.
+    pub refuses_null: bool,
     /// It may drive a display, and be reset if a launch takes too long.
     pub has_watchdog: bool,
     /// Once a command has failed, every later call does.
@@ -75,13 +108,21 @@ impl Capabilities {
         self.extensions.iter().any(|reported| reported == extension)
     }
 
-    pub fn is_nvidia(&self) -> bool {
-        self.has("cl_nv_device_attribute_query")
+    /// Whether it takes NVIDIA's instructions.
+    pub fn has_warps(&self) -> bool {
+        self.teams == Some(Teams::Warps)
     }
 
     /// Whether a scan, a select and a radix pass each take one launch.
     pub fn sweeps_in_one_pass(&self) -> bool {
-        self.has_warps && self.groups_start_in_order
+        self.has_warps() && self.groups_can_wait
+    }
+
+    pub fn has_ballot(&self) -> bool {
+        match self.teams {
+            Some(Teams::Warps | Teams::Wavefronts) => true,
+            teams => teams.is_some() && self.has("cl_khr_subgroup_ballot"),
+        }
     }
 
     pub fn is_cpu(&self) -> bool {
@@ -105,6 +146,7 @@ impl Capabilities {
 
     /// How many of a kernel's arguments, of up to 8 bytes each, are left for columns.
     pub fn column_arguments(&self) -> usize {
-        (self.argument_bytes / 8).saturating_sub(super::emit::MAX_FIXED_ARGUMENTS)
+        (self.argument_bytes / 8)
+            .saturating_sub(super::emit::MAX_FIXED_ARGUMENTS + usize::from(self.refuses_null))
     }
 }

@@ -52,7 +52,8 @@ pub struct DeviceInfo {
     pub version: Version,
     /// That version as reported, with the vendor's additions.
     pub version_text: String,
-    /// The version of OpenCL C that it compiles by default.
+    /// The version of OpenCL C that it compiles by default, which is never past 1.2. A later one takes
+    /// an option such as `-cl-std=CL2.0`.
     pub c_version: Version,
     /// In the vendor's own form.
     pub driver_version: String,
@@ -187,7 +188,7 @@ impl DeviceInfo {
             profile: device.text(ffi::CL_DEVICE_PROFILE)?,
             version,
             version_text,
-            c_version: Version::parse(&c_version).unwrap_or(version),
+            c_version: Version::parse(&c_version).unwrap_or(version).min(Version::new(1, 2)),
             driver_version: device.text(ffi::CL_DRIVER_VERSION)?,
             compute_units: device.number(ffi::CL_DEVICE_MAX_COMPUTE_UNITS)? as u32,
             clock_mhz: optional(ffi::CL_DEVICE_MAX_CLOCK_FREQUENCY) as u32,

@@ -22,18 +22,21 @@ mod programs;
 mod signature;
 mod status;
 mod transfer;
+mod verdicts;
 mod zeros;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub use self::buffer::DeviceBuffer;
-pub use self::capabilities::{Capabilities, DeviceKind};
+pub use self::capabilities::{Capabilities, DeviceKind, Teams};
 pub use self::discovery::{Description, discover};
 pub use self::disk_cache::{CacheInfo, cache_info, clear_cache, set_cache_dir};
-pub use self::driver::{Argument, BuildFailed, has_loader};
+pub use self::driver::{Argument, BuildFailed, CAN_LOAD, has_loader};
 pub use self::handwritten::{UserKernel, UserProgram};
 pub use self::info::{DeviceInfo, FloatSupport, PlatformInfo, VectorWidths, Version};
+pub use self::launch::Program;
 pub use self::signature::{Parameter, Passing};
+pub use self::verdicts::{Checked, Verdict};
 
 use self::driver::{CallFailed, Pinned, Queue, Quirks};
 use self::pool::Pool;

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use super::disk_cache::Entry;
 use super::driver::{BuildFailed, CallFailed, KernelObject, Queue, check_process, undisturbed};
 use super::dump::dump;
-use super::emit::Source;
+use super::emit::{Form, Source};
 use super::host_room::check_address_space;
 use super::launch::Program;
-use super::{Capabilities, Obstacle, OpenCl, primitives, status};
+use super::{Capabilities, Obstacle, OpenCl, Teams, Verdict, primitives, status};
 use crate::error::Location;
 use crate::ir::Kernel;
 use crate::profile;
@@ -18,6 +18,8 @@ use crate::profile;
 /// is a pause of so many builds' time, so that a compiler that always refuses slows a loop little.
 const MAX_WASTED_FREELY: Duration = Duration::from_secs(5);
 const PAUSE_IN_BUILDS: u32 = 20;
+/// The lanes that a ballot has bits for. A wider sub-group is only a loop on a CPU.
+const MOST_BALLOTED: usize = 128;
 
 #[derive(Clone)]
 struct Refusal {
@@ -102,12 +104,22 @@ impl OpenCl {
 
 fn build_any_form(device: &OpenCl, kernel: &Kernel) -> Result<Program, Refusal> {
     let capabilities = device.capabilities();
-    build(device, kernel, capabilities).or_else(|refusal| {
-        if !capabilities.has_warps || refusal.cause == Cause::Failure {
+    let portable = || build(device, kernel, Capabilities { teams: None, ..capabilities.clone() });
+    match device.verdict(&kernel.primitive) {
+        Some((_, Verdict::Right)) | None => {}
+        Some((_, Verdict::RightIfPortable)) => return portable(),
+        Some((checked, Verdict::Wrong)) => {
+            return Err(Refusal {
+                reason: format!("its {checked} gave wrong values in a check"),
+                cause: Cause::Lack,
+            });
+        }
+    }
+    build(device, kernel, capabilities.clone()).or_else(|refusal| {
+        if capabilities.teams.is_none() || refusal.cause == Cause::Failure {
             return Err(refusal);
         }
-        let portable =
-            build(device, kernel, &Capabilities { has_warps: false, ..capabilities.clone() })?;
+        let portable = portable()?;
         log::warn!("using a slower kernel on {}: {}", device.name(), refusal.reason);
         device.counters.fast_forms_refused.add(1);
         Ok(portable)
@@ -117,18 +129,31 @@ fn build_any_form(device: &OpenCl, kernel: &Kernel) -> Result<Program, Refusal> 
 fn build(
     device: &OpenCl,
     kernel: &Kernel,
-    capabilities: &Capabilities,
+    mut capabilities: Capabilities,
 ) -> Result<Program, Refusal> {
     let refusal = |cause, reason| Refusal { reason, cause };
     check_address_space(0).map_err(|error| refusal(Cause::Failure, error.to_string()))?;
-    let mut largest_group = usize::MAX;
+    let (mut largest_group, mut was_refused) = (usize::MAX, false);
     loop {
-        let source = primitives::source(kernel, capabilities, largest_group)
+        let source = primitives::source(kernel, &capabilities, largest_group)
             .map_err(|reason| refusal(Cause::Lack, reason))?;
         dump(&source);
         let passing = |failure: CallFailed| refusal(Cause::Failure, failure.to_string());
         let queue = device.queue().map_err(passing)?;
         let built = undisturbed("clBuildProgram", || compile(device, queue, &source));
+        // Apple's GPUs refuse a kernel that needs too much only here, and for good.
+        if let Err(BuildFailed::Call(failure)) = &built
+            && failure.refuses_kernel()
+        {
+            if std::mem::replace(&mut was_refused, true) || source.shape.group == 1 {
+                return Err(refusal(
+                    Cause::Lack,
+                    format!("its driver refuses the kernel: {failure}"),
+                ));
+            }
+            largest_group = source.shape.group.div_ceil(4);
+            continue;
+        }
         let object = built.map_err(|failure| match failure {
             BuildFailed::Rejected(log) if log.is_empty() => {
                 refusal(Cause::Rejection, "its compiler rejected the kernel, with no log".into())
@@ -140,7 +165,18 @@ fn build(
         })?;
         // A kernel's own limit is known only once it is built.
         largest_group = object.largest_group.min(capabilities.largest_group_of_kernels).max(1);
-        if source.shape.group <= largest_group {
+        if let (Form::Teams, Some(Teams::Khronos { width, version })) =
+            (source.shape.form, capabilities.teams)
+            && let real = object
+                .sub_group_width(source.shape.group)
+                .filter(|&it| it <= MOST_BALLOTED)
+                .unwrap_or(1)
+            && real % width != 0
+        {
+            let width = 1 << real.trailing_zeros();
+            capabilities.teams =
+                (width >= Teams::NARROWEST).then_some(Teams::Khronos { width, version });
+        } else if source.shape.group <= largest_group {
             let sites = kernel.sites();
             device.counters.kernels.add(1);
             return Ok(Program {

@@ -20,7 +20,7 @@ pub struct Cluster {
 
 impl Cluster {
     /// These devices of this process, or the host if there are none. Where the host is given
-    /// several times, each has an equal share of the threads.
+    /// several times, each has an equal share of the threads. A GPU that two drivers show is taken once.
     ///
     /// ```
     /// # use cl_collections::{prelude::*, shard::Cluster};
@@ -29,7 +29,7 @@ impl Cluster {
     /// # Ok::<(), cl_collections::Error>(())
     /// ```
     pub fn new(devices: impl IntoIterator<Item = Device>) -> Cluster {
-        let crew = Crew { devices: Vec::new(), budget: None };
+        let crew = Crew { devices: Vec::new(), budget: None, most_threads: usize::MAX };
         Cluster { crew, ranks: Ranks::default() }.with_devices(devices)
     }
 
@@ -45,21 +45,21 @@ impl Cluster {
     }
 
     /// All ranks of `MPI_COMM_WORLD`, each of which must call this. Where a machine has several
-    /// devices of the current one's name, its ranks take them in turn.
+    /// devices of the current one's name, its ranks take them in turn, and they share out its cores.
     ///
     /// It initialises MPI, and finalises it when the process ends. If you do both yourself, ask for
     /// `Threading::Serialized` or more, and drop all clusters and collections before you finalise.
     #[cfg(feature = "mpi")]
     pub fn mpi() -> Result<Cluster> {
-        let (ranks, rank_in_node) = super::mpi::join()?;
+        let (ranks, super::mpi::Neighbours { rank_in_node, cores }) = super::mpi::join()?;
         let devices = ranks.together(|| select::for_rank(rank_in_node))?;
-        Ok(Cluster { ranks, ..Cluster::new(devices) })
+        Ok(Cluster { ranks, crew: Crew { most_threads: cores, ..Cluster::new(devices).crew } })
     }
 
     /// The same ranks, with these devices on this one.
     #[must_use]
     pub fn with_devices(&self, devices: impl IntoIterator<Item = Device>) -> Cluster {
-        let mut devices = Vec::from_iter(devices);
+        let mut devices = select::without_repeats(Vec::from_iter(devices));
         devices.extend(devices.is_empty().then(Device::host));
         Cluster { crew: Crew { devices, ..self.crew }, ranks: self.ranks.clone() }
     }

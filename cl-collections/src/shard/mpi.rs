@@ -1,10 +1,12 @@
 //! The two collectives that the library asks of MPI.
 
 use std::mem::ManuallyDrop;
+use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, Weak};
+use std::thread::{self, JoinHandle};
 
 use mpi::datatype::{Partition, PartitionMut};
-use mpi::environment::{self, Universe};
+use mpi::environment;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives};
 use mpi::{Count, Threading};
@@ -12,7 +14,7 @@ use mpi::{Count, Threading};
 use super::link::{Link, Transport};
 use super::ranks::Ranks;
 use crate::algorithms::invalid;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sync::lock;
 
 struct Mpi {
@@ -73,8 +75,33 @@ impl Transport for Mpi {
     }
 }
 
+/// The thread that has initialised MPI, and so is the only one that may finalise it.
+struct Keeper {
+    finalises: Sender<()>,
+    thread: JoinHandle<()>,
+}
+
+impl Keeper {
+    /// There is none if the program has initialised MPI itself.
+    fn start() -> Result<Option<Keeper>> {
+        let ((finalises, is_due), (report, is_ours)) = (mpsc::channel(), mpsc::channel());
+        let keep = move || {
+            let universe = mpi::initialize_with_threading(Threading::Serialized);
+            if report.send(universe.is_some()).is_err()
+                || (universe.is_some() && is_due.recv().is_err())
+            {
+                std::mem::forget(universe);
+            }
+        };
+        let thread = thread::Builder::new()
+            .spawn(keep)
+            .map_err(|cause| Error::Thread { cause: cause.to_string() })?;
+        Ok((is_ours.recv() == Ok(true)).then_some(Keeper { finalises, thread }))
+    }
+}
+
 /// Set if the library has initialised MPI, with the process that did.
-static OURS: Mutex<Option<(Universe, Arc<Link>, u32)>> = Mutex::new(None);
+static OURS: Mutex<Option<(Keeper, Arc<Link>, u32)>> = Mutex::new(None);
 
 unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> i32;
@@ -82,36 +109,79 @@ unsafe extern "C" {
 
 /// Where a rank ends without finalising, the launcher ends the others.
 extern "C" fn finalise() {
-    let Some((universe, link, process)) = lock(&OURS).take() else { return };
-    if process != std::process::id() || environment::is_finalized() || !link.leave() {
-        std::mem::forget(universe);
+    let Some((keeper, link, process)) = lock(&OURS).take() else { return };
+    if process == std::process::id() && !environment::is_finalized() && link.leave() {
+        let _ = keeper.finalises.send(()).map(|()| keeper.thread.join());
+    } else {
+        std::mem::forget(keeper);
     }
     std::mem::forget(link);
 }
 
-/// All ranks, and this one's number among those of its machine.
-pub fn join() -> Result<(Ranks, usize)> {
-    static JOINED: Mutex<(Weak<Link>, usize)> = Mutex::new((Weak::new(), 0));
+/// A rank's place among those of its machine.
+#[derive(Clone, Copy)]
+pub struct Neighbours {
+    pub rank_in_node: usize,
+    /// Its share of those that it may run on.
+    pub cores: usize,
+}
+
+impl Neighbours {
+    fn of(node: &SimpleCommunicator) -> Neighbours {
+        let own = allowed_cores();
+        let mut all = vec![0u8; own.len() * node.size() as usize];
+        node.all_gather_into(&own[..], &mut all[..]);
+        let users =
+            |core: usize| all.iter().skip(core).step_by(own.len()).filter(|&&it| it != 0).count();
+        let share: f64 = (0..own.len())
+            .filter(|&core| own[core] != 0)
+            .map(|core| 1.0 / users(core) as f64)
+            .sum();
+        if node.rank() == 0 && own.iter().filter(|&&it| it != 0).count() == 1 {
+            log::warn!(
+                "each rank is bound to one core; start `mpirun` with `--bind-to none` to use all"
+            );
+        }
+        Neighbours { rank_in_node: node.rank() as usize, cores: (share.round() as usize).max(1) }
+    }
+}
+
+/// A flag for each core.
+fn allowed_cores() -> [u8; 1024] {
+    #[cfg(target_os = "linux")]
+    // SAFETY: any bits are a set, which has room for these cores.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        if libc::sched_getaffinity(0, size_of::<libc::cpu_set_t>(), &mut set) == 0 {
+            return std::array::from_fn(|core| libc::CPU_ISSET(core, &set).into());
+        }
+    }
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    std::array::from_fn(|core| (core < cores).into())
+}
+
+pub fn join() -> Result<(Ranks, Neighbours)> {
+    static JOINED: Mutex<Option<(Weak<Link>, Neighbours)>> = Mutex::new(None);
     let mut joined = lock(&JOINED);
-    if let Some(link) = joined.0.upgrade() {
-        return Ok((Ranks(Some(link)), joined.1));
+    if let Some((link, neighbours)) = joined.as_ref().and_then(|it| Some((it.0.upgrade()?, it.1))) {
+        return Ok((Ranks(Some(link)), neighbours));
     }
     if environment::is_finalized() {
         return invalid("MPI has been finalised");
     }
-    let universe = mpi::initialize_with_threading(Threading::Serialized);
+    let keeper = Keeper::start()?;
     if environment::threading_support() < Threading::Serialized {
         return invalid("MPI must be initialised with `Threading::Serialized` or more");
     }
     let world = SimpleCommunicator::world().duplicate();
     let (rank, ranks) = (world.rank(), world.size());
-    let rank_in_node = world.split_shared(rank).rank() as usize;
+    let neighbours = Neighbours::of(&world.split_shared(rank));
     let transport = Mpi { world: ManuallyDrop::new(world) };
     let link = Arc::new(Link::new(rank as usize, ranks as usize, Box::new(transport)));
-    *joined = (Arc::downgrade(&link), rank_in_node);
-    if let Some((universe, _)) = universe {
-        *lock(&OURS) = Some((universe, link.clone(), std::process::id()));
+    *joined = Some((Arc::downgrade(&link), neighbours));
+    if let Some(keeper) = keeper {
+        *lock(&OURS) = Some((keeper, link.clone(), std::process::id()));
         atexit(finalise);
     }
-    Ok((Ranks(Some(link)), rank_in_node))
+    Ok((Ranks(Some(link)), neighbours))
 }

@@ -8,6 +8,7 @@ mod check;
 mod common;
 mod devices;
 mod output;
+mod selftest;
 mod show;
 #[path = "../../../tests/common/skip.rs"]
 mod skip;

@@ -1,23 +1,14 @@
 //! OpenCL's functions. Every argument is passed on as one machine word.
 
-use std::sync::LazyLock;
-
 use crate::is_set;
 use crate::plan::{Manner, failure};
 
-const INVALID_PLATFORM: i32 = -32;
 const QUEUE_CONTEXT: usize = 0x1090;
-const DRIVER_VERSION: u32 = 0x102D;
-const DEVICE_NAME: u32 = 0x102B;
-const DEVICE_TYPE: u32 = 0x1000;
-const BUILD_LOG: u32 = 0x1183;
-/// No real platform has this address.
-const BROKEN_PLATFORM: usize = 8;
 
 /// Calls the loader's own function.
 macro_rules! real {
     ($name:ident($($argument:expr),*) -> $result:ty) => {{
-        static ADDRESS: LazyLock<usize> = LazyLock::new(|| {
+        static ADDRESS: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
             let name = concat!(stringify!($name), "\0").as_ptr().cast();
             // SAFETY: the names end in NUL.
             unsafe { libc::dlsym(libc::dlopen(c"libOpenCL.so.1".as_ptr(), libc::RTLD_LAZY), name) as usize }
@@ -30,10 +21,11 @@ macro_rules! real {
     }};
     (@word $argument:expr) => { usize };
 }
+pub(crate) use real;
 
 /// # Safety
 /// `place` is null, or has room for the value.
-unsafe fn put<T>(place: usize, value: T) {
+pub unsafe fn put<T>(place: usize, value: T) {
     if place != 0 {
         // SAFETY: the caller's promise.
         unsafe { (place as *mut T).write_unaligned(value) };
@@ -53,7 +45,6 @@ giving_a_status! {
     clBuildProgram(a, b, c, d, e, f);
     clGetProgramInfo(a, b, c, d, e);
     clGetKernelWorkGroupInfo(a, b, c, d, e, f);
-    clSetKernelArg(a, b, c, d);
     clGetEventInfo(a, b, c, d, e);
     clWaitForEvents(a, b);
     clFlush(a);
@@ -82,8 +73,6 @@ macro_rules! giving_an_object {
 giving_an_object! {
     clCreateContext(a, b, c, d, e);
     clCreateCommandQueue(a, b, c);
-    clCreateBuffer(a, b, c, d);
-    clCreateProgramWithSource(a, b, c, d);
     clCreateProgramWithBinary(a, b, c, d, e, f);
     clCreateKernel(a, b);
     clEnqueueMapBuffer(a, b, c, d, e, f, g, h, i);
@@ -122,102 +111,77 @@ fn failed_event(queue: usize, status: i32) -> usize {
     event
 }
 
-/// # Safety
-/// The arguments are those of a query: `value` is null or has room for the text.
-unsafe fn answer(text: &str, value: usize, size: usize) -> i32 {
-    // SAFETY: the caller's promise.
-    unsafe {
-        put(size, text.len());
-        text.bytes()
-            .enumerate()
-            .filter(|_| value != 0)
-            .for_each(|(at, byte)| put(value + at, byte));
+/// As clvk does with `refuses-null`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clSetKernelArg(
+    kernel: usize,
+    position: usize,
+    size: usize,
+    value: usize,
+) -> i32 {
+    const INVALID_MEMORY: i32 = -38;
+    // SAFETY: the value has this size.
+    let is_null =
+        || size == 8 && value != 0 && unsafe { (value as *const usize).read_unaligned() } == 0;
+    match failure("clSetKernelArg") {
+        Some((status, _)) => status,
+        None if is_set("refuses-null") && is_null() && is_pointer(kernel, position) => {
+            INVALID_MEMORY
+        }
+        None => real!(clSetKernelArg(kernel, position, size, value) -> i32),
     }
+}
+
+/// A driver checks a buffer's handle, and takes any number.
+fn is_pointer(kernel: usize, position: usize) -> bool {
+    const ADDRESS_QUALIFIER: usize = 0x1196;
+    const GLOBAL: u32 = 0x119B;
+    let mut space = 0u32;
+    real!(clGetKernelArgInfo(kernel, position, ADDRESS_QUALIFIER, 4, &raw mut space as usize, 0) -> i32);
+    space == GLOBAL
+}
+
+/// With `shared`, another program has left room for no buffer of over 48 MiB.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clCreateBuffer(
+    context: usize,
+    flags: usize,
+    size: usize,
+    bytes: usize,
+    status: usize,
+) -> usize {
+    const OUT_OF_MEMORY: i32 = -4;
+    let is_full = (is_set("shared") && size > 48 << 20).then_some(OUT_OF_MEMORY);
+    let Some(failed) = failure("clCreateBuffer").map(|it| it.0).or(is_full) else {
+        return real!(clCreateBuffer(context, flags, size, bytes, status) -> usize);
+    };
+    // SAFETY: the last argument is the place for the status.
+    unsafe { put(status, failed) };
     0
 }
 
-/// The log is empty, unless `FAULTY_DRIVER_LOG` has one.
+/// With `wrong-scan` a scan starts from a wrong identity, and with `wrong-team-scan` only one that shuffles.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn clGetProgramBuildInfo(
-    program: usize,
-    device: usize,
-    name: usize,
-    room: usize,
-    value: usize,
-    size: usize,
-) -> i32 {
-    match name as u32 {
-        // SAFETY: the library asks for the size first.
-        BUILD_LOG => unsafe {
-            answer(&std::env::var("FAULTY_DRIVER_LOG").unwrap_or_default(), value, size)
-        },
-        _ => real!(clGetProgramBuildInfo(program, device, name, room, value, size) -> i32),
+pub unsafe extern "C" fn clCreateProgramWithSource(
+    context: usize,
+    count: usize,
+    texts: *const *const u8,
+    lens: *const usize,
+    status: usize,
+) -> usize {
+    if let Some((failed, _)) = failure("clCreateProgramWithSource") {
+        // SAFETY: the last argument is the place for the status.
+        unsafe { put(status, failed) };
+        return 0;
     }
-}
-
-/// The type's bits and the name that `FAULTY_DRIVER_DEVICE` gives every device, as in `4 Radeon`.
-fn posing() -> Option<(u64, String)> {
-    let pose = std::env::var("FAULTY_DRIVER_DEVICE").ok()?;
-    let (bits, name) = pose.split_once(' ')?;
-    Some((bits.parse().ok()?, name.into()))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clGetDeviceInfo(
-    device: usize,
-    name: usize,
-    room: usize,
-    value: usize,
-    size: usize,
-) -> i32 {
-    match name as u32 {
-        // SAFETY: the library asks for the size first.
-        DRIVER_VERSION if is_set("updated") => unsafe { answer("99.0\0", value, size) },
-        // SAFETY: as above.
-        DEVICE_NAME if posing().is_some() => unsafe {
-            answer(&posing().unwrap_or_default().1, value, size)
-        },
-        // SAFETY: as above.
-        DEVICE_TYPE if posing().is_some() => unsafe {
-            put(size, size_of::<u64>());
-            put(value, posing().unwrap_or_default().0);
-            0
-        },
-        _ => real!(clGetDeviceInfo(device, name, room, value, size) -> i32),
+    // SAFETY: the library passes one text, with its length.
+    let mut text =
+        String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(*texts, *lens) }).into_owned();
+    if text.contains("void scan(")
+        && (is_set("wrong-scan") || (is_set("wrong-team-scan") && text.contains("shuffle_from(")))
+    {
+        text = text.replacen("const Item item = {", "const Item item = {1 + ", 1);
     }
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clGetPlatformIDs(room: usize, ids: usize, count: usize) -> i32 {
-    if !is_set("broken-platform") {
-        return real!(clGetPlatformIDs(room, ids, count) -> i32);
-    }
-    let mut real_count = 0u32;
-    real!(clGetPlatformIDs(0, 0, &raw mut real_count as usize) -> i32);
-    // SAFETY: the library asks for the count first, and then has room for that many.
-    unsafe {
-        put(count, real_count + 1);
-        put(ids, BROKEN_PLATFORM);
-    }
-    match ids {
-        0 => 0,
-        _ => real!(clGetPlatformIDs(real_count as usize, ids + size_of::<usize>(), 0) -> i32),
-    }
-}
-
-macro_rules! of_a_platform {
-    ($($name:ident;)*) => {$(
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $name(platform: usize, a: usize, b: usize, c: usize, d: usize) -> i32 {
-            match platform {
-                BROKEN_PLATFORM => INVALID_PLATFORM,
-                _ => real!($name(platform, a, b, c, d) -> i32),
-            }
-        }
-    )*};
-}
-
-of_a_platform! {
-    clGetDeviceIDs;
-    clGetPlatformInfo;
+    let (start, len) = (text.as_ptr(), text.len());
+    real!(clCreateProgramWithSource(context, count, &raw const start as usize, &raw const len as usize, status) -> usize)
 }

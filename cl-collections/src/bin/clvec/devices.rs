@@ -48,6 +48,9 @@ pub fn why_none() -> Option<String> {
     if !Device::all().iter().all(Device::is_host) {
         return None;
     }
+    if !tools::CAN_LOAD {
+        return Some("This program is linked statically, so it cannot load a driver. Build it for a target with shared libraries.".into());
+    }
     let (problem, on_linux) = if !tools::has_loader() {
         (
             "The OpenCL loader is missing.",
@@ -67,9 +70,16 @@ pub fn why_none() -> Option<String> {
     Some(match std::env::consts::OS {
         "windows" => format!("{problem}\nInstall the GPU vendor's graphics driver."),
         "macos" => format!("{problem}\nOpenCL is part of macOS, so there is nothing to install."),
+        _ if std::env::var_os("WSL_DISTRO_NAME").is_some() => {
+            format!("{problem}\n{on_linux}\n{UNDER_WSL}")
+        }
         _ => format!("{problem}\n{on_linux}\n{DRIVERS}"),
     })
 }
+
+const UNDER_WSL: &str =
+    "NVIDIA has no OpenCL driver for WSL: build the program for Windows to use that GPU.
+Intel's GPUs take intel-opencl-icd, and any CPU pocl-opencl-icd.";
 
 const DRIVERS: &str = "Drivers, by their names on Debian:
   NVIDIA     nvidia-opencl-icd

@@ -77,6 +77,8 @@ pub enum Results {
 pub struct Crew {
     pub devices: Vec<Device>,
     pub budget: Option<usize>,
+    /// This process's share of the cores that other ranks can run on too.
+    pub most_threads: usize,
 }
 
 pub struct Pass {
@@ -162,6 +164,7 @@ impl Crew {
         let most_idle = self.share(pass.results);
         if let [device] = &self.devices[..]
             && !pass.is_deep
+            && !(device.is_host() && self.most_threads < crate::threads::count())
             && (lanes.len() == 1 || pass.extent.is_some_and(|extent| extent <= largest))
         {
             while let Some(job) = device.install(|| jobs(largest))? {
@@ -177,7 +180,7 @@ impl Crew {
         let outcome = std::thread::scope(|scope| {
             let (turns, pace, results) = (&turns, &pace, results);
             for (number, device) in lanes.iter().enumerate() {
-                let threads = Threads::of(device, &lanes)?;
+                let threads = Threads::of(device, &lanes, self.most_threads)?;
                 let lane =
                     move || site::at(site, || work((number, device, most_idle), turns, pace));
                 let lane = move || threads.run(lane);

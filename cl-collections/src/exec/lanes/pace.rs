@@ -3,8 +3,9 @@
 use std::cell::Cell;
 use std::ops::RangeInclusive;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use crate::clock::Instant;
 use crate::sync::lock;
 
 const FASTEST_GROWTH: usize = 4;

@@ -24,9 +24,9 @@ pub struct Threads(ThreadPool);
 
 impl Threads {
     /// This lane's share of the caller's threads.
-    pub fn of(device: &Device, lanes: &[Device]) -> Result<Threads> {
+    pub fn of(device: &Device, lanes: &[Device], most: usize) -> Result<Threads> {
         let hosts = lanes.iter().filter(|lane| lane.is_host()).count();
-        let (all, others) = (threads::count(), lanes.len() - hosts);
+        let (all, others) = (threads::count().min(most), lanes.len() - hosts);
         // A driver's thread keeps a core busy while it waits.
         let share =
             if device.is_host() { all.saturating_sub(others) / hosts } else { all / others };

@@ -9,16 +9,27 @@ pub fn lower(function: &Function) -> Function {
     lower_beside_packed(function, &|_| false)
 }
 
-/// A value that `is_packed` has lanes of its own size, so most of its operations stay as they are.
-pub fn lower_beside_packed(function: &Function, is_packed: &dyn Fn(Value) -> bool) -> Function {
+/// A value that `varies` has lanes of its own size, so most of its operations stay as they are.
+pub fn lower_beside_packed(function: &Function, varies: &dyn Fn(Value) -> bool) -> Function {
     Numbered::rewrite(function, |out, at, (ty, inst)| match inst {
-        Inst::Apply(op, operands) => is_packed(Value(at as u32))
+        Inst::Apply(op, operands) => varies(Value(at as u32))
             .then(|| out.packed(ty, op, operands))
             .flatten()
             .unwrap_or_else(|| out.lowered(ty, op, operands)),
         Inst::Const(_) => out.pure(ty, inst),
         _ => out.function.push(ty, inst),
     })
+}
+
+/// Whether it is an operation that `lower` never leaves.
+pub fn is_packed(function: &Function, value: Value) -> bool {
+    match function.inst(value) {
+        Inst::Apply(Op::Cast, [from, ..]) if function.ty(from) == Ty::Bool => true,
+        Inst::Apply(Op::Cast | Op::Add | Op::Sub | Op::Mul | Op::Not | Op::Shl | Op::Shr, _) => {
+            is_narrow(function.ty(value))
+        }
+        _ => false,
+    }
 }
 
 fn is_narrow(ty: Ty) -> bool {

@@ -98,10 +98,12 @@ impl Masker<'_> {
     fn enter(&mut self, opener: usize, inst: Inst, flag: Option<Value>, exits_to: usize) {
         let (first, mask) = (self.active(flag), self.effect(Inst::Variable { len: 1 }));
         self.set(mask, first);
-        let inside = &self.old.body[opener..self.nesting.end(opener)];
-        let is_short = flag.is_some()
-            && inside.len() <= LONGEST_UNSKIPPED
-            && !inside.iter().any(|(_, inst)| matches!(inst, Inst::Loop | Inst::Exit(_)));
+        let mut inside = opener..self.nesting.end(opener);
+        let jumps = |at: usize| match self.old.body[at].1 {
+            Inst::Fault(_) => self.old.check_at(at - 1).is_none(),
+            inst => matches!(inst, Inst::Loop | Inst::Exit(_)),
+        };
+        let is_short = flag.is_some() && inside.len() <= LONGEST_UNSKIPPED && !inside.any(jumps);
         let block = (!is_short).then(|| self.effect(inst));
         self.moved_to[opener] = block.unwrap_or(self.zero);
         self.open.push(Masked { opener, mask, block, exits_to });
@@ -137,12 +139,11 @@ impl Masker<'_> {
         let Some(innermost) = self.open.last_mut() else { return };
         innermost.exits_to = innermost.exits_to.min(target.index());
         let (block, end) = (innermost.block, self.open.len() - usize::from(flag.is_none()));
-        for Masked { opener, mask, .. } in self.open[..end].to_vec() {
-            if opener >= target.index() {
-                let before = self.get(mask);
-                let after = self.flag(Op::And, before, staying);
-                self.set(mask, after);
-            }
+        let left = self.open[..end].iter().filter(|it| it.opener >= target.index());
+        for mask in Vec::from_iter(left.map(|it| it.mask)) {
+            let before = self.get(mask);
+            let after = self.flag(Op::And, before, staying);
+            self.set(mask, after);
         }
         match flag {
             Some(_) => self.leave_if_empty(),

@@ -26,7 +26,15 @@ pub fn strips(
     let masked = masks::masked(&function, &Nesting::of(&function), &divergence(&function))?;
     let parts = |inst: &Inst| matches!(inst, Inst::Piece(Piece::Any(_)));
     let (is_masked, varying) = (masked.insts().any(parts), divergence(&masked));
-    let function = lower::lower_beside_packed(&masked, &|value| varying.varies(value));
+    let mut function = lower::lower_beside_packed(&masked, &|value| varying.varies(value));
+    // Folding can make a value shared after all, and scalar code takes no packed operation.
+    let varying = divergence(&function);
+    if (0..function.body.len() as u32)
+        .map(Value)
+        .any(|it| !varying.varies(it) && lower::is_packed(&function, it))
+    {
+        function = lower::lower(&masked);
+    }
     let function = schedule::scheduled(&function, &divergence(&function), &|_| false);
     let (function, start) = in_one_loop(function);
     let divergence = divergence(&function);

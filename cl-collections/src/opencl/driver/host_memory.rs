@@ -1,11 +1,18 @@
 //! Buffers that are the host's memory.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::ptr::{NonNull, null, null_mut};
+use std::sync::Mutex;
 
 use ocl::ffi;
 
 use super::{CallFailed, Memory, Owned, Queue, check, undisturbed};
+use crate::sync::lock;
+
+/// The addresses that each context has a buffer over. Two over the same bytes are undefined.
+static LOANS: Mutex<Vec<Loan>> = Mutex::new(Vec::new());
+
+type Loan = (usize, Range<usize>);
 
 /// Memory that a device can reach without the driver's help. It stays mapped for good.
 pub struct Pinned {
@@ -37,6 +44,7 @@ impl DerefMut for Pinned {
 pub struct Lent {
     memory: Memory,
     queue: &'static Queue,
+    loan: Loan,
     owner: Option<Box<dyn AsRef<[u8]> + Send + Sync>>,
 }
 
@@ -52,8 +60,9 @@ impl Drop for Lent {
     fn drop(&mut self) {
         // The bytes must outlive the commands that read them, which may go on if waiting fails.
         if self.queue.finish().or_else(|_| self.queue.finish()).is_err() {
-            std::mem::forget(self.owner.take());
+            return std::mem::forget(self.owner.take());
         }
+        lock(&LOANS).retain(|loan| *loan != self.loan);
     }
 }
 
@@ -88,12 +97,20 @@ impl Queue {
         Ok(Pinned { start, len, _buffer: buffer })
     }
 
-    /// A read-only buffer of the owner's bytes, which are not copied.
+    /// A read-only buffer of the owner's bytes, which are not copied. There is none if some of them are
+    /// lent already.
     pub fn lend(
         &'static self,
         owner: Box<dyn AsRef<[u8]> + Send + Sync>,
-    ) -> Result<Lent, CallFailed> {
+    ) -> Result<Option<Lent>, CallFailed> {
         let (bytes, flags) = ((*owner).as_ref(), ffi::CL_MEM_READ_ONLY | ffi::CL_MEM_USE_HOST_PTR);
+        let (start, mut loans) = (bytes.as_ptr().addr(), lock(&LOANS));
+        let loan = (self.context.raw.addr(), start..start + bytes.len());
+        if loans.iter().any(|(context, lent)| {
+            *context == loan.0 && lent.start < loan.1.end && start < lent.end
+        }) {
+            return Ok(None);
+        }
         // SAFETY: no kernel writes the bytes, and `Lent` keeps them until all its commands are over.
         let memory = Owned::create("clCreateBuffer", ffi::clReleaseMemObject, |status| unsafe {
             ffi::clCreateBuffer(
@@ -104,6 +121,7 @@ impl Queue {
                 status,
             )
         })?;
-        Ok(Lent { memory: Memory(memory), queue: self, owner: Some(owner) })
+        loans.push(loan.clone());
+        Ok(Some(Lent { memory: Memory(memory), queue: self, loan, owner: Some(owner) }))
     }
 }

@@ -20,6 +20,13 @@ unsafe impl Send for DeviceHandle {}
 // SAFETY: as above.
 unsafe impl Sync for DeviceHandle {}
 
+/// Whether a program for this target can load a driver at all.
+pub const CAN_LOAD: bool = !cfg!(any(
+    target_family = "wasm",
+    all(target_vendor = "apple", not(target_os = "macos")),
+    all(target_os = "linux", target_feature = "crt-static", not(feature = "link-opencl"))
+));
+
 pub fn platforms() -> Result<Vec<PlatformHandle>, CallFailed> {
     // SAFETY: `list` passes null, or room for `count` ids.
     let ids = list("clGetPlatformIDs", |count, ids, total| unsafe {
@@ -57,7 +64,7 @@ impl PlatformHandle {
 }
 
 impl DeviceHandle {
-    pub(super) fn bytes(self, name: ffi::cl_device_info) -> Result<Vec<u8>, CallFailed> {
+    pub fn bytes(self, name: ffi::cl_device_info) -> Result<Vec<u8>, CallFailed> {
         // SAFETY: `query` passes null, or room for `size` bytes.
         query("clGetDeviceInfo", |size, value, needed| unsafe {
             ffi::clGetDeviceInfo(self.device, name, size, value, needed)

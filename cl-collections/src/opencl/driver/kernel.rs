@@ -57,6 +57,44 @@ impl KernelObject {
         Ok(value)
     }
 
+    /// In groups of this size. macOS has no such function, and no sub-groups.
+    #[cfg_attr(target_os = "macos", allow(unused_variables))]
+    pub fn sub_group_width(&self, group: usize) -> Option<usize> {
+        #[cfg(target_os = "macos")]
+        return None;
+        #[cfg(not(target_os = "macos"))]
+        {
+            const WIDTH_FOR_GROUP: u32 = 0x2033;
+            unsafe extern "system" {
+                fn clGetKernelSubGroupInfo(
+                    kernel: ffi::cl_kernel,
+                    device: ffi::cl_device_id,
+                    name: u32,
+                    input_size: usize,
+                    input: *const usize,
+                    size: usize,
+                    value: *mut usize,
+                    needed: *mut usize,
+                ) -> i32;
+            }
+            let (mut width, size, device) = (0, size_of::<usize>(), self.handle.device);
+            // SAFETY: the input and the value are one `size_t` each.
+            let status = unsafe {
+                clGetKernelSubGroupInfo(
+                    self.kernel.raw,
+                    device,
+                    WIDTH_FOR_GROUP,
+                    size,
+                    &group,
+                    size,
+                    &mut width,
+                    null_mut(),
+                )
+            };
+            (status == ffi::CL_SUCCESS && width > 0).then_some(width)
+        }
+    }
+
     fn info(&self, name: u32) -> Result<Vec<u8>, CallFailed> {
         // SAFETY: `query` passes null, or room for `size` bytes.
         query("clGetKernelInfo", |size, value, needed| unsafe {

@@ -21,7 +21,7 @@ pub use self::backlog::Stamp;
 pub use self::exit::{check_process, finish_at_exit, rest_at_exit, undisturbed};
 pub use self::foreign::ForeignQueue;
 pub use self::host_memory::{Lent, Pinned};
-pub use self::info::{DeviceHandle, PlatformHandle, has_loader, platforms};
+pub use self::info::{CAN_LOAD, DeviceHandle, PlatformHandle, has_loader, platforms};
 pub use self::kernel::{Argument, KernelObject};
 pub use self::program::{BuildFailed, ProgramObject};
 pub use self::queue::{Memory, Queue, Quirks, SharedContext};
@@ -46,6 +46,11 @@ impl CallFailed {
 
     pub fn is_about_options(self) -> bool {
         self.status == ffi::CL_INVALID_BUILD_OPTIONS
+    }
+
+    pub fn refuses_kernel(self) -> bool {
+        let refusals = [ffi::CL_INVALID_KERNEL, ffi::CL_INVALID_PROGRAM_EXECUTABLE];
+        self.call == "clCreateKernel" && refusals.contains(&self.status)
     }
 
     pub fn is_out_of_memory(self) -> bool {

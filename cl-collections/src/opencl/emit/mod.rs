@@ -20,16 +20,19 @@ mod function;
 mod item;
 mod mesa;
 mod needs;
+mod nulls;
 mod shape;
 mod substitutes;
+mod teams;
 mod types;
 
 pub use self::framed::Framed;
 pub use self::item::ItemLayout;
 use self::needs::Needs;
-pub use self::shape::{Room, Shape, staged_bytes, widest_field};
+pub use self::nulls::FIRST_STATUS_BIT;
+pub use self::shape::{Form, Room, Shape, staged_bytes, widest_field};
 pub use self::types::in_memory as type_in_memory;
-use super::Capabilities;
+use super::{Capabilities, Teams};
 use crate::ir::{Cost, Kernel, Narrowing, Primitive, Value};
 
 /// How many pending inputs a launch can check by itself.
@@ -148,6 +151,9 @@ pub fn source(
             .define("ATOMIC_ADD", if device.version >= (1, 1) { "atomic_add" } else { "atom_add" });
     }
     let name = skeleton.source(&mut emitter);
+    if device.refuses_null {
+        emitter.take_absent_buffers(name);
+    }
     if device.cuts_loops {
         emitter.report_cut_loops();
     }
@@ -155,6 +161,9 @@ pub fn source(
     let mut options = String::from("-w");
     if device.rounds_division_correctly {
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    }
+    if let (Form::Teams, Some(Teams::Khronos { version, .. })) = (shape.form, device.teams) {
+        options += &format!(" -cl-std=CL{version}.0");
     }
     if let Some(most) =
         skeleton.max_registers(shape).filter(|_| device.has("cl_nv_compiler_options"))
@@ -178,22 +187,6 @@ impl Emitter<'_> {
 
     pub fn add(&mut self, files: &[&str]) {
         files.iter().for_each(|file| emit!(self.text, "\n{}", file.trim_end()));
-    }
-
-    /// The operations of a team of work-items.
-    pub fn teams(&self) -> &'static str {
-        match self.shape.uses_warps {
-            true => include_str!("../kernels/nvidia.cl"),
-            false => include_str!("../kernels/portable.cl"),
-        }
-    }
-
-    /// Lets the last group finish a launch, where the device has a way.
-    pub fn arrivals(&mut self) {
-        self.define("ENDS_IN_ONE_LAUNCH", u8::from(self.shape.uses_warps));
-        if self.shape.uses_warps {
-            self.add(&[include_str!("../kernels/nvidia_arrivals.cl")]);
-        }
     }
 
     /// A CPU's loop is only vectorised with all that it calls inlined.

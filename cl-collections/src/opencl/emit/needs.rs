@@ -1,7 +1,7 @@
 //! What a kernel asks of a device beyond OpenCL 1.0.
 
 use super::substitutes::{atomic_substitute, substitute};
-use crate::ir::{AtomicOp, Function, Inst, Kernel, Op, Ty};
+use crate::ir::{AtomicOp, Function, Inst, Kernel, Math, Op, Ty};
 use crate::opencl::Capabilities;
 
 pub struct Needs<'a> {
@@ -54,6 +54,20 @@ impl<'a> Needs<'a> {
         let device = self.device;
         if ty == Ty::F64 {
             self.extension("cl_khr_fp64", "f64")?;
+        }
+        let is_single = |value| function.ty(value) == Ty::F32;
+        if let Inst::Apply(op, [a, ..]) = inst
+            && (ty == Ty::F32 || is_single(a))
+        {
+            use Math::{Cbrt, Exp, Exp2, ExpM1, Ln, Ln1p, Log2, Log10};
+            if !device.has_usual_floats && !matches!(op, Op::Bitcast | Op::Select) {
+                return Err("its f32 does not round to the nearest, or has no infinities".into());
+            }
+            if device.has_loose_math
+                && matches!(op, Op::Math(Cbrt | Exp | Exp2 | ExpM1 | Ln | Ln1p | Log2 | Log10))
+            {
+                return Err("its embedded profile has less exact roots, powers and logarithms, which `fast_math` allows".into());
+            }
         }
         // The producer's index is as wide as the device allows, and a constant offset has no type.
         let is_index = matches!(inst, Inst::Input(_))

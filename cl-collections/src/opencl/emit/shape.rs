@@ -2,7 +2,7 @@
 
 use super::ItemLayout;
 use crate::ir::{Cost, Function, Inst, Kernel, Layout, Primitive, Ty};
-use crate::opencl::Capabilities;
+use crate::opencl::{Capabilities, Teams};
 
 /// A GPU reaches its memory's speed with accesses this wide.
 const ACCESS_BYTES: usize = 16;
@@ -26,8 +26,16 @@ pub struct Shape {
     /// Runs that a work-item has in flight, in each row.
     pub runs: usize,
     pub rows: usize,
-    /// Whether this is the form for NVIDIA's warps.
-    pub uses_warps: bool,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Portable,
+    /// It takes the device's team operations.
+    Teams,
+    /// It takes NVIDIA's, and its groups wait for each other.
+    OnePass,
 }
 
 /// What a kernel's code and its device leave a primitive to choose its shape from.
@@ -85,7 +93,7 @@ impl<'a> Room<'a> {
         let private: usize = kernel.functions().map(Function::variable_bytes).sum();
         let largest_group = largest_group.min(MAX_PRIVATE_BYTES_PER_GROUP / private.max(1));
         let group = power_of_two_up_to(Shape::GROUP.min(device.largest_group).min(largest_group));
-        let plain = Shape { group, run, runs: 1, rows: 1, uses_warps: false };
+        let plain = Shape { group, run, runs: 1, rows: 1, form: Form::Portable };
         Room {
             kernel,
             device,
@@ -123,10 +131,30 @@ impl<'a> Room<'a> {
         const HELD_BYTES: usize = 192;
         let held = held.min(self.repeats).min(HELD_BYTES / bytes_each).min(Shape::MAX_HELD_ITEMS);
         let (held, run) = (power_of_two_up_to(held), power_of_two_up_to(self.plain.run.min(held)));
-        match self.device.sweeps_in_one_pass() && group >= Shape::WARP {
-            true => Shape { group, run, runs: 1, rows: held / run, uses_warps: true },
-            false => Shape { group, run, runs: (held / run).min(Shape::MAX_RUNS), ..self.plain },
+        match self.form(group) {
+            Form::Portable => {
+                Shape { group, run, runs: (held / run).min(Shape::MAX_RUNS), ..self.plain }
+            }
+            form => Shape { group, run, runs: 1, rows: held / run, form },
         }
+    }
+
+    /// The best one for a kernel that has teams.
+    pub fn form(&self, group: usize) -> Form {
+        match self.device.teams {
+            // Its width can change with the producer, and a fixed tree must not.
+            Some(Teams::Khronos { .. }) if self.kernel.primitive.has_fixed_tree() => Form::Portable,
+            Some(teams) if group >= teams.width() && self.device.sweeps_in_one_pass() => {
+                Form::OnePass
+            }
+            Some(teams) if group >= teams.width() => Form::Teams,
+            _ => Form::Portable,
+        }
+    }
+
+    /// For a kernel whose last group can finish the work.
+    pub fn form_of_arrivals(&self) -> Form {
+        if self.device.sweeps_in_one_pass() { Form::OnePass } else { Form::Portable }
     }
 
     pub fn check_local(&self, bytes: usize) -> Result<(), String> {
@@ -156,7 +184,7 @@ impl Shape {
         // llvmpipe unrolls a tile, which for wide items takes minutes.
         let longest = if device.cuts_loops && item > 16 { 2 } else { longest };
         let rows = power_of_two_up_to(longest.min(CPU_TILE_BYTES / item));
-        Ok(Shape { group: 1, run: 1, runs: 1, rows, uses_warps: false })
+        Ok(Shape { group: 1, run: 1, runs: 1, rows, form: Form::Portable })
     }
 
     /// Elements that a group takes at once.

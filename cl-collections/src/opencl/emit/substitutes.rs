@@ -15,7 +15,7 @@ pub fn substitute(
     const EXPONENTIAL: &str = include_str!("../kernels/cpu/exponential.cl");
     const HALF: &str = include_str!("../kernels/half.cl");
     const NVIDIA: &str = include_str!("../kernels/nvidia_scalars.cl");
-    let is_nvidia_short = device.is_nvidia() && result.size() == 2;
+    let is_nvidia_short = device.is_nvidia && result.size() == 2;
     let is_cpu_with_fma = device.is_cpu() && device.has_fma;
     let is_f32 = function.ty(a) == Ty::F32;
     Some(match op {
@@ -37,8 +37,8 @@ pub fn substitute(
         Op::Add if is_nvidia_short => ("WIDE_ADD", NVIDIA),
         Op::Sub if is_nvidia_short => ("WIDE_SUB", NVIDIA),
         Op::Mul if is_nvidia_short => ("WIDE_MUL", NVIDIA),
-        Op::Cast if is_f32 && device.is_nvidia() && result == Ty::U32 => ("saturate_uint", NVIDIA),
-        Op::Cast if is_f32 && device.is_nvidia() && result == Ty::I32 => ("saturate_int", NVIDIA),
+        Op::Cast if is_f32 && device.is_nvidia && result == Ty::U32 => ("saturate_uint", NVIDIA),
+        Op::Cast if is_f32 && device.is_nvidia && result == Ty::I32 => ("saturate_int", NVIDIA),
         Op::FromHalf => ("from_half", HALF),
         Op::ToHalf => ("to_half", HALF),
         Op::CountOnes if device.version < (1, 2) => {
@@ -63,8 +63,8 @@ pub fn atomic_substitute(
     };
     let nvidia = || vec![swap, SUM, OF_FLOATS, include_str!("../kernels/nvidia_atomics.cl")];
     Some(match ty {
-        Ty::F32 if device.has_warps => ("add_to_float_at_once", nvidia()),
-        Ty::F64 if device.has_warps => {
+        Ty::F32 if device.has_warps() => ("add_to_float_at_once", nvidia()),
+        Ty::F64 if device.has_warps() => {
             ("add_to_double_at_once", [nvidia(), vec!["DEFINE_ADD_TO_DOUBLE_AT_ONCE\n"]].concat())
         }
         Ty::F32 => ("add_to_float", vec![swap, SUM, OF_FLOATS]),

@@ -24,7 +24,7 @@ INLINE Item scan_row(Item *mine, const Item before, local Item *scratch, PARAMS)
 #if NESTS_CARRIES
     // In each round the upper half of a block of lanes goes on from the end of the lower.
     // PoCL loses what the lanes read if it is told to unroll this loop.
-    const uint lane = get_local_id(0) % TEAM;
+    const uint lane = place_in_group() % TEAM;
     for (uint span = 1; span < TEAM; span *= 2) {
         const Item lower = team_read(mine[ITEMS - 1], (lane & ~(2 * span - 1)) + span - 1, scratch);
         prepend(lane & span ? lower : identity(), mine, ITEMS, ARGS);
@@ -38,16 +38,17 @@ INLINE Item scan_row(Item *mine, const Item before, local Item *scratch, PARAMS)
 }
 
 // An inclusive scan: within a lane, then a team, then the group, then over the tree of tiles.
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+kernel TEAM_KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void scan(Index first_group, Index count, uint phase, global uchar *sheet, uint tree_start,
           global const Index *length OUTPUT_PARAMS, PARAMS)
 {
     local Item scratch[TEAM_SCRATCH], team_totals[TEAMS];
     local Item levels[MAX_LEVELS + FOLD_SCRATCH] __attribute__((aligned(16)));
-    global TreeWord *tree = (global TreeWord *)(sheet + tree_start);
+    local uint drawn;
+    global TreeWord *tree = (global TreeWord *)(sheet + tree_start + TICKET_BYTES);
     if (length)
         count = *length;
-    const Index tile = first_group + get_group_id(0), tiles = (count + TILE - 1) / TILE;
+    const Index tile = own_tile(first_group, sheet + tree_start, &drawn), tiles = (count + TILE - 1) / TILE;
     if (an_input_faulted(STATUS_ARGS) || fills_tree(phase, tile, tiles, tree, ARGS) || tile >= tiles)
         return;
 
@@ -73,13 +74,13 @@ void scan(Index first_group, Index count, uint phase, global uchar *sheet, uint 
 
     Item total = team_total, before = identity();
 #if TEAMS > 1
-    if (get_local_id(0) % TEAM == 0)
-        team_totals[get_local_id(0) / TEAM] = team_total;
+    if (place_in_group() % TEAM == 0)
+        team_totals[place_in_group() / TEAM] = team_total;
     barrier(CLK_LOCAL_MEM_FENCE);
     total = team_totals[0];
     _Pragma("unroll")
     for (uint team = 1; team < TEAMS; team++) {
-        if (team == get_local_id(0) / TEAM)
+        if (team == place_in_group() / TEAM)
             before = total;
         total = combine(total, team_totals[team], ARGS);
     }

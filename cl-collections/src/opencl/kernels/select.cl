@@ -15,14 +15,15 @@ INLINE uint produce_flags(Item *items, Index tile, int valid, bool is_whole, PAR
 
 // Keeps the flagged items, in order. A tile is compacted in local memory, so that its stores are
 // contiguous; a partition has the rest after them. The last tile reports how many were kept.
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+kernel TEAM_KERNEL __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void select_kept(Index first_group, Index count, uint phase, global uchar *sheet, uint tree_start,
                  Index capacity, global Index *kept_count OUTPUT_PARAMS REST_PARAMS, PARAMS)
 {
     local uint scratch[TEAM_SCRATCH], team_totals[TEAMS], staged[STAGED_WORDS * TILE];
     local Carry levels[MAX_LEVELS];
-    global TreeWord *tree = (global TreeWord *)(sheet + tree_start);
-    const Index tile = first_group + get_group_id(0), tiles = (count + TILE - 1) / TILE;
+    local uint drawn;
+    global TreeWord *tree = (global TreeWord *)(sheet + tree_start + TICKET_BYTES);
+    const Index tile = own_tile(first_group, sheet + tree_start, &drawn), tiles = (count + TILE - 1) / TILE;
     if (an_input_faulted(STATUS_ARGS) || fills_tree(phase, tile, tiles, tree, ARGS))
         return;
 
@@ -52,13 +53,13 @@ void select_kept(Index first_group, Index count, uint phase, global uchar *sheet
 
     uint total = team_total, before_team = 0;
 #if TEAMS > 1
-    if (get_local_id(0) % TEAM == 0)
-        team_totals[get_local_id(0) / TEAM] = team_total;
+    if (place_in_group() % TEAM == 0)
+        team_totals[place_in_group() / TEAM] = team_total;
     barrier(CLK_LOCAL_MEM_FENCE);
     total = 0;
     _Pragma("unroll")
     for (uint team = 0; team < TEAMS; team++) {
-        if (team == get_local_id(0) / TEAM)
+        if (team == place_in_group() / TEAM)
             before_team = total;
         total += team_totals[team];
     }
@@ -82,16 +83,16 @@ void select_kept(Index first_group, Index count, uint phase, global uchar *sheet
         }
     }
     const Index before = before_tile(total, tile, tiles, tree, levels, ARGS);
-    if (tile == tiles - 1 && get_local_id(0) == 0)
+    if (tile == tiles - 1 && place_in_group() == 0)
         *kept_count = before + total;
 
     const uint stored = (uint)min((Index)total, capacity - min(before, capacity));
     _Pragma("unroll 4")
-    for (uint slot = get_local_id(0); slot < stored; slot += GROUP)
+    for (uint slot = place_in_group(); slot < stored; slot += GROUP)
         store(staged_item(staged + slot, TILE), before + slot OUTPUT_ARGS);
 #ifdef REST_ARGS
     _Pragma("unroll 4")
-    for (uint slot = total + get_local_id(0); slot < valid; slot += GROUP)
+    for (uint slot = total + place_in_group(); slot < valid; slot += GROUP)
         store(staged_item(staged + slot, TILE), tile * TILE - before + (slot - total) REST_ARGS);
 #endif
     end_tile();

@@ -10,7 +10,7 @@
 // Where one of this work-item's ROWS * RUNS runs starts in its tile.
 uint run_start(uint run)
 {
-    const uint team = get_local_id(0) / TEAM, lane = get_local_id(0) % TEAM;
+    const uint team = place_in_group() / TEAM, lane = place_in_group() % TEAM;
     return ((team * ROWS + run / RUNS) * TEAM + lane) * ITEMS + run % RUNS * RUN;
 }
 

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::buffer::DeviceBuffer;
 use super::driver::{Argument, KernelObject};
-use super::emit::{Shape, Source, UPSTREAM_STATUSES};
+use super::emit::{FIRST_STATUS_BIT, Shape, Source, UPSTREAM_STATUSES};
 use super::status::Status;
 use super::{Capabilities, Obstacle, OpenCl};
 use crate::ir::{Narrowing, Outcome, Ty};
@@ -139,10 +139,27 @@ impl<'a> Launcher<'a> {
             );
         }
 
+        let stand_in =
+            self.capabilities().refuses_null.then(|| self.device.buffer(1)).transpose()?;
+        if stand_in.is_some() {
+            let statuses = shared[outputs.len()..].iter().step_by(2).take(1 + UPSTREAM_STATUSES);
+            let all = (1..).zip(own).chain((FIRST_STATUS_BIT..).zip(statuses));
+            let absent =
+                all.filter(|it| matches!(it.1, Argument::Null)).map(|(bit, _)| 1 << bit).sum();
+            shared.push(Argument::Scalar(absent, Ty::U32));
+        }
+        let present = |argument| match (argument, &stand_in) {
+            (Argument::Null, Some(buffer)) => buffer.argument(),
+            _ => argument,
+        };
+
         let (queue, group) = (self.device.queue()?, program.source.shape.group);
         self.in_slices(groups, |first, count| {
-            let arguments =
-                || [self.index(first)].into_iter().chain(own.iter().chain(&shared).copied());
+            let arguments = || {
+                [self.index(first)]
+                    .into_iter()
+                    .chain(own.iter().chain(&shared).copied().map(present))
+            };
             self.device.retrying(|| queue.launch(&program.object, arguments(), count, group))?;
             self.device.counters.launches.add(1);
             Ok(())

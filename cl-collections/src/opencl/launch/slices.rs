@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::Launcher;
 use crate::ir::Primitive;
 use crate::opencl::driver::CallFailed;
+use crate::opencl::emit::Form;
 
 /// Some drivers count work-items in 32 bits.
 const MAX_ITEMS_PER_LAUNCH: usize = 1 << 30;
@@ -34,7 +35,7 @@ impl Launcher<'_> {
 
     /// Whether the last of a launch's groups can tell that it is, and finish the work.
     pub fn counts_arrivals(&self) -> bool {
-        self.shape.uses_warps && !self.may_trip_watchdog()
+        self.shape.form == Form::OnePass && !self.may_trip_watchdog()
     }
 
     /// Calls `enqueue` with the first group and the number of groups of each slice.

@@ -4,7 +4,7 @@
 use super::Module;
 use crate::ir::{Contraction, Cost, Function, Ty};
 use crate::opencl::driver::Argument;
-use crate::opencl::emit::{Emitter, Framed, ItemLayout, Room, Shape, Skeleton};
+use crate::opencl::emit::{Emitter, Form, Framed, ItemLayout, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
 use crate::opencl::{Capabilities, Obstacle};
 
@@ -93,7 +93,7 @@ impl Skeleton for Contract<'_> {
                 },
                 runs,
                 rows,
-                uses_warps: false,
+                form: Form::Portable,
             };
             match room.check_local(self.local_bytes(left, shape)) {
                 Err(_) if rows * runs > 1 => most = rows * runs / 2,

@@ -4,7 +4,7 @@
 use super::Module;
 use crate::ir::{Expansion, Function, Inst, Ty, Value};
 use crate::opencl::driver::Argument;
-use crate::opencl::emit::{Emitter, Framed, Room, Shape, Skeleton};
+use crate::opencl::emit::{Emitter, Form, Framed, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
 use crate::opencl::{Capabilities, DeviceBuffer};
 
@@ -28,7 +28,7 @@ impl Skeleton for Expand<'_> {
             run: 1,
             runs: room.repeats.min(Shape::MAX_RUNS),
             rows: ((tile / group).clamp(1, most) - 1) | 1,
-            uses_warps: false,
+            form: Form::Portable,
         })
     }
 

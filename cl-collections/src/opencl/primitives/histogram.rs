@@ -54,7 +54,7 @@ pub struct Histogram;
 
 impl Skeleton for Histogram {
     fn shape(&self, room: &Room) -> Result<Shape, String> {
-        Ok(Shape { uses_warps: room.device.sweeps_in_one_pass(), ..room.busy() })
+        Ok(Shape { form: room.form_of_arrivals(), ..room.busy() })
     }
 
     fn source(&self, emitter: &mut Emitter) -> &'static str {

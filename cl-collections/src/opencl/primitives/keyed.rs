@@ -4,7 +4,7 @@
 use super::Module;
 use crate::ir::{Keyed, Ty};
 use crate::opencl::driver::Argument;
-use crate::opencl::emit::{Emitter, Framed, ItemLayout, Room, Shape, Skeleton};
+use crate::opencl::emit::{Emitter, Form, Framed, ItemLayout, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
 use crate::opencl::{Capabilities, DeviceBuffer};
 
@@ -41,7 +41,7 @@ impl Skeleton for KeyedReduce<'_> {
                 Room::repeats(room.kernel.cost(), 0).min(64 / bytes.max(1)).clamp(1, MAX_RUNS),
             ),
         };
-        Ok(Shape { group, run, runs, rows, uses_warps: false })
+        Ok(Shape { group, run, runs, rows, form: Form::Portable })
     }
 
     fn source(&self, emitter: &mut Emitter) -> &'static str {

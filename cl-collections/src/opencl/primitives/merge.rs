@@ -4,7 +4,7 @@
 use super::Module;
 use crate::ir::{Merge, MergeForm, Ty};
 use crate::opencl::driver::Argument;
-use crate::opencl::emit::{Emitter, Framed, ItemLayout, Room, Shape, Skeleton};
+use crate::opencl::emit::{Emitter, Form, Framed, ItemLayout, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
 use crate::opencl::{Capabilities, DeviceBuffer};
 
@@ -37,7 +37,7 @@ impl Skeleton for Merging<'_> {
         let rows = (HELD_BYTES / room.item_bytes).min(by_code) | 1;
         let bytes = rows * room.item_bytes + size_of::<u32>();
         room.check_local(bytes)?;
-        Ok(Shape { group: room.group_with(bytes), run: 1, runs: 1, rows, uses_warps: false })
+        Ok(Shape { group: room.group_with(bytes), run: 1, runs: 1, rows, form: Form::Portable })
     }
 
     fn source(&self, emitter: &mut Emitter) -> &'static str {

@@ -8,7 +8,7 @@ use super::Module;
 use crate::ir::{Cost, Layout, Monoid, Outcome};
 use crate::opencl::DeviceBuffer;
 use crate::opencl::driver::Argument;
-use crate::opencl::emit::{Emitter, ItemLayout, Room, Shape, Skeleton};
+use crate::opencl::emit::{Emitter, Form, ItemLayout, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
 use crate::opencl::zeros::Zeros;
 
@@ -36,9 +36,11 @@ fn fan_in(item_bytes: usize, cost: Cost) -> usize {
 
 impl Skeleton for Reduce<'_> {
     fn shape(&self, room: &Room) -> Result<Shape, String> {
-        let (group, uses_warps) =
-            (room.group_with(room.item_bytes), room.device.sweeps_in_one_pass());
-        Ok(Shape { group, uses_warps, ..room.busy() })
+        Ok(Shape {
+            group: room.group_with(room.item_bytes),
+            form: room.form_of_arrivals(),
+            ..room.busy()
+        })
     }
 
     fn source(&self, emitter: &mut Emitter) -> &'static str {
@@ -71,7 +73,7 @@ impl Reduce<'_> {
         let is_sliced = if is_fixed { device.has_watchdog } else { launcher.may_trip_watchdog() };
         let groups = if is_sliced { MAX_GROUPS_IF_SLICED } else { device.compute_units * per_unit };
         // One launch can then finish them.
-        let groups = if shape.uses_warps && !is_heavy && !is_sliced {
+        let groups = if shape.form == Form::OnePass && !is_heavy && !is_sliced {
             groups.min(Shape::GROUP * MAX_FAN_IN)
         } else {
             groups

@@ -35,9 +35,8 @@ impl Skeleton for Scan<'_> {
                 include_str!("../kernels/cpu/scan.cl"),
             ]);
         } else {
-            let (tile, scan) =
-                (include_str!("../kernels/tile.cl"), include_str!("../kernels/scan.cl"));
-            emitter.add(&[ITEMS_CARRY, emitter.teams(), tile, scan]);
+            emitter.tiles(ITEMS_CARRY);
+            emitter.add(&[include_str!("../kernels/scan.cl")]);
         }
         "scan"
     }

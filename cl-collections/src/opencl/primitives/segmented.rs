@@ -7,7 +7,7 @@
 use super::Module;
 use crate::ir::{Cost, Function, SegmentForm, Segmented, Ty};
 use crate::opencl::driver::Argument;
-use crate::opencl::emit::{Emitter, Framed, ItemLayout, Room, Shape, Skeleton};
+use crate::opencl::emit::{Emitter, Form, Framed, ItemLayout, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
 use crate::opencl::{Capabilities, DeviceBuffer};
 
@@ -95,7 +95,7 @@ impl Skeleton for Even<'_> {
             run,
             runs: repeats.min(RUNS_AHEAD),
             rows: if is_held { held } else { 1 },
-            uses_warps: false,
+            form: Form::Portable,
         })
     }
 

@@ -49,9 +49,8 @@ impl Skeleton for Select {
             emitter.add(&[include_str!("../kernels/cpu/select.cl")]);
         } else {
             emitter.stagers(&self.layout);
-            let (tile, select) =
-                (include_str!("../kernels/tile.cl"), include_str!("../kernels/select.cl"));
-            emitter.add(&[COUNTS_CARRY, emitter.teams(), tile, select]);
+            emitter.tiles(COUNTS_CARRY);
+            emitter.add(&[include_str!("../kernels/select.cl")]);
         }
         "select_kept"
     }

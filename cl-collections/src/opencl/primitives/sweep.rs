@@ -2,13 +2,15 @@
 
 use crate::ir::Ty;
 use crate::opencl::driver::Argument;
-use crate::opencl::emit::Shape;
+use crate::opencl::emit::{Form, Shape};
 use crate::opencl::launch::Launcher;
 use crate::opencl::zeros::Zeros;
 use crate::opencl::{DeviceBuffer, Obstacle};
 
-/// As `portable.cl` has it.
+/// As `tree/in_launches.cl` has it.
 const PORTABLE_RADIX: usize = 16;
+/// As `tickets.cl` has it.
+pub const TICKET_BYTES: usize = 128;
 /// A shorter chunk is not worth a second launch, and a longer one could overflow `cpu/fold.cl`'s stack.
 pub const MIN_CHUNK: usize = 1 << 11;
 pub const MAX_CHUNK: usize = 1 << 30;
@@ -40,16 +42,16 @@ pub fn sweep(
             .try_for_each(|phase| enqueue(later_chunks.max(1), phase, &scratch));
     }
 
-    let tiles = len.div_ceil(shape.tile());
-    let radix = if shape.uses_warps { Shape::WARP } else { PORTABLE_RADIX };
+    let (tiles, waits) = (len.div_ceil(shape.tile()), shape.form == Form::OnePass);
+    let radix = if waits { Shape::WARP } else { PORTABLE_RADIX };
     let levels = std::iter::successors(Some(tiles), |nodes| Some(nodes / radix))
         .take_while(|&nodes| nodes > 0);
     let bytes = levels.clone().sum::<usize>().saturating_mul(carry_bytes);
-    let tree = match shape.uses_warps {
-        true => device.zeroed_scratch(2 * bytes)?,
+    let tree = match waits {
+        true => device.zeroed_scratch(TICKET_BYTES + 2 * bytes)?,
         false => Zeros::Own(device.buffer(bytes)?),
     };
-    for (phase, nodes) in (1..).zip(levels).filter(|_| !shape.uses_warps && tiles > 1) {
+    for (phase, nodes) in (1..).zip(levels).filter(|_| !waits && tiles > 1) {
         let groups = if phase == 1 { tiles } else { nodes.div_ceil(shape.group) };
         enqueue(groups, phase, &tree.arguments())?;
     }

@@ -6,7 +6,7 @@ use super::Module;
 use super::segmented::declare;
 use crate::ir::{Segmented, Ty};
 use crate::opencl::driver::Argument;
-use crate::opencl::emit::{Emitter, Framed, ItemLayout, Room, Shape, Skeleton};
+use crate::opencl::emit::{Emitter, Form, Framed, ItemLayout, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
 use crate::opencl::{Capabilities, DeviceBuffer};
 
@@ -32,7 +32,7 @@ impl Skeleton for Uneven<'_> {
         let group = room.plain.group.min(tile);
         let runs =
             if group == 1 { 1 } else { (tile / group).min(room.repeats).min(ITEMS_PER_LANE) };
-        Ok(Shape { group, run: 1, runs, rows: tile / group / runs, uses_warps: false })
+        Ok(Shape { group, run: 1, runs, rows: tile / group / runs, form: Form::Portable })
     }
 
     fn source(&self, emitter: &mut Emitter) -> &'static str {
