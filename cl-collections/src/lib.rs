@@ -17,9 +17,13 @@
 //! Start at [`CLVec`] and [`CLArray`] for the methods, [`cl!`] for what a closure can do, and
 //! [`Device`] for where it runs.
 #![warn(missing_docs)]
+#![cfg_attr(target_family = "wasm", allow(dead_code, unused_imports))]
 
 // So that the macros' expansions work in this crate too.
 extern crate self as cl_collections;
+// So that `ocl::ffi` is the stand-in.
+#[cfg(target_family = "wasm")]
+extern crate self as ocl;
 
 mod algorithms;
 mod clock;
@@ -27,6 +31,8 @@ mod device;
 mod eager;
 mod error;
 mod exec;
+#[cfg(target_family = "wasm")]
+mod ffi;
 mod fork;
 mod graph;
 mod host;
@@ -151,6 +157,7 @@ pub use cl_collections_macros::cl;
 pub use cl_collections_macros::cl_fn;
 
 /// The version of `ocl` whose queues and buffers [`Device::from_ocl_queue`] and its kin take.
+#[cfg(not(target_family = "wasm"))]
 pub use ocl;
 
 /// What nearly every program needs.

@@ -186,7 +186,11 @@ static BEFORE_MAIN: extern "C" fn() = {
 
 /// Runs one test of this binary in a new process, which finds `CLVEC_TEST_CHILD` set.
 pub fn child(test: &str) -> std::process::Command {
-    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    // An emulator has to start it too.
+    let (runner, program) =
+        (std::env::var_os("CLVEC_TEST_RUNNER"), std::env::current_exe().unwrap());
+    let mut command = std::process::Command::new(runner.as_deref().unwrap_or(program.as_os_str()));
+    command.args(runner.map(|_| program));
     command.args([test, "--exact", "--nocapture"]).env("CLVEC_TEST_CHILD", "1");
     command.envs(DRIVER_LIST.get().into_iter().flatten().map(|list| ("OCL_ICD_FILENAMES", list)));
     command.stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::piped());

@@ -13,7 +13,7 @@ use crate::sync::lock;
 static ADOPTED: Mutex<Vec<(&Backend, Weak<Adoption>)>> = Mutex::new(Vec::new());
 
 /// Tells a back end, which lives on, when the user's last `Device` of it has gone.
-pub(super) struct Adoption(&'static Backend);
+struct Adoption(&'static Backend);
 
 impl Drop for Adoption {
     fn drop(&mut self) {
@@ -62,13 +62,6 @@ impl Device {
     pub fn ocl_queue(&self) -> Result<CommandQueue> {
         let device = self.opencl("sharing a queue")?;
         device.share_queue().map_err(|obstacle| device.fatal(obstacle))
-    }
-
-    /// For what the host cannot do.
-    pub(crate) fn opencl(&self, purpose: &str) -> Result<&'static OpenCl> {
-        self.backend.opencl().ok_or_else(|| Error::InvalidArgument {
-            reason: format!("{purpose} needs an OpenCL device, and this is the host"),
-        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod backend;
 mod info;
+#[cfg(not(target_family = "wasm"))]
 mod interop;
 mod platform;
 mod query;
@@ -17,10 +18,9 @@ use std::sync::Arc;
 
 pub(crate) use self::backend::{Backend, Limits};
 pub use self::info::Counters;
-use self::interop::Adoption;
 pub use self::platform::Platform;
 pub use self::query::DeviceQuery;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Somewhere to compute: an OpenCL device, or the host's CPU.
 ///
@@ -38,7 +38,7 @@ pub struct Device {
     /// Without one, `CLVEC_FALLBACK` decides.
     pub(crate) fallback: Option<Fallback>,
     /// Only a device from `from_ocl_queue` has one.
-    _adoption: Option<Arc<Adoption>>,
+    _adoption: Option<Arc<dyn Send + Sync + std::panic::RefUnwindSafe>>,
 }
 
 /// What happens to a step that its device cannot run.
@@ -91,6 +91,13 @@ pub(crate) fn installed() -> Option<Placement> {
 }
 
 impl Device {
+    /// For what the host cannot do.
+    pub(crate) fn opencl(&self, purpose: &str) -> Result<&'static crate::opencl::OpenCl> {
+        self.backend.opencl().ok_or_else(|| Error::InvalidArgument {
+            reason: format!("{purpose} needs an OpenCL device, and this is the host"),
+        })
+    }
+
     fn new(backend: &'static Backend) -> Device {
         Device { backend, fallback: None, _adoption: None }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::fetch;
 use crate::algorithms::counting::count_into;
-use crate::algorithms::{Operator, Reducer, grouping, prefixes, sort};
+use crate::algorithms::{Operator, Reducer, grouping, prefixes, sort, zip};
 use crate::device::{Device, Fallback};
 use crate::error::{Location, Result};
 use crate::graph::Handle;
@@ -83,7 +83,16 @@ fn passes(device: &Device, checked: Checked) -> Result<bool> {
                 && in_order == composed.last());
         }
         Checked::Scan => {
-            (prefixes::scan(&odd()?, &Operator::trusted(compose()?))?, composed.collect())
+            let sums = rows
+                .iter()
+                .scan(0, |sum, row| Some(*sum + row[1]).inspect(|it| *sum = wrapped(*it)));
+            let both = [(pairs.seconds(1)?, sum()?), (odd()?, compose()?)];
+            let [a, b] =
+                both.map(|(input, operator)| prefixes::scan(&input, &Operator::trusted(operator)));
+            (
+                zip(&[&a?, &b?], true)?,
+                sums.zip(composed).map(|(sum, map)| [vec![wrapped(sum)], map].concat()).collect(),
+            )
         }
         Checked::Select => {
             rows.retain(|row| row[0] < KEYS / 3);

@@ -1,7 +1,7 @@
 //! Runs a function over one block at a time, in whichever of its ways suits.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
@@ -15,6 +15,7 @@ use super::race::Way;
 use super::rows::Rows;
 use super::simd::SimdLevel;
 use super::ways::Ways;
+use crate::clock::Instant;
 use crate::error::Result;
 
 /// A block can have so many pieces, and one more for each chunk that they have covered.

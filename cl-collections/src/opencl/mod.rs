@@ -14,6 +14,7 @@ mod emit;
 mod handwritten;
 mod host_room;
 mod info;
+#[cfg(not(target_family = "wasm"))]
 mod interop;
 mod launch;
 mod pool;

@@ -9,6 +9,7 @@ mod elementwise;
 mod for_each;
 mod function;
 mod grouping;
+#[cfg(not(target_family = "wasm"))]
 mod interop;
 mod joining;
 mod lazy;

@@ -42,7 +42,6 @@ macro_rules! giving_a_status {
 }
 
 giving_a_status! {
-    clBuildProgram(a, b, c, d, e, f);
     clGetProgramInfo(a, b, c, d, e);
     clGetKernelWorkGroupInfo(a, b, c, d, e, f);
     clGetEventInfo(a, b, c, d, e);
@@ -111,6 +110,22 @@ fn failed_event(queue: usize, status: i32) -> usize {
     event
 }
 
+/// `is_pointer` needs a further option.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clBuildProgram(
+    a: usize,
+    b: usize,
+    c: usize,
+    options: usize,
+    e: usize,
+    f: usize,
+) -> i32 {
+    let options =
+        if is_set("refuses-null") { c"-w -cl-kernel-arg-info".as_ptr() as usize } else { options };
+    failure("clBuildProgram")
+        .map_or_else(|| real!(clBuildProgram(a, b, c, options, e, f) -> i32), |it| it.0)
+}
+
 /// As clvk does with `refuses-null`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clSetKernelArg(
@@ -132,7 +147,6 @@ pub unsafe extern "C" fn clSetKernelArg(
     }
 }
 
-/// A driver checks a buffer's handle, and takes any number.
 fn is_pointer(kernel: usize, position: usize) -> bool {
     const ADDRESS_QUALIFIER: usize = 0x1196;
     const GLOBAL: u32 = 0x119B;

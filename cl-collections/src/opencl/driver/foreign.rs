@@ -105,15 +105,4 @@ impl Memory {
             Ok(Mem::from_raw_create_ptr(self.0.raw))
         }
     }
-
-    fn info(&self, name: u32) -> Result<Vec<u8>, CallFailed> {
-        // SAFETY: `query` passes null, or room for `size` bytes.
-        query("clGetMemObjectInfo", |size, value, needed| unsafe {
-            ffi::clGetMemObjectInfo(self.0.raw, name, size, value, needed)
-        })
-    }
-
-    pub fn number(&self, name: u32) -> Result<u64, CallFailed> {
-        Ok(to_number(&self.info(name)?))
-    }
 }

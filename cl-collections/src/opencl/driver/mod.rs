@@ -5,6 +5,7 @@
 
 mod backlog;
 mod exit;
+#[cfg(not(target_family = "wasm"))]
 mod foreign;
 mod host_memory;
 mod info;
@@ -19,6 +20,7 @@ use ocl::ffi;
 
 pub use self::backlog::Stamp;
 pub use self::exit::{check_process, finish_at_exit, rest_at_exit, undisturbed};
+#[cfg(not(target_family = "wasm"))]
 pub use self::foreign::ForeignQueue;
 pub use self::host_memory::{Lent, Pinned};
 pub use self::info::{CAN_LOAD, DeviceHandle, PlatformHandle, has_loader, platforms};
@@ -72,10 +74,12 @@ impl fmt::Display for CallFailed {
         }
         let outcome = if self.is_late { "was accepted, and then failed with" } else { "returned" };
         write!(f, "{} {outcome} {}", self.call, self.status)?;
-        match <ocl::core::Status as num_traits::FromPrimitive>::from_i32(self.status) {
-            Some(name) => write!(f, " ({name:?})"),
-            None => Ok(()),
+        #[cfg(not(target_family = "wasm"))]
+        if let Some(name) = <ocl::core::Status as num_traits::FromPrimitive>::from_i32(self.status)
+        {
+            write!(f, " ({name:?})")?;
         }
+        Ok(())
     }
 }
 

@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use ocl::ffi;
 
 use super::backlog::{Backlog, Event, Stamp};
-use super::{Argument, CallFailed, DeviceHandle, KernelObject, Owned, check, undisturbed};
+use super::{
+    Argument, CallFailed, DeviceHandle, KernelObject, Owned, check, query, to_number, undisturbed,
+};
 use crate::counters::Counter;
 use crate::sync::lock;
 
@@ -374,5 +376,18 @@ impl Queue {
     /// Waits, unless an earlier wait has covered that command.
     pub fn finish_up_to(&self, stamp: Stamp) -> Result<(), CallFailed> {
         if (1..=self.finished.load(SeqCst)).contains(&stamp) { Ok(()) } else { self.finish() }
+    }
+}
+
+impl Memory {
+    pub(super) fn info(&self, name: u32) -> Result<Vec<u8>, CallFailed> {
+        // SAFETY: `query` passes null, or room for `size` bytes.
+        query("clGetMemObjectInfo", |size, value, needed| unsafe {
+            ffi::clGetMemObjectInfo(self.0.raw, name, size, value, needed)
+        })
+    }
+
+    pub fn number(&self, name: u32) -> Result<u64, CallFailed> {
+        Ok(to_number(&self.info(name)?))
     }
 }

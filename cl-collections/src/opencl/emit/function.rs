@@ -214,7 +214,7 @@ impl Body<'_> {
         let is_core = ty.size() == 4 && self.emitter.device.version >= (1, 1);
         let (name, expected) = match op {
             // NVIDIA's loads are whole, and a cell that all read then stays in the cache.
-            AtomicOp::Peek if self.emitter.device.has_warps() || std::env::var("PEEK").is_ok() => {
+            AtomicOp::Peek if self.emitter.device.has_warps() => {
                 return format!("b{buffer}[{}]", self.offset(offset));
             }
             AtomicOp::Add | AtomicOp::Peek => ("add", String::new()),

@@ -13,7 +13,7 @@ const MAX_ITEMS_PER_LAUNCH: usize = 1 << 30;
 const SLICE_TIME: Duration = Duration::from_millis(100);
 const FASTEST_GROWTH: f64 = 4.0;
 /// A slow GPU does this many operations in about a slice's time.
-const MAX_UNTIMED_OPERATIONS: usize = 1 << 32;
+const MAX_UNTIMED_OPERATIONS: usize = u32::MAX as usize;
 
 fn next_slice(groups: usize, took: Duration) -> usize {
     (groups as f64 * SLICE_TIME.div_duration_f64(took).min(FASTEST_GROWTH)) as usize

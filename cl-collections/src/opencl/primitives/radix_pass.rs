@@ -47,12 +47,12 @@ impl Skeleton for RadixPass<'_> {
         let crews = Shape::GROUP / balloting(device, form).unwrap_or(NARROWEST_CREW);
         let counters = (crews + 2 + usize::from(form == Form::Portable)) * ROW_BYTES;
         let staged = device.local_memory.saturating_sub(counters) / Shape::GROUP;
-        let held = std::env::var("HELD").map_or(Shape::MAX_HELD_ITEMS, |it| it.parse().unwrap());
+        let held = if self.is_short { 8 } else { Shape::MAX_HELD_ITEMS };
         let rows = (staged / widest_field(self.layout)).min(MAX_HELD_BYTES / room.item_bytes);
         let suits =
             !is_narrow(plain) && !self.is_huge && device.version >= (1, 2) && !device.cuts_loops;
         Ok(match suits && rows > 0 {
-            true => Shape { rows: rows.min(if self.is_short { 8 } else { held }), form, ..plain },
+            true => Shape { rows: rows.min(held), form, ..plain },
             false => Shape { group: plain.group.min(Shape::GROUP / 2), rows: 8, ..plain },
         })
     }
@@ -78,6 +78,11 @@ impl Skeleton for RadixPass<'_> {
             emitter.add(&[include_str!("../kernels/radix_pass.cl")]);
         }
         "distribute"
+    }
+
+    // Two groups then fit on a compute unit. A single field needs fewer anyway.
+    fn max_registers(&self, _shape: Shape) -> Option<usize> {
+        (self.layout.columns.len() > 1).then_some(128)
     }
 
     fn counts(&self) -> bool {

@@ -6,11 +6,11 @@
 
 use super::Module;
 use crate::ir::{Cost, Layout, Monoid, Outcome};
-use crate::opencl::DeviceBuffer;
 use crate::opencl::driver::Argument;
 use crate::opencl::emit::{Emitter, Form, ItemLayout, Room, Shape, Skeleton};
 use crate::opencl::launch::{Launched, Launcher};
 use crate::opencl::zeros::Zeros;
+use crate::opencl::{Capabilities, DeviceBuffer};
 
 /// A lane adds at most 16 x 16 tiles in a row, which bounds a float sum's error.
 const MAX_TILES_PER_GROUP: usize = 256;
@@ -29,9 +29,11 @@ const BYTES_PER_FIXED_ELEMENT: usize = 1 << 11;
 pub struct Reduce<'a>(pub &'a Monoid, pub &'a Layout);
 
 /// How many partial results a work-item of `reduce.cl` takes.
-fn fan_in(item_bytes: usize, cost: Cost) -> usize {
+fn fan_in(item_bytes: usize, cost: Cost, device: &Capabilities) -> usize {
+    // Intel's GPUs have 512 bytes of registers for a work-item, in all.
+    let held = if device.has_warps() { 512 } else { 128 };
     let by_code = if cost.has_loop { 2 } else { 2048 / cost.instructions.max(1) };
-    1 << (512 / item_bytes).min(by_code).clamp(2, MAX_FAN_IN).ilog2()
+    1 << (held / item_bytes).min(by_code).clamp(2, MAX_FAN_IN).ilog2()
 }
 
 impl Skeleton for Reduce<'_> {
@@ -54,7 +56,7 @@ impl Skeleton for Reduce<'_> {
             return "reduce";
         }
         let item = ItemLayout::of(&emitter.kernel.producer);
-        emitter.define("FAN_IN", fan_in(item.size, Cost::of([&self.0.operator])));
+        emitter.define("FAN_IN", fan_in(item.size, Cost::of([&self.0.operator]), emitter.device));
         emitter.arrivals();
         emitter.define("REPEATS", Room::repeats_with_producer(emitter.kernel));
         emitter.add(&[include_str!("../kernels/reduce.cl")]);
@@ -98,7 +100,9 @@ impl Module for Reduce<'_> {
         let (item, index) = (ItemLayout::of(&launch.kernel.producer), launcher.index_type());
         let partials_per_group = match device.capabilities().is_cpu() {
             true => 1 << launcher.max_per_item().clamp(2, 1 << 13).ilog2(),
-            false => shape.group * fan_in(item.size, Cost::of([&self.0.operator])),
+            false => {
+                shape.group * fan_in(item.size, Cost::of([&self.0.operator]), device.capabilities())
+            }
         };
         let (mut count, mut partials) = (launch.len, None::<DeviceBuffer>);
         let mut span = self.tiles_per_group(launcher) * shape.tile();
