@@ -12,7 +12,7 @@ from programs import PEERS, REPOSITORY, BuildError, Peer, UnavailableError
 from report import OURS, Timing, parse_timing, render
 
 IMPLEMENTATIONS = [OURS, *dict.fromkeys(name for peer in PEERS for name in peer.implementations)]
-CARGO_BENCH = ["cargo", "bench", "--bench", "side_by_side", "--"]
+CARGO_BENCH = ["cargo", "bench", "--features", "arrow,fft", "--bench", "side_by_side", "--"]
 
 
 def note(message: str) -> None:

@@ -1,4 +1,4 @@
-"""The rows of arrays in PyTorch, which calls cuBLAS and cuSPARSE, timed as in pytorch.py."""
+"""The rows of arrays in PyTorch, which calls cuBLAS, cuFFT and cuSPARSE, timed as in pytorch.py."""
 
 import argparse
 import sys
@@ -133,6 +133,33 @@ def nearest_centre() -> Work:
     )
 
 
+def fourier(rows: int, columns: int, axes: tuple[int, ...]) -> Work:
+    x = torch.complex(uniform(rows, columns), uniform(rows, columns))
+    return (
+        lambda: torch.view_as_real(torch.fft.fftn(x, dim=axes)),
+        lambda: torch.view_as_real(torch.fft.fftn(x.cdouble(), dim=axes)),
+    )
+
+
+def train() -> Work:
+    inputs, classes = uniform(4096, 784), torch.arange(4096, device="cuda") % 10
+    untrained = [uniform(784, 512) / 16, uniform(512) * 0, uniform(512, 10) / 16, uniform(10) * 0]
+
+    def steps(inputs: Tensor) -> Tensor:
+        parameters = [each.to(inputs.dtype, copy=True).requires_grad_() for each in untrained]
+        first, first_bias, second, second_bias = parameters
+        descent = torch.optim.SGD(parameters, lr=0.05)
+        for _ in range(20):
+            scores = torch.addmm(second_bias, torch.addmm(first_bias, inputs, first).relu_(), second)
+            loss = torch.nn.functional.cross_entropy(scores, classes)
+            descent.zero_grad()
+            torch.autograd.backward(loss)
+            descent.step()
+        return loss.detach()
+
+    return lambda: steps(inputs), lambda: steps(inputs.double())
+
+
 ROWS: dict[str, tuple[str, Callable[[], Work]]] = {
     "transpose": ("torch.compile", transpose),
     "softmax": ("torch.compile", softmax),
@@ -155,6 +182,11 @@ ROWS: dict[str, tuple[str, Callable[[], Work]]] = {
     "matmul_stacked": ("cuBLAS", partial(product, 1024, 64, 64, 64)),
     "matvec": ("cuBLAS", matvec),
     "nearest_centre": ("PyTorch", nearest_centre),
+    "fft": ("cuFFT", partial(fourier, 1, 1 << 24, (1,))),
+    "fft_2d": ("cuFFT", partial(fourier, 4096, 4096, (0, 1))),
+    "fft_rows": ("cuFFT", partial(fourier, 16384, 1000, (1,))),
+    "fft_prime": ("cuFFT", partial(fourier, 1024, 4099, (1,))),
+    "train": ("PyTorch", train),
 }
 
 

@@ -11,6 +11,7 @@ REFERENCES = (
     "OpenCL",
     "CUDA graph",
     "cuBLAS",
+    "cuFFT",
     "cuSPARSE",
     "torch.compile",
     "PyTorch",

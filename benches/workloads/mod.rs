@@ -6,10 +6,13 @@ mod arrays;
 mod basics;
 mod closures;
 mod everyday;
+#[cfg(feature = "fft")]
+mod fourier;
 mod loops;
 mod ordering;
 mod products;
 mod queries;
+mod training;
 mod transfers;
 mod unseen;
 mod untuned;
@@ -46,6 +49,9 @@ pub fn rows() -> impl Iterator<Item = Row> {
         loops::ROWS,
         arrays::ROWS,
         products::ROWS,
+        #[cfg(feature = "fft")]
+        fourier::ROWS,
+        training::ROWS,
         queries::ROWS,
         ordering::ROWS,
         transfers::ROWS,

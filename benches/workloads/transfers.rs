@@ -11,6 +11,8 @@ use super::{Bench, Row, random, uniform};
 
 pub const ROWS: &[Row] = &[
     ("upload", upload),
+    #[cfg(feature = "arrow")]
+    ("upload_arrow", upload_arrow),
     ("download", download),
     ("cos_round_trip", cos_round_trip),
     ("sort_round_trip", sort_round_trip),
@@ -47,6 +49,13 @@ fn upload(bench: &mut Bench) -> Result<()> {
         Ok(ours.map(|x| !x).into_vec()?.into_par_iter().zip_eq(&*values).all(|(a, b)| !a == *b))
     };
     compare_copies(bench, &values, || CLVec::from(values.clone()).eval(), agrees)
+}
+
+#[cfg(feature = "arrow")]
+fn upload_arrow(bench: &mut Bench) -> Result<()> {
+    let column = arrow_array::UInt32Array::from(random(1, bench.len, |random| random.u32(..))?.0);
+    let agrees = |ours: CLVec<Option<u32>>| Ok(ours.to_arrow()? == column);
+    compare_copies(bench, column.values(), || CLVec::from(&column).eval(), agrees)
 }
 
 fn download(bench: &mut Bench) -> Result<()> {

@@ -52,7 +52,7 @@ impl Picture {
         Ok(())
     }
 
-    fn to_image(&self) -> DynamicImage {
+    pub fn to_image(&self) -> DynamicImage {
         let bytes = self.pixels.as_flattened().to_vec();
         let image = RgbImage::from_raw(self.width as u32, self.height as u32, bytes);
         image.expect("there is a pixel for each place").into()

@@ -208,3 +208,28 @@ fn a_dropped_device_gives_its_buffers_back() {
         assert_eq!(held(), 0);
     });
 }
+
+#[test]
+fn a_result_goes_into_the_callers_buffer() {
+    with_own_queue(|queue, device| {
+        let own = buffer(queue, &[9; 6]);
+        let squares = CLVec::range(1..4u32).to_device(device).map(|x| x * x);
+        assert_eq!(squares.copy_to_ocl_buffer(&own), Ok(3));
+        assert_eq!(squares.skip(1).copy_to_ocl_mem(&own, 4), Ok(2));
+        assert_eq!(squares.take(0).copy_to_ocl_buffer(&own), Ok(0));
+        assert_says(squares.copy_to_ocl_mem(&own, 4), &["28 bytes"]);
+        assert_says(squares.copy_to_ocl_mem(&own, usize::MAX), &["bytes"]);
+        assert_says(squares.copy_to_ocl_buffer(&buffer(queue, &[0; 2])), &["12 bytes"]);
+        assert_says(squares.map(|x| 1 / (x - 4)).copy_to_ocl_buffer(&own), &["by zero"]);
+        assert_says(
+            squares.to_device(&Device::host()).copy_to_ocl_buffer(&own),
+            &["OpenCL device"],
+        );
+        assert_eq!(contents(device, &own, 6), [1, 4, 9, 9, 4, 9]);
+
+        let same = CLVec::from_ocl_buffer(device, own.clone()).unwrap();
+        assert_eq!(same.copy_to_ocl_buffer(&own), Ok(6));
+        assert_eq!(same.rev().copy_to_ocl_buffer(&own), Ok(6));
+        assert_eq!(contents(device, &own, 6), [9, 4, 9, 9, 4, 1]);
+    });
+}

@@ -71,7 +71,13 @@ pub fn field(whole: &TokenStream, member: &Member) -> TokenStream {
     // Naming a field borrows nothing, so the borrow checker objects only if `Deref` leads to it. Its
     // message shows this name.
     let plain = Ident::new("a_kernel_cannot_follow_deref_to_this_field", member.span());
-    generate!(member => __cl::field(#whole, #name, |mut #plain| {
+    // glam reaches its own fields that way.
+    let through_glam = ["x", "y", "z", "w", "x_axis", "y_axis"]
+        .contains(&name.as_str())
+        .then(|| generate!(member => #plain = { use __cl::fields::*; #plain.__cl_fields() }));
+    let through_glam = through_glam.into_iter();
+    generate!(member => __cl::field(#whole, #name, |#[allow(unused_mut)] mut #plain| {
+        #(let mut #through_glam;)*
         let borrow = &mut #plain;
         let _ = #plain.#member;
         let _still_borrowed = borrow;

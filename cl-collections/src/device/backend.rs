@@ -35,6 +35,9 @@ pub struct Limits {
     pub max_shared_bytes: usize,
     /// Whether a scan or a reduce can take its length from a launch that has not ended.
     pub reads_lengths: bool,
+    /// The points that a group transforms at once. The host takes any number.
+    #[cfg(feature = "num-complex-04")]
+    pub fourier_bytes: Option<usize>,
 }
 
 #[allow(clippy::large_enum_variant, reason = "there are a few, and they never move")]
@@ -151,6 +154,8 @@ impl Backend {
                 small_sort: (1 << 12, 8),
                 max_shared_bytes: MAX_SHARED_BYTES,
                 reads_lengths: false,
+                #[cfg(feature = "num-complex-04")]
+                fourier_bytes: None,
             },
             Some((device, memory)) => Limits {
                 buffers_per_kernel: device.column_arguments().min(MAX_BUFFERS_PER_KERNEL),
@@ -162,6 +167,8 @@ impl Backend {
                     && device.has("cl_khr_int64_extended_atomics"),
                 has_f64: device.has("cl_khr_fp64"),
                 sorts_buckets: false,
+                #[cfg(feature = "num-complex-04")]
+                fourier_bytes: Some(crate::ir::FourierPass::tile_bytes(device.local_memory)),
                 is_cpu: device.is_cpu(),
                 small_sort: (device.longest_small_sort(), if device.has_int64 { 8 } else { 4 }),
                 max_shared_bytes: MAX_SHARED_BYTES.min(device.local_memory / 4 * 3 / 256),

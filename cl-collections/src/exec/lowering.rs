@@ -25,7 +25,7 @@ impl Run {
         result
     }
 
-    /// A sort, a query, or a scan along an axis.
+    /// A sort, a query, or a scan or a transform along an axis.
     pub(super) fn lowered(
         &mut self,
         device: &Device,
@@ -36,7 +36,7 @@ impl Run {
             Operation::Sort { limit: usize::MAX, .. } => {
                 recipe.body.function.outputs.len() == 1 && recipe.inputs[0].length.is_static
             }
-            _ => matches!(recipe.operation, Operation::AxisScan { .. }),
+            _ => recipe.operation.is_along_axis(),
         };
         if self.description.as_ref().is_some_and(|it| it.kernels.is_some()) && !is_foreseeable {
             return Ok(Stored::placeholder(node.len_or_expected()));
@@ -53,6 +53,10 @@ impl Run {
         match &recipe.operation {
             &Operation::AxisScan { len, inner } => {
                 arrays::lower_scan(&input, [len, inner], body, self.limits())
+            }
+            #[cfg(feature = "num-complex-04")]
+            &Operation::Fourier { len, inner, is_inverse } => {
+                arrays::lower_transform(&input, [len, inner], is_inverse, self.limits())
             }
             Operation::Sort { floats, limit } => {
                 note(

@@ -44,6 +44,13 @@ pub enum Operation {
         len: usize,
         inner: usize,
     },
+    /// Of complex numbers, along the middle axis of `[_, len, inner]`.
+    #[cfg(feature = "num-complex-04")]
+    Fourier {
+        len: usize,
+        inner: usize,
+        is_inverse: bool,
+    },
     /// The body gives the next sum, from a sum and an element of each input.
     Contraction(Box<Fold>),
     /// The body runs on the first input, and stores to its first tables. Those are placeholders,
@@ -178,7 +185,16 @@ impl Operation {
 
     /// Whether it chooses its kernels when it is read.
     pub fn is_lowered(&self) -> bool {
-        matches!(self, Operation::Sort { .. } | Operation::Query(_) | Operation::AxisScan { .. })
+        matches!(self, Operation::Sort { .. } | Operation::Query(_)) || self.is_along_axis()
+    }
+
+    /// Whether it is lowered by its shape and the device alone.
+    pub fn is_along_axis(&self) -> bool {
+        match self {
+            #[cfg(feature = "num-complex-04")]
+            Operation::Fourier { .. } => true,
+            other => matches!(other, Operation::AxisScan { .. }),
+        }
     }
 
     pub fn unfolds(&self) -> bool {

@@ -32,6 +32,8 @@ pub enum Primitive {
     Scan(Monoid, Layout),
     /// As a scan, along the middle one of the sizes `[outer, len, inner]`. The identity means nothing.
     AxisScan(Monoid, Layout),
+    #[cfg(feature = "num-complex-04")]
+    Fourier(super::FourierPass),
     Tiled(Tiled),
     Segmented(Box<Segmented>),
     Contraction(Box<Contraction>),
@@ -167,6 +169,8 @@ impl Primitive {
             Primitive::Reduce(..) => "reduce",
             Primitive::Scan(..) => "scan",
             Primitive::AxisScan(..) => "axis scan",
+            #[cfg(feature = "num-complex-04")]
+            Primitive::Fourier(_) => "Fourier pass",
             Primitive::Tiled(_) => "tiled map",
             Primitive::Segmented(_) => "segmented reduce",
             Primitive::Contraction(_) => "contraction",
@@ -273,6 +277,8 @@ impl Primitive {
             | Primitive::BucketSort { layout, .. }
             | Primitive::SmallSort { layout, .. }
             | Primitive::RadixPass { layout, .. } => &layout.columns,
+            #[cfg(feature = "num-complex-04")]
+            Primitive::Fourier(it) => &it.layout.columns,
             Primitive::Segmented(it) => &it.layout.columns,
             Primitive::Contraction(it) => &it.layout.columns,
             Primitive::Keyed(it) => &it.layout.columns,

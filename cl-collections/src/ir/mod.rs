@@ -8,6 +8,8 @@ mod cost;
 mod display;
 mod fault;
 mod flow;
+#[cfg(feature = "num-complex-04")]
+mod fourier;
 mod function;
 mod hoist;
 mod index_map;
@@ -36,6 +38,8 @@ pub use closure::{BufferSlot, Closure, Param};
 pub use cost::Cost;
 pub use fault::{Fragment, Message, POSITION_NOTES, Site};
 pub use flow::Flow;
+#[cfg(feature = "num-complex-04")]
+pub use fourier::FourierPass;
 pub use function::{AtomicOp, Function, Inst, Value};
 pub use index_map::{Axis, Beyond, IndexMap, Strided, Walk};
 pub use kernel::{Arguments, BufferType, Kernel, Launch, Monoid, Outcome, Primitive};

@@ -1,5 +1,6 @@
 //! Devices and buffers that come from the user's `ocl` code, or go to it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ocl::core::{CommandQueue, Mem, MemFlags};
@@ -15,6 +16,10 @@ use crate::storage::{Column, DeviceData};
 
 fn refused<T>(reason: impl Into<String>) -> Result<T, Obstacle> {
     Err(Error::InvalidArgument { reason: reason.into() }.into())
+}
+
+fn too_short<T>(size: usize) -> Result<T, Obstacle> {
+    refused(format!("the elements need a buffer of {size} bytes, and this is not one"))
 }
 
 /// No two flags of one list go together.
@@ -78,20 +83,8 @@ impl OpenCl {
         size: usize,
         writer: Option<&CommandQueue>,
     ) -> Result<DeviceBuffer, Obstacle> {
-        let (memory, queue) = (Memory::adopt(buffer)?, self.queue()?);
-        let (flags, room) = (memory.number(ffi::CL_MEM_FLAGS)?, memory.number(ffi::CL_MEM_SIZE)?);
-        if !queue.owns(&memory)? {
-            return refused(
-                "the buffer is of another context; use `Device::from_ocl_queue` with a queue of that one",
-            );
-        }
-        if memory.number(ffi::CL_MEM_TYPE)? != ffi::CL_MEM_OBJECT_BUFFER.into()
-            || room < size as u64
-        {
-            return refused(format!(
-                "the elements need a buffer of {size} bytes, and this is not one"
-            ));
-        }
+        let memory = self.adopt_buffer(buffer, size)?;
+        let flags = memory.number(ffi::CL_MEM_FLAGS)?;
         if flags
             & (ffi::CL_MEM_WRITE_ONLY | ffi::CL_MEM_HOST_WRITE_ONLY | ffi::CL_MEM_HOST_NO_ACCESS)
             != 0
@@ -100,10 +93,55 @@ impl OpenCl {
                 "the buffer is WRITE_ONLY, HOST_WRITE_ONLY or HOST_NO_ACCESS, and a collection must be readable",
             );
         }
-        writer
-            .filter(|writer| !queue.is(writer))
-            .map_or(Ok(()), |writer| ForeignQueue(writer).finish())?;
+        self.wait_for(writer)?;
         Ok(self.backed(Backing::Imported(memory)))
+    }
+
+    fn adopt_buffer(&self, buffer: &Mem, size: usize) -> Result<Memory, Obstacle> {
+        let memory = Memory::adopt(buffer)?;
+        if !self.queue()?.owns(&memory)? {
+            return refused(
+                "the buffer is of another context; use `Device::from_ocl_queue` with a queue of that one",
+            );
+        }
+        let is_buffer = memory.number(ffi::CL_MEM_TYPE)? == ffi::CL_MEM_OBJECT_BUFFER.into();
+        match is_buffer && memory.number(ffi::CL_MEM_SIZE)? >= size as u64 {
+            true => Ok(memory),
+            false => too_short(size),
+        }
+    }
+
+    fn wait_for(&self, queue: Option<&CommandQueue>) -> Result<(), Obstacle> {
+        let other = queue.filter(|queue| !self.works_through(queue));
+        Ok(other.map_or(Ok(()), |queue| ForeignQueue(queue).finish())?)
+    }
+
+    /// Copies the column to the start of these bytes. `user` is a queue that may still be using them.
+    pub fn export_into(
+        &'static self,
+        column: &Column,
+        buffer: &Mem,
+        bytes: Range<usize>,
+        user: Option<&CommandQueue>,
+    ) -> Result<(), Obstacle> {
+        let (size, queue) = (column.size(), self.queue()?);
+        let end = bytes.start.saturating_add(size);
+        let memory =
+            if end <= bytes.end { self.adopt_buffer(buffer, end) } else { too_short(end) }?;
+        if size == 0 {
+            return Ok(());
+        }
+        let own = self.upload(column)?;
+        own.wait()?;
+        self.wait_for(user)?;
+        if own.memory.is(buffer) {
+            return match bytes.start {
+                0 => Ok(()),
+                _ => refused("the collection reads that buffer, so it cannot move within it"),
+            };
+        }
+        self.retrying(|| queue.copy(&own.memory, (&memory, bytes.start), size))?;
+        Ok(queue.finish()?)
     }
 
     /// The column's own buffer if it is `expendable`, and else a copy. Its bytes are final.

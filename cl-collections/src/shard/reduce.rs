@@ -147,7 +147,7 @@ impl<T: Arithmetic> ShardedVec<'_, T> {
     /// As [`CLVec::product`].
     #[track_caller]
     pub fn product(&self) -> Result<T> {
-        self.total(Op::Mul)
+        self.total(const { crate::stage::Total::product_of::<T>() })
     }
 
     #[track_caller]

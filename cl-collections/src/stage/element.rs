@@ -94,6 +94,8 @@ macro_rules! tuple {
         }
 
         impl<$($field: Arithmetic),*> Arithmetic for ($($field,)*) {
+            const MULTIPLIES_BY_COMPONENT: bool = true $(&& $field::MULTIPLIES_BY_COMPONENT)*;
+
             fn computed_types(types: &mut Types) {
                 $($field::computed_types(types);)*
             }
@@ -156,6 +158,9 @@ opaque_element!([T: Element, E: Element] Result<T, E> => Result<T::InRust, E::In
     note = "use `reduce` with an operator of your own"
 )]
 pub trait Arithmetic: Element {
+    /// Otherwise it only has a sum.
+    const MULTIPLIES_BY_COMPONENT: bool = true;
+
     /// Lists the type that each scalar's total is kept in.
     fn computed_types(types: &mut Types);
 }
@@ -168,6 +173,8 @@ impl<T: Num> Arithmetic for T {
 }
 
 impl<T: Arithmetic, const N: usize> Arithmetic for [T; N] {
+    const MULTIPLIES_BY_COMPONENT: bool = T::MULTIPLIES_BY_COMPONENT;
+
     fn computed_types(types: &mut Types) {
         (0..N).for_each(|_| T::computed_types(types));
     }
@@ -201,7 +208,7 @@ pub trait Float: Num + HasSign + num_traits::Float {
     }
 }
 
-pub trait Primitive: Scalar {
+pub trait Primitive: Scalar + bytemuck::Pod {
     /// The unsigned integer of the same size.
     type Unsigned: Int;
     /// As `to_ne_bytes` gives.

@@ -12,6 +12,8 @@ mod element;
 pub mod erase;
 mod failure;
 mod flatten;
+#[cfg(any(feature = "glam-034", feature = "num-complex-04"))]
+mod foreign;
 mod function;
 mod handles;
 mod iter;
@@ -100,6 +102,8 @@ pub mod expansion {
     /// The traits that hold the staged forms of built-in methods.
     pub mod twins {
         pub use super::super::call::{CloneTwin as _, ConversionTwins as _, Dummy as _};
+        #[cfg(any(feature = "glam-034", feature = "num-complex-04"))]
+        pub use super::super::foreign::twins::*;
         pub use super::super::function::FunctionTwins as _;
         pub use super::super::iter::twins::IteratorTwins as _;
         pub use super::super::lookup::MappedTwins as _;

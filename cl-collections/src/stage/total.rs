@@ -23,6 +23,15 @@ pub struct Total {
 }
 
 impl Total {
+    /// `Op::Mul`, for a type whose `*` is that of its scalars.
+    pub const fn product_of<T: Arithmetic>() -> Op {
+        assert!(
+            T::MULTIPLIES_BY_COMPONENT,
+            "this type has no `product`; use `reduce(|a, b| a * b)`"
+        );
+        Op::Mul
+    }
+
     /// `op` is `Add` or `Mul`.
     pub fn of<T: Arithmetic>(op: Op, checks_overflow: bool) -> Total {
         let mut computed = Types::new();

@@ -114,6 +114,27 @@ pub mod star {
     impl<T: Element> WithoutDeref for T {}
 }
 
+/// Lookup finds the first of these for a type whose `Deref` is known to lead to its own numbers.
+pub mod fields {
+    use crate::stage::value::unreached;
+
+    pub trait BehindDeref: Sized {
+        type Fields;
+
+        fn __cl_fields(self) -> Self::Fields {
+            unreached()
+        }
+    }
+
+    pub trait Own: Sized {
+        fn __cl_fields(&self) -> Self {
+            unreached()
+        }
+    }
+
+    impl<T> Own for T {}
+}
+
 pub mod macros_of_std {
     pub use std::{assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne};
     pub use std::{matches, panic, todo, unimplemented, unreachable};

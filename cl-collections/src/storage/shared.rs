@@ -25,6 +25,14 @@ impl<T> Shared<T> {
     }
 }
 
+#[cfg(any(feature = "glam-034", feature = "num-complex-04"))]
+impl<T: NoUninit> Shared<T> {
+    /// `U` has the same size, and no greater alignment.
+    pub fn cast<U: bytemuck::Pod>(self) -> Shared<U> {
+        Shared { slice: bytemuck::cast_slice::<T, U>(&self), _owner: self._owner }
+    }
+}
+
 impl<T, const N: usize> Shared<[T; N]> {
     pub fn flattened(self) -> Shared<T> {
         Shared { slice: self.as_flattened(), _owner: self._owner }

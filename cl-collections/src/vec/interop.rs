@@ -59,6 +59,34 @@ impl<T: Num + OclPrm> CLVec<T> {
         self.clone().export(|device, column| device.export_copy(column, flags))
     }
 
+    /// Copies the elements, on the device, to the start of the caller's buffer, and gives their number.
+    ///
+    /// The buffer must be of the device's context, and long enough. It waits for the buffer's default
+    /// queue first, and for the copy, so any queue can then read it.
+    pub fn copy_to_ocl_buffer(&self, buffer: &ocl::Buffer<T>) -> Result<usize> {
+        self.copy_to(buffer, buffer.len(), 0, buffer.default_queue().map(ocl::Queue::as_core))
+    }
+
+    /// As [`copy_to_ocl_buffer`](Self::copy_to_ocl_buffer), from the element at `start` of an untyped
+    /// buffer, which only the device's own queue may still be using.
+    pub fn copy_to_ocl_mem(&self, buffer: &Mem, start: usize) -> Result<usize> {
+        self.copy_to(buffer, usize::MAX, start, None)
+    }
+
+    fn copy_to(
+        &self,
+        buffer: &Mem,
+        room: usize,
+        start: usize,
+        user: Option<&ocl::core::CommandQueue>,
+    ) -> Result<usize> {
+        let device = exec::device_of(self.handle.node())?.opencl("filling a buffer")?;
+        let stored = exec::store(self.handle.node())?;
+        let [room, start] = [room, start].map(|it| it.saturating_mul(size_of::<T>()));
+        let copy = || device.export_into(&stored.columns[0], buffer, start..room, user);
+        device.guarded(copy).map(|()| stored.len).map_err(|obstacle| device.fatal(obstacle))
+    }
+
     fn export(
         self,
         export: impl FnOnce(&'static OpenCl, &Arc<Column>) -> Result<Mem, Obstacle>,

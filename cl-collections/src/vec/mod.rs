@@ -2,6 +2,8 @@
 //! rest to `algorithms` and `eager`.
 
 mod array;
+#[cfg(feature = "arrow-60")]
+mod arrow;
 mod control;
 mod counting;
 mod derive;

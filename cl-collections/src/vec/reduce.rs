@@ -123,7 +123,7 @@ impl<T: Arithmetic> CLVec<T> {
     /// ```
     #[track_caller]
     pub fn product(&self) -> Result<T> {
-        self.total(Op::Mul)
+        self.total(const { crate::stage::Total::product_of::<T>() })
     }
 
     #[track_caller]

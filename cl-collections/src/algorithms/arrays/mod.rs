@@ -1,6 +1,8 @@
 //! Arrays: a row-major collection and its shape.
 
 mod axes;
+#[cfg(feature = "num-complex-04")]
+mod fourier;
 mod products;
 mod stencils;
 mod views;
@@ -8,6 +10,8 @@ mod views;
 use smallvec::SmallVec;
 
 pub use self::axes::lower_scan;
+#[cfg(feature = "num-complex-04")]
+pub use self::fourier::lower_transform;
 use super::sources::{indices, repeated};
 use super::{invalid, zip};
 use crate::error::{Error, Result};

@@ -9,6 +9,8 @@ mod cascade;
 mod contraction;
 mod expansion;
 mod folding;
+#[cfg(feature = "num-complex-04")]
+mod fourier;
 mod histogram;
 mod keyed;
 mod map;
@@ -67,6 +69,8 @@ pub fn run(work: &Work) -> Result<Outcome<HostData>> {
             nested_scan::run(work, monoid, layout)
         }
         Primitive::Scan(monoid, layout) => scan::run(work, monoid, layout),
+        #[cfg(feature = "num-complex-04")]
+        Primitive::Fourier(pass) => fourier::run(work, pass),
         Primitive::Keyed(keyed) => keyed::run(work, keyed),
         Primitive::Merge(merge) => merge::run(work, merge),
         Primitive::Expansion(expansion) => expansion::run(work, expansion),

@@ -92,6 +92,10 @@ impl Queue {
 }
 
 impl Memory {
+    pub fn is(&self, other: &Mem) -> bool {
+        self.0.raw == other.as_ptr()
+    }
+
     pub fn adopt(buffer: &Mem) -> Result<Memory, CallFailed> {
         // SAFETY: the buffer is borrowed.
         unsafe { retained(buffer.as_ptr(), ffi::clRetainMemObject, ffi::clReleaseMemObject) }

@@ -60,9 +60,9 @@ impl KernelObject {
     /// In groups of this size. macOS has no such function, and no sub-groups.
     #[cfg_attr(target_os = "macos", allow(unused_variables))]
     pub fn sub_group_width(&self, group: usize) -> Option<usize> {
-        #[cfg(target_os = "macos")]
+        #[cfg(any(target_os = "macos", target_family = "wasm"))]
         return None;
-        #[cfg(not(target_os = "macos"))]
+        #[cfg(not(any(target_os = "macos", target_family = "wasm")))]
         {
             const WIDTH_FOR_GROUP: u32 = 0x2033;
             unsafe extern "system" {

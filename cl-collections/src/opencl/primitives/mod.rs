@@ -4,6 +4,8 @@ mod axis_scan;
 mod contraction;
 mod dense_sum;
 mod expansion;
+#[cfg(feature = "num-complex-04")]
+mod fourier;
 mod histogram;
 mod keyed;
 mod map;
@@ -33,6 +35,8 @@ fn module(kernel: &Kernel) -> Result<Box<dyn Module + '_>, String> {
         Primitive::Reduce(monoid, layout) => Box::new(reduce::Reduce(monoid, layout)),
         Primitive::Scan(monoid, layout) => Box::new(scan::Scan(monoid, layout)),
         Primitive::AxisScan(monoid, layout) => Box::new(axis_scan::AxisScan(monoid, layout)),
+        #[cfg(feature = "num-complex-04")]
+        Primitive::Fourier(pass) => Box::new(fourier::Fourier(pass)),
         Primitive::Tiled(tiled) => Box::new(tiled::TiledMap(tiled)),
         Primitive::Segmented(it) if it.form == SegmentForm::Uneven => Box::new(uneven::Uneven(it)),
         Primitive::Segmented(segmented) => Box::new(segmented::Even(segmented)),

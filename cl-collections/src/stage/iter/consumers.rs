@@ -189,7 +189,7 @@ impl<T: Arithmetic> Iter<'_, T> {
     }
 
     pub fn product(self, at: At) -> Val<T> {
-        self.total(at, Op::Mul)
+        self.total(at, const { Total::product_of::<T>() })
     }
 
     fn total(self, at: At, op: Op) -> Val<T> {

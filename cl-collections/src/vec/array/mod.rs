@@ -1,6 +1,12 @@
 //! [`CLArray`]: its sources and its element-wise steps, with a file for each other family.
 
 mod axes;
+#[cfg(feature = "num-complex-04")]
+mod fourier;
+#[cfg(feature = "image-025")]
+mod image;
+#[cfg(feature = "ndarray-017")]
+mod ndarray;
 mod operators;
 mod products;
 mod results;
