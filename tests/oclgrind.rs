@@ -235,3 +235,15 @@ fn the_kernels_of_queries_are_clean() {
         check_queries,
     );
 }
+
+#[cfg(feature = "fft")]
+#[test]
+fn fourier_passes_are_clean() {
+    check_under_oclgrind("fourier_passes_are_clean", DeviceKind::DiscreteGpu, || {
+        for shape in [[3, 768, 1], [1, 320, 19]] {
+            let ones = CLArray::from_elem(shape, num_complex::Complex32::ONE);
+            let back = ones.eval().unwrap().fft_axis(1).ifft_axis(1).to_vec().unwrap();
+            assert!(back.iter().all(|z| (z - 1.0).norm() < 1e-4));
+        }
+    });
+}

@@ -217,7 +217,10 @@ pub(super) fn describe(
         context: SharedContext::default(),
         is_layer: mentions(&platform.name, &LAYERS),
         vendor_id: handle.number(ffi::CL_DEVICE_VENDOR_ID)?,
-        uuid: handle.bytes(DEVICE_UUID).ok().filter(|_| info.has_extension("cl_khr_device_uuid")),
+        uuid: info
+            .has_extension("cl_khr_device_uuid")
+            .then(|| handle.bytes(DEVICE_UUID).ok())
+            .flatten(),
         verdicts: (info.kind.is_gpu() && !is_tested).then(Arc::default),
         info,
         platform,
