@@ -205,6 +205,12 @@ void distribute(Index first_group, Index count, uint phase, Index tiles_per_stre
     }
 
 #if WAITS
+#if FIELDS > 1
+    // Reading the ticket again frees the registers that let two groups share a compute unit.
+#define tile (*(volatile local uint *)&drawn)
+#define valid min((uint)count - tile * TILE, (uint)TILE)
+    counts = (global uint *)(sheet + counts_start + TICKET_BYTES) + id + tile * 256;
+#endif
     const uint before = tile == 0 ? offsets[id] : count_before(counts, tile);
     *(global volatile uint *)counts = (before + total) | ALL_TILES;
 #endif

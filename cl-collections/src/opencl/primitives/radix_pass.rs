@@ -80,11 +80,6 @@ impl Skeleton for RadixPass<'_> {
         "distribute"
     }
 
-    // Two groups then fit on a compute unit. A single field needs fewer anyway.
-    fn max_registers(&self, _shape: Shape) -> Option<usize> {
-        (self.layout.columns.len() > 1).then_some(128)
-    }
-
     fn counts(&self) -> bool {
         true
     }
