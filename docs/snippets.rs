@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     Readme "../README.md"
+    Package "../cl-collections/README.md"
     Guide "guide.md"
     Collections "collections.md"
     Arrays "arrays.md"
@@ -19,3 +20,6 @@ pages! {
     Tools "tools.md"
     Scaling "scaling.md"
 }
+
+#[cfg(feature = "other-crates")]
+pages!(OtherCrates "other_crates.md");

@@ -69,6 +69,7 @@ impl Add for Dual {
 impl Mul for Dual {
     type Output = Dual;
 
+    #[allow(clippy::suspicious_arithmetic_impl, reason = "the product rule adds")]
     fn mul(self, other: Dual) -> Dual {
         Dual(self.0 * other.0, [0, 1].map(|by| self.1[by] * other.0 + self.0 * other.1[by]))
     }

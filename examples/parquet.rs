@@ -5,14 +5,17 @@ mod common;
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::panic;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use arrow_array::builder::LargeStringBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, Float64Array, LargeStringArray, RecordBatch, StringArray};
-use arrow_schema::{DataType, Schema};
+use arrow_cast::display::ArrayFormatter;
+use arrow_schema::{DataType, Field, Schema};
 use cl_collections::prelude::*;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::{ArrowWriter, ProjectionMask};
 use rayon::prelude::*;
 
@@ -104,40 +107,75 @@ fn make_up(rows: usize) -> common::Result<File> {
 
 /// The positions of the keys' column and of the values'.
 fn choose(schema: &Schema, Args { by, value, .. }: &Args) -> common::Result<[usize; 2]> {
-    let types = || schema.fields().iter().map(|field| field.data_type());
     let named = |name: &Option<String>| name.as_ref().map(|name| schema.index_of(name)).transpose();
-    let value = named(value)?.or_else(|| types().rposition(DataType::is_numeric));
+    let is_number = |field: &Field| field.data_type().is_numeric();
+    // pandas adds its index under such a name.
+    let plain = || {
+        let fields = schema.fields().iter().enumerate();
+        fields.filter(|(_, it)| {
+            !it.data_type().is_nested() && !it.name().starts_with("__index_level_")
+        })
+    };
+    let value = named(value)?.or_else(|| Some(plain().rfind(|it| is_number(it.1))?.0));
     let value = value.ok_or("it has no column of numbers")?;
-    if !schema.field(value).data_type().is_numeric() {
+    if !is_number(schema.field(value)) {
         return Err(
             format!("the column {:?} does not hold numbers", schema.field(value).name()).into()
         );
     }
-    let is_label = |ty: &DataType| !ty.is_numeric() && !ty.is_nested();
-    Ok([named(by)?.or_else(|| types().position(is_label)).unwrap_or(0), value])
+    let by = named(by)?.or_else(|| Some(plain().min_by_key(|it| is_number(it.1))?.0));
+    Ok([by.unwrap_or(value), value])
 }
 
 /// The two columns' names, the keys as text, and the values.
 fn read(args: &Args) -> common::Result<([String; 2], LargeStringArray, Float64Array)> {
     let file =
         args.input.as_ref().map_or_else(|| make_up(args.size), |path| Ok(File::open(path)?))?;
-    let reader = ParquetRecordBatchReaderBuilder::try_new(file)?;
-    let columns = choose(reader.schema(), args)?;
+    let plain_types = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let reader = ParquetRecordBatchReaderBuilder::try_new_with_options(file, plain_types)?;
+    let (columns, rows) =
+        (choose(reader.schema(), args)?, reader.metadata().file_metadata().num_rows());
     let names = columns.map(|column| reader.schema().field(column).name().clone());
     let wanted = ProjectionMask::roots(reader.parquet_schema(), columns);
-    let mut batches = reader.with_projection(wanted).with_batch_size(usize::MAX).build()?;
-    let all = batches.next().ok_or("it has no rows")??;
-    let column = |at: usize, ty| {
-        arrow_cast::cast(all.column(usize::from(columns[at] > columns[1 - at])), ty)
-    };
-    let (keys, values) = (column(0, &DataType::LargeUtf8)?, column(1, &DataType::Float64)?);
-    Ok((names, keys.as_string().clone(), values.as_primitive().clone()))
+    let (mut keys, mut values) = (LargeStringBuilder::new(), Float64Array::builder(0));
+    for batch in reader.with_projection(wanted).with_batch_size(1 << 16).build()? {
+        let batch = batch?;
+        let [key, value] =
+            [0, 1].map(|at| batch.column(usize::from(columns[at] > columns[1 - at])));
+        let (text, nulls) =
+            (ArrayFormatter::try_new(key, &Default::default())?, key.logical_nulls());
+        for row in 0..key.len() {
+            let is_valid = nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
+            keys.append_option(is_valid.then(|| text.value(row).try_to_string()).transpose()?);
+        }
+        values.append_array(arrow_cast::cast(value, &DataType::Float64)?.as_primitive());
+    }
+    match values.finish() {
+        all if all.len() as i64 != rows => {
+            Err(format!("it has {} rows, and says {rows}", all.len()).into())
+        }
+        all if all.is_empty() => Err("it has no rows".into()),
+        all => Ok((names, keys.finish(), all)),
+    }
+}
+
+fn shown(number: f64) -> String {
+    match number == 0.0 || (0.1..1e10).contains(&number.abs()) {
+        true => format!(" {number:>14.2}"),
+        false => format!(" {number:>14.4e}"),
+    }
 }
 
 fn run(args: Args) -> common::Result {
     let path = args.input.as_deref().unwrap_or(Path::new("the made-up file")).display();
+    // The reader panics on some damaged pages.
+    let usual_hook = panic::take_hook();
+    panic::set_hook(Box::new(|_| {}));
+    let columns =
+        panic::catch_unwind(|| read(&args)).unwrap_or_else(|_| Err("it is damaged".into()));
+    panic::set_hook(usual_hook);
     let ([by, value], keys, values) =
-        read(&args).map_err(|cause| format!("cannot read {path}: {cause}"))?;
+        columns.map_err(|cause| format!("cannot read {path}: {cause}"))?;
     let (groups, expected) = common::race(
         &format!("{value} by {by}, in {} rows, with their upload", keys.len()),
         || summarise(&keys, &values),
@@ -159,10 +197,10 @@ fn run(args: Args) -> common::Result {
 
     let mut largest = Vec::from_iter(groups);
     largest.sort_by_key(|&(key, summary)| (!summary.count, key));
-    println!("{by:<24}{:>12}{:>14}{:>14}{:>14}", "count", "mean", "least", "greatest");
+    println!("{by:<24}{:>12}{:>15}{:>15}{:>15}", "count", "mean", "least", "greatest");
     for &(key, Summary { count, sum, least, most }) in largest.iter().take(SHOWN) {
         let (name, mean) = (key.unwrap_or("(null)").escape_debug().to_string(), sum / count as f64);
-        println!("{name:<24}{count:>12}{mean:>14.2}{least:>14.2}{most:>14.2}");
+        println!("{name:<23} {count:>12}{}", [mean, least, most].map(shown).concat());
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ mod comparison;
 mod element;
 mod function;
 mod grouping;
+mod manual;
 mod signature;
 mod tokens;
 mod traits;
@@ -55,4 +56,10 @@ pub fn builtin(name: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn builtin_twins(_: TokenStream, item: TokenStream) -> TokenStream {
     builtin::named_as_twins(parse_macro_input!(item)).into()
+}
+
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn manual_page(_: TokenStream, item: TokenStream) -> TokenStream {
+    manual::expand(&parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -14,8 +14,16 @@
 //! # Ok::<(), cl_collections::Error>(())
 //! ```
 //!
-//! Start at [`CLVec`] and [`CLArray`] for the methods, [`cl!`] for what a closure can do, and
-//! [`Device`] for where it runs.
+//! Start at [the guide](manual::guide), and then [the manual](manual). [`CLVec`] and [`CLArray`] have the
+//! methods, [`cl!`] what a closure can do, and [`Device`] where it runs.
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `ndarray-017`, `arrow-60`, `image-025` | [Conversions](manual::other_crates) to and from those crates' arrays |
+//! | `num-complex-04`, `glam-034` | Their types as elements, and with the first a Fourier transform |
+//! | `mpi` | [Sharded collections](manual::scaling) over several machines |
+//! | `cli` | [The `clvec` command](manual::tools) |
+//! | `link-opencl` | [Linking](manual::devices#linking) to OpenCL, in place of loading it |
 #![warn(missing_docs)]
 #![cfg_attr(target_family = "wasm", allow(dead_code, unused_imports))]
 
@@ -119,7 +127,7 @@ pub use cl_collections_macros::Element;
 /// Turns a closure of restricted, ordinary Rust into one that a [`CLVec`] can run as a kernel.
 ///
 /// It can branch, loop, match, build structs, call [`#[cl_fn]`](cl_fn) functions, and index
-/// captured collections. What it cannot do is a compile error. `docs/closures.md` lists both.
+/// captured collections. What it cannot do is a compile error. [The manual](manual::closures) lists both.
 ///
 /// ```
 /// use cl_collections::prelude::*;
@@ -159,6 +167,18 @@ pub use cl_collections_macros::cl_fn;
 /// The version of `ocl` whose queues and buffers [`Device::from_ocl_queue`] and its kin take.
 #[cfg(not(target_family = "wasm"))]
 pub use ocl;
+
+/// The manual, a page in each module.
+#[cfg(all(doc, not(doctest)))]
+pub mod manual {
+    macro_rules! pages {
+        ($($page:ident)*) => {$(
+            #[cl_collections_macros::manual_page]
+            pub mod $page {}
+        )*};
+    }
+    pages!(guide equivalents collections arrays closures other_crates devices scaling tools errors performance);
+}
 
 /// What nearly every program needs.
 pub mod prelude {

@@ -34,16 +34,16 @@ fn neighbours_that_cancel_meet() {
 }
 
 #[test]
-fn halves_are_totalled_as_half_does() {
+fn halves_are_totalled_as_f32s() {
     let [two, half] = [2.0, 0.5].map(f16::from_f32);
     let terms = [vec![two; 50_000], vec![-two; 50_000]].concat();
     let factors = [vec![two; 40], vec![half; 40]].concat();
     everywhere(|| {
-        assert_eq!(CLVec::from(&terms).sum(), Ok(terms.iter().sum()));
+        assert_eq!(CLVec::from(&terms).sum(), Ok(f16::ZERO));
         assert_eq!(CLVec::from(&terms).map(|x| (1u16, [x])).sum(), Ok((34_464, [f16::ZERO])));
-        assert_eq!(CLVec::from(&factors).product(), Ok(factors.iter().product()));
+        assert_eq!(CLVec::from(&factors).product(), Ok(f16::ONE));
         let inside = CLVec::from([f16::ONE]).map(cl!(|x| (0..3000).map(|_| x).sum::<f16>()));
-        assert_eq!(inside.to_vec(), Ok(vec![[f16::ONE; 3000].iter().sum()]));
+        assert_eq!(inside.to_vec(), Ok(vec![f16::from_f32(3000.0)]));
     });
 }
 

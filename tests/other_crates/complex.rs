@@ -100,3 +100,13 @@ fn it_is_built_matched_and_summed() {
     let many = vec![Complex32::ONE; 1 << 17];
     assert!(allocates_little(1 << 20, || CLVec::from(many)));
 }
+
+#[test]
+fn infinities_on_the_real_axis_stay_there() {
+    everywhere(|| {
+        let ends = vec![Complex32::new(f32::INFINITY, 0.0), Complex32::new(0.0, 0.0)];
+        let [marked, bare, plain] =
+            three_ways!(ends, |z| [z.exp(), z.sqrt(), z.cbrt(), (-z).exp()]);
+        assert_eq!([&marked, &bare], [&plain; 2]);
+    });
+}

@@ -5,8 +5,21 @@ use num_complex::{Complex, Complex32, Complex64};
 
 use crate::common::{assert_says, capabilities, devices, no_teams, on, pretending};
 
+trait Transformed: Float {
+    fn both_ways(array: &CLArray<Complex<Self>, 3>) -> [CLArray<Complex<Self>, 3>; 2];
+}
+
+macro_rules! transformed {
+    ($($real:ty)*) => {$(impl Transformed for $real {
+        fn both_ways(array: &CLArray<Complex<Self>, 3>) -> [CLArray<Complex<Self>, 3>; 2] {
+            [array.fft_axis(1), array.ifft_axis(1)]
+        }
+    })*};
+}
+transformed!(f32 f64);
+
 /// Checks both directions against the definition, at every result of a small array and some of a large one.
-fn check<T: Float + rustfft::FftNum>(shape @ [_, len, inner]: [usize; 3]) {
+fn check<T: Transformed>(shape @ [_, len, inner]: [usize; 3]) {
     let (mut random, all) = (fastrand::Rng::with_seed(len as u64), shape.iter().product());
     let values = Vec::from_iter(
         (0..all)
@@ -15,8 +28,7 @@ fn check<T: Float + rustfft::FftNum>(shape @ [_, len, inner]: [usize; 3]) {
     let wide = |z: Complex<T>| Complex64::new(z.re.cast(), z.im.cast());
     let turns = Vec::from_iter((0..len).map(|at| Complex64::cis(-TAU * at as f64 / len as f64)));
     let array = CLVec::from(&values).reshape(shape);
-    let (forward, back) =
-        (array.fft_axis(1).to_vec().unwrap(), array.ifft_axis(1).to_vec().unwrap());
+    let [forward, back] = T::both_ways(&array).map(|it| it.to_vec().unwrap());
     // The plain sum's own error grows with its length.
     let error =
         12.0 * T::epsilon().cast::<f64>() * (len as f64).sqrt() + 2.0 * f64::EPSILON * len as f64;

@@ -1,4 +1,4 @@
-//! Sums and products, scalar by scalar. As in `half`, those of `f16`s are kept in `f32`.
+//! Sums and products, scalar by scalar. As in `half` on x86-64, those of `f16`s are kept in `f32`.
 
 use half::f16;
 

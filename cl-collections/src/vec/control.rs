@@ -72,7 +72,7 @@ impl<T: Element> CLVec<T> {
     ///
     /// In them `f32` division, `sqrt`, `sin`, `cos`, `tan`, `exp`, `exp2` and the logarithms use
     /// the hardware's approximations, and `a * b + c` may round once. Earlier steps stay exact.
-    /// `docs/closures.md` has the bounds.
+    /// [The manual](crate::manual::closures#fast-math) has the bounds.
     ///
     /// ```
     /// # use cl_collections::prelude::*;

@@ -12,9 +12,9 @@ use rustfft::{Fft, FftNum, FftPlanner};
 
 use super::Work;
 use super::output::Output;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::host::rows::Rows;
-use crate::ir::{FourierPass, Ty};
+use crate::ir::{ColumnType, FourierPass, Ty};
 use crate::storage::{HostData, admit, zeroed_vec};
 use crate::sync::lock;
 
@@ -47,9 +47,12 @@ impl Real for f64 {
 
 pub fn run(work: &Work, pass: &FourierPass) -> Result<Vec<HostData>> {
     let output = Output::new(&pass.layout, work.launch.len)?;
-    match pass.layout.columns[0].ty {
-        Ty::F32 => transform::<f32>(work, pass, &output),
-        _ => transform::<f64>(work, pass, &output),
+    match pass.layout.columns[..] {
+        [ColumnType { ty: Ty::F32, width: 2 }] => transform::<f32>(work, pass, &output),
+        [ColumnType { ty: Ty::F64, width: 2 }] => transform::<f64>(work, pass, &output),
+        _ => Err(Error::InvalidArgument {
+            reason: "a Fourier transform takes complex floats".into(),
+        }),
     }?;
     // SAFETY: the tiles cover all columns, and none failed.
     Ok(unsafe { output.finish() })

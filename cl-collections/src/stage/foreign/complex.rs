@@ -116,8 +116,7 @@ methods! {
             // An angle that is not finite means nothing where the length is 0 or infinite.
             let has_no_angle = self.re.is_infinite() & !self.im.is_finite();
             let limit = choose(is_less(self.re, zero), zero, constant(f64::NAN));
-            let is_real_nan = self.re.is_nan() & is_zero(self.im);
-            let plain = self.or_unless(is_real_nan, polar(self.re.exp(), self.im));
+            let plain = complex(self.re.exp(), self.im).or_unless(is_zero(self.im), polar(self.re.exp(), self.im));
             complex(self.re.exp(), limit).or_unless(has_no_angle, plain)
         }
         fn ln(self) -> Complex<T> { complex(self.norm().ln(), self.arg()) }
@@ -130,7 +129,10 @@ methods! {
                 .or_unless(self.re.is_sign_negative(), complex(length, self.im));
             on_axis.or_unless(is_zero(self.im), root)
         }
-        fn cbrt(self) -> Complex<T> { polar(self.norm().cbrt(), self.arg() / constant::<T>(3.0)) }
+        fn cbrt(self) -> Complex<T> {
+            let root = polar(self.norm().cbrt(), self.arg() / constant::<T>(3.0));
+            complex(self.re.cbrt(), self.im).or_unless(is_zero(self.im) & self.re.is_sign_positive(), root)
+        }
         fn powf(self, exponent: T) -> Complex<T> {
             let power = polar(self.norm().powf(exponent), self.arg() * exponent);
             complex(constant(1.0), constant(0.0)).or_unless(is_zero(exponent), power)

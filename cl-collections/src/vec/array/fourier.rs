@@ -5,7 +5,14 @@ use num_complex::Complex;
 use super::CLArray;
 use crate::stage::Float;
 
-impl<T: Float + rustfft::FftNum, const D: usize> CLArray<Complex<T>, D> {
+#[diagnostic::on_unimplemented(
+    message = "a Fourier transform takes `f32` or `f64`, and not `{Self}`"
+)]
+pub trait Transformable: Float {}
+impl Transformable for f32 {}
+impl Transformable for f64 {}
+
+impl<T: Transformable, const D: usize> CLArray<Complex<T>, D> {
     /// The discrete Fourier transform along an axis of any length, as NumPy's `fft`: it is not scaled.
     /// `T` is `f32` or `f64`. Lengths with no prime factor over 13 are several times as quick.
     ///

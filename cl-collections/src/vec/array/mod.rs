@@ -28,7 +28,7 @@ use crate::stage::{self, Capture, Element, Shaped, Slice, Source, Staged, Val, e
 /// An array of 1 to 6 dimensions, in row-major order: a [`CLVec`] with a shape.
 ///
 /// It is as lazy as that is. Views move no data, and element-wise steps are part of the kernels
-/// around them. A wrong shape or axis is an error when a result is read. `docs/arrays.md` has
+/// around them. A wrong shape or axis is an error when a result is read. [The manual](crate::manual::arrays) has
 /// NumPy's and ndarray's equivalents.
 ///
 /// ```

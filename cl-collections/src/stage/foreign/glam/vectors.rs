@@ -58,7 +58,7 @@ macro_rules! vector {
     };
     ($ty:ident = [$number:ty; $len:literal], $size:ident, $fields:ident $names:tt, $($whole:tt)*) => {
         with_fields!($ty = [$number; $len], by_component: true, $fields<$number> $names, $($whole)*);
-        by_component!($ty of $number: Add + Sub - Mul * Div / Rem %);
+        by_component!($ty of $number: Add + Sub - Mul * Div /);
         impl Vector for $ty {
             type Array = [$number; $len];
         }
@@ -89,6 +89,18 @@ macro_rules! neighbours {
 
 families! {
     f32: Vec2 Vec3 Vec4;
+    f64: DVec2 DVec3 DVec4;
+    i32: IVec2 IVec3 IVec4;
+    u32: UVec2 UVec3 UVec4;
+}
+
+macro_rules! remainders {
+    ($($number:ty: $($ty:ident)*;)*) => {$($(by_component!($ty of $number: Rem %);)*)*};
+}
+
+// Those of `Vec3A` and `Vec4` round down on some machines, and towards zero on others.
+remainders! {
+    f32: Vec2 Vec3;
     f64: DVec2 DVec3 DVec4;
     i32: IVec2 IVec3 IVec4;
     u32: UVec2 UVec3 UVec4;

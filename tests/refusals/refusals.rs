@@ -2,5 +2,5 @@
 
 #[test]
 fn what_is_outside_the_language_is_a_compile_error() {
-    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+    trybuild::TestCases::new().compile_fail("ui/*.rs");
 }
