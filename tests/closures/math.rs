@@ -155,11 +155,15 @@ fn fast_math_is_close_on_moderate_arguments() {
         };
     }
     everywhere(|| {
+        // Intel's CPU runtime divides with the 12 bits of `rcpps`.
+        let is_rough = crate::common::capabilities(&Device::current().unwrap())
+            .is_some_and(|it| it.reorders_sums);
+        let bound = if is_rough { 5e-4 } else { 1e-4 };
         let results = CLVec::from(&inputs).fast_math().map(|x| relaxed!(x)).to_vec().unwrap();
         for (x, actual) in inputs.iter().map(|&x| f64::from(x)).zip(results) {
             for (actual, exact) in actual.into_iter().zip(relaxed!(x)) {
                 let error = (f64::from(actual) - exact).abs();
-                assert!(error <= 1e-4 * exact.abs().max(1.0), "at {x}: {actual}, not {exact}");
+                assert!(error <= bound * exact.abs().max(1.0), "at {x}: {actual}, not {exact}");
             }
         }
     });

@@ -89,6 +89,8 @@ pub struct Capabilities {
     pub needs_first_thread: bool,
     /// Its compiler is Mesa's.
     pub is_mesa: bool,
+    /// Its compiler vectorises a loop's float sum, and so rounds it otherwise: Intel's CPU runtime.
+    pub reorders_sums: bool,
     /// It is llvmpipe, which ends a work-item's loops after 65,535 rounds.
     pub cuts_loops: bool,
     pub shares_host_memory: bool,

@@ -179,6 +179,7 @@ pub(super) fn describe(
         has_watchdog: false,
         failures_stick: is_nvidia,
         is_mesa,
+        reorders_sums: info.kind == DeviceKind::Cpu && mentions(&platform.name, &["intel"]),
         cuts_loops: mentions(&info.name, &["llvmpipe", "lavapipe"]),
         shares_host_memory: info.has_unified_memory,
         rounds_division_correctly: info.f32.is_some_and(|floats| floats.rounds_division_correctly),

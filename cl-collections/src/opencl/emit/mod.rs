@@ -196,6 +196,9 @@ impl Emitter<'_> {
 
     fn preamble(&mut self, needs: &Needs) {
         emit!(self.text, "#pragma OPENCL FP_CONTRACT OFF");
+        if self.device.reorders_sums {
+            self.define("for", "_Pragma(\"clang loop vectorize(disable)\") for");
+        }
         for extension in &needs.extensions {
             emit!(self.text, "#pragma OPENCL EXTENSION {extension} : enable");
         }
