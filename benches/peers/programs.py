@@ -163,6 +163,8 @@ PEERS: tuple[Peer, ...] = (
     _opencl_peer("opencl_transfers.cpp", "OpenCL"),
     PythonPeer("pytorch.py", ("PyTorch", "CUDA graph"), "torch"),
     PythonPeer(
-        "pytorch_arrays.py", ("PyTorch", "torch.compile", "cuBLAS", "cuFFT", "cuSPARSE", "CUDA"), "torch"
+        "pytorch_arrays.py",
+        ("PyTorch", "torch.compile", "cuBLAS", "cuFFT", "cuSPARSE", "CUDA"),
+        "torch",
     ),
 )

@@ -150,7 +150,9 @@ def train() -> Work:
         first, first_bias, second, second_bias = parameters
         descent = torch.optim.SGD(parameters, lr=0.05)
         for _ in range(20):
-            scores = torch.addmm(second_bias, torch.addmm(first_bias, inputs, first).relu_(), second)
+            scores = torch.addmm(
+                second_bias, torch.addmm(first_bias, inputs, first).relu_(), second
+            )
             loss = torch.nn.functional.cross_entropy(scores, classes)
             descent.zero_grad()
             torch.autograd.backward(loss)

@@ -3,7 +3,7 @@
 use num_complex::Complex;
 
 use super::{
-    Foreign, Symbolic, choose, constant, foreign, is_less, is_zero, laid_out_as, methods, operators,
+    Foreign, Symbolic, choose, constant, foreign, is_less, laid_out_as, methods, operators,
 };
 use crate::stage::operator::{Binary, Unary, negated, op};
 use crate::stage::untyped::{Var, forever, when};
@@ -27,6 +27,10 @@ impl<T: Num> Foreign for Complex<T> {
     fn of_fields(Complex { re, im }: Self::Fields) -> Val<Self> {
         [re, im].pack().retype()
     }
+}
+
+fn is_zero<N: Num>(number: Val<N>) -> Val<bool> {
+    Val::from_term(number.number().is(0))
 }
 
 fn complex<T: Num>(re: Val<T>, im: Val<T>) -> Symbolic<Complex<T>> {

@@ -93,10 +93,6 @@ fn is_less<N: Num>(a: Val<N>, b: Val<N>) -> Val<bool> {
     Val::from_term(a.number().lt(b.number()))
 }
 
-fn is_zero<N: Num>(number: Val<N>) -> Val<bool> {
-    Val::from_term(number.number().is(0))
-}
-
 fn constant<N: Num>(value: f64) -> Val<N> {
     Val::constant(&value.cast())
 }
