@@ -45,11 +45,10 @@ fn a_join_fuses_into_the_reduce_after_it() {
                 .sum())
         );
         let counters = counters(device);
-        assert!(
-            counters.elements_visited.get() < u64::from(LEN) * 11 / 10
-                && counters.most_bytes_held.get() < 1 << 20,
-            "{counters:?}"
-        );
+        assert!(counters.elements_visited.get() < u64::from(LEN) * 11 / 10, "{counters:?}");
+        // Where loops are cut, each element has a work-item, and so a total, of its own.
+        let cuts_loops = capabilities(device).is_some_and(|it| it.cuts_loops);
+        assert!(cuts_loops || counters.most_bytes_held.get() < 1 << 20, "{counters:?}");
     });
 }
 
