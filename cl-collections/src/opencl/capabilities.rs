@@ -115,9 +115,10 @@ impl Capabilities {
         self.teams == Some(Teams::Warps)
     }
 
-    /// Whether a scan, a select and a radix pass each take one launch.
+    /// Whether a scan, a select and a radix pass each take one launch. If a driver could drop the
+    /// clearing of the tickets and go on, groups would take tiles past their buffers' ends.
     pub fn sweeps_in_one_pass(&self) -> bool {
-        self.has_warps() && self.groups_can_wait
+        self.has_warps() && self.groups_can_wait && self.failures_stick
     }
 
     pub fn has_ballot(&self) -> bool {

@@ -58,7 +58,6 @@ impl KernelObject {
     }
 
     /// In groups of this size. macOS has no such function, and no sub-groups.
-    #[cfg_attr(target_os = "macos", allow(unused_variables))]
     #[cfg_attr(any(target_os = "macos", target_family = "wasm"), allow(unused_variables))]
     pub fn sub_group_width(&self, group: usize) -> Option<usize> {
         #[cfg(any(target_os = "macos", target_family = "wasm"))]
