@@ -1,4 +1,4 @@
-//! More everyday closures, which the host has not been tuned for.
+//! More everyday closures.
 
 use cl_collections::Result;
 use cl_collections::prelude::*;
