@@ -32,14 +32,13 @@ fn staged_transfers_of_odd_sizes_arrive_whole() {
 #[test]
 fn shared_memory_is_not_uploaded_and_not_changed() {
     const LEN: usize = (4 << 20) + 3;
-    // A GPU is lent only whole cache lines.
-    let shares = |device: &Device| {
-        capabilities(device).is_none_or(|it| it.shares_host_memory && it.is_cpu())
-    };
-    on_suitable_devices("a CPU that shares the host's memory", shares, |device| {
+    let shares = |device: &Device| capabilities(device).is_none_or(|it| it.shares_host_memory);
+    on_suitable_devices("a device that shares the host's memory", shares, |device| {
         let original = CLVec::from(pattern(LEN, 0));
         assert_equal(&original.map(|x| x + 1).to_vec().unwrap(), &pattern(LEN, 1));
-        assert_eq!(counters(device).bytes_uploaded.get(), 0);
+        // A GPU is lent only whole cache lines, which these bytes are not.
+        let is_lent = capabilities(device).is_none_or(|it| it.is_cpu());
+        assert_eq!(counters(device).bytes_uploaded.get(), if is_lent { 0 } else { LEN as u64 });
 
         let mut changed = original.clone();
         changed.map_in_place(|x| x + 2).unwrap();
